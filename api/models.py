@@ -11,7 +11,7 @@ from core import llm
 
 router = APIRouter(prefix="/models", tags=["models"])
 
-_ENDPOINT = {"url", "model", "extra", "price_in", "price_out"}
+_ENDPOINT = {"url", "model", "extra", "headers", "price_in", "price_out"}
 
 
 class _Settings(BaseModel):
@@ -20,6 +20,7 @@ class _Settings(BaseModel):
     url: str = Field(description="The base URL of an OpenAI-compatible service.", examples=["http://127.0.0.1:8089/v1"])
     model: str
     extra: dict[str, JsonValue] = Field({}, description="Further fields of every chat request.")
+    headers: dict[str, str] = Field({}, description="Further headers, in which {{secret}} stands for the key.")
     price_in: float | None = Field(None, description="For a million tokens.")
     price_out: float | None = None
     requests_per_minute: Number | None = None
@@ -38,6 +39,7 @@ class ModelChange(Body):
     url: str | None = None
     model: str | None = None
     extra: dict[str, JsonValue] | None = None
+    headers: dict[str, str] | None = None
     price_in: float | None = None
     price_out: float | None = None
     requests_per_minute: Number | None = None
@@ -78,8 +80,9 @@ def delete_model(model_id: Id) -> None:
 
 
 def _save(given: NewModel, model_id: int | None) -> Model:
-    endpoint = as_core(llm.Endpoint, given.model_dump(include=_ENDPOINT))
-    return _shown(llm.save_model(endpoint=endpoint, model_id=model_id, **given.model_dump(exclude=_ENDPOINT)))
+    endpoint, keys = llm.read_endpoint(given.model_dump(include=_ENDPOINT), "invalid_request")
+    rest = given.model_dump(exclude=_ENDPOINT)
+    return _shown(llm.save_model(endpoint=endpoint, header_keys=keys, model_id=model_id, **rest))
 
 
 def _shown(found: llm.Model) -> Model:

@@ -4,7 +4,7 @@ Packages that call other services build on `transport`, `frames`, `masking`, `ad
 """
 
 from core.llm.chat import ChatClient, Reply, try_model
-from core.llm.endpoint import MAIN_KEY, Access, Endpoint
+from core.llm.endpoint import MAIN_KEY, Access, Endpoint, read_endpoint
 from core.llm.faults import FAULT_NAMES, CallError, Fault, Stopped
 from core.llm.providers import PROVIDERS, Provider
 from core.llm.stored import (
@@ -41,6 +41,7 @@ __all__ = [
     "model_access",
     "model_named",
     "models",
+    "read_endpoint",
     "save_model",
     "try_model",
 ]

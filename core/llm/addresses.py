@@ -5,6 +5,7 @@ import os
 import socket
 import ssl
 import urllib.request
+from contextlib import suppress
 from functools import cache
 
 from aiohttp.abc import ResolveResult
@@ -12,6 +13,7 @@ from aiohttp.resolver import ThreadedResolver
 from yarl import URL
 
 from core.errors import AssayError
+from core.llm.faults import CallError, Fault
 from core.settings import settings
 from core.translations import msg
 
@@ -81,16 +83,39 @@ class GuardedResolver(ThreadedResolver):
 
 def route(url: URL) -> tuple[str | None, ssl.SSLContext | bool]:
     """The proxy and the trusted authorities for a URL. Slow the first time, so keep it off the loop."""
-    proxies = urllib.request.getproxies()
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    if proxy and urllib.request.proxy_bypass(f"{url.host}:{url.port}"):
-        proxy = None
-    if proxy and "://" not in proxy:
-        proxy = f"http://{proxy}"
+    proxy = _proxy(url)
     if url.scheme == "http":
         return proxy, True
     files = tuple(os.environ.get(name) for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"))
     return proxy, _trusting(files)
+
+
+def _proxy(url: URL) -> str | None:
+    proxies, host = urllib.request.getproxies(), url.host or ""
+    setting = url.scheme if url.scheme in proxies else "all"
+    if setting not in proxies or _in_a_range(host, proxies.get("no", "")):
+        return None
+    if urllib.request.proxy_bypass(f"{host}:{url.port}"):
+        return None
+    scheme, _, address = proxies[setting].rpartition("://")
+    if scheme.lower() not in ("", "http", "https"):
+        unspoken = msg(
+            "{variable} names a {scheme} proxy, but only HTTP proxies work. Name one, or add {host} to NO_PROXY.",
+            variable=f"{setting.upper()}_PROXY",
+            scheme=scheme,
+            host=host,
+        )
+        raise CallError(Fault.unreachable, unspoken)
+    return f"{scheme or 'http'}://{address}"
+
+
+def _in_a_range(host: str, no_proxy: str) -> bool:
+    """Whether NO_PROXY lists this address in a range such as 10.0.0.0/8, which urllib doesn't read."""
+    for entry in no_proxy.replace(",", " ").split():
+        with suppress(ValueError):
+            if ipaddress.ip_address(host) in ipaddress.ip_network(entry.strip("[]"), strict=False):
+                return True
+    return False
 
 
 @cache
@@ -101,5 +126,5 @@ def _trusting(files: tuple[str | None, ...]) -> ssl.SSLContext:
             context.load_verify_locations(file)
         except OSError:
             unreadable = msg("The certificate authority file {file} can't be read.", file=file)
-            raise AssayError("authority_unreadable", unreadable) from None
+            raise CallError(Fault.unreachable, unreadable) from None
     return context

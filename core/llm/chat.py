@@ -1,33 +1,24 @@
 """The one call to a model: OpenAI's chat completions, and its embeddings."""
 
 import asyncio
-import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from core import loop
 from core.access import requires
 from core.batching import batches
 from core.caller import Role
-from core.llm.endpoint import MAIN_KEY, Access, Endpoint
-from core.llm.faults import CallError, Fault, fault_of
+from core.llm.endpoint import Access, Endpoint
+from core.llm.faults import CallError, Fault, fault_in_answer, fault_of
 from core.llm.frames import frames, parsed, split_reasoning
 from core.llm.masking import SHORTEST_REAL_KEY, Masker
+from core.llm.parameters import Adaptation
 from core.llm.transport import Request, Response, Transport, json_text
 from core.translations import msg
 
 #: Qwen takes no more than ten texts in a request.
 EMBEDDING_BATCH = 10
-
-#: The parameters that a call can do without, and how a refusal names each.
-_DISPENSABLE = {
-    "max_tokens": "max_tokens",
-    "max_completion_tokens": "max_completion_tokens",
-    "temperature": "temperature",
-    "top_p": "top_p",
-    "response_format": "response_format|json_object|json mode",
-}
 
 
 @dataclass(frozen=True)
@@ -36,7 +27,10 @@ class Reply:
     reasoning: str | None = None
     finish_reason: str | None = None
     tokens_in: int | None = None
+    #: With the reasoning, which is billed as output.
     tokens_out: int | None = None
+    #: The total, which a few services report alone.
+    tokens: int | None = field(default=None, compare=False)
 
 
 class ChatClient:
@@ -46,11 +40,8 @@ class ChatClient:
         self._endpoint, self._access, self._stop, self._impatient = endpoint, access, stop, impatient
         self._chat_url = endpoint.address("/chat/completions")
         self._masker = Masker(access.keys.values(), SHORTEST_REAL_KEY)
-        self._headers = {"Content-Type": "application/json"}
-        if key := access.keys.get(MAIN_KEY, "").strip():
-            self._headers["Authorization"] = f"Bearer {key}"
-        #: Parameters that the endpoint refused, each with the name that it takes instead, if any.
-        self._refused: dict[str, str | None] = {}
+        self._headers = endpoint.request_headers(access.keys)
+        self._adaptation = Adaptation()
 
     async def __aenter__(self) -> Self:
         endpoint = (str(self._chat_url), self._endpoint.model)
@@ -69,30 +60,29 @@ class ChatClient:
         top_p: float | None = None,
         json_reply: bool = False,
     ) -> Reply:
-        """Sends only what is set, and does without a parameter that the endpoint refuses."""
+        """Sends only what is set, and adapts a parameter that the endpoint refuses."""
         asked = {
             "max_tokens": max_tokens,
             "temperature": temperature,
             "top_p": top_p,
             "response_format": {"type": "json_object"} if json_reply else None,
         }
-        refused = dict(self._refused)
+        adaptation = self._adaptation
         while True:
-            named = ((refused.get(name, name), value) for name, value in asked.items())
-            parameters = {name: value for name, value in named if name and value is not None}
-            body = {"model": self._endpoint.model, **self._endpoint.extra, **parameters, "messages": list(messages)}
+            parameters = adaptation.apply(self._endpoint.extra, asked)
+            body = {"model": self._endpoint.model, **parameters, "messages": list(messages)}
             request = Request("POST", self._chat_url, self._headers, json_text(body))
             try:
                 reply = await self._transport.call(request, self._read_chat)
             except CallError as error:
-                if not (change := _adaptation(error, parameters)):
+                changed = adaptation.after(error, parameters)
+                if changed is None or changed == adaptation:
                     raise
-                refused |= change
+                adaptation = changed
                 continue
             # Only a change that helped is remembered: a refusal may name a parameter in passing.
-            self._refused |= refused
-            if reply.tokens_in is not None:
-                self._transport.settle(request, reply.tokens_in + (reply.tokens_out or 0))
+            self._adaptation = adaptation
+            self._transport.settle(request, reply.tokens)
             return reply
 
     async def embed(self, texts: Sequence[str]) -> list[list[float]]:
@@ -123,13 +113,14 @@ class ChatClient:
                 for choice in frame.data["choices"][:1]:
                     message = choice["message"] if frame.form == "whole" else choice.get("delta") or {}
                     content = message.get("content") or message.get("refusal") or ""
-                    texts += [content] if isinstance(content, str) else [part.get("text", "") for part in content]
+                    texts.append(_text(content))
                     thoughts.append(message.get("reasoning_content") or message.get("reasoning") or "")
+                    thoughts += [] if isinstance(content, str) else [_text(p.get("thinking", "")) for p in content]
                     finish = choice.get("finish_reason") or finish
                     ended = ended or frame.form == "whole" or bool(finish)
             text, inline = split_reasoning(self._masker.text("".join(texts)))
             reasoning = self._masker.text("".join(thoughts)) or inline
-            tokens = count(usage.get("prompt_tokens")), count(usage.get("completion_tokens"))
+            tokens = _tokens(usage)
         except (AttributeError, KeyError, TypeError):
             ended = False
         if not ended:
@@ -137,7 +128,26 @@ class ChatClient:
                 "This isn't a whole chat completion. Check the URL. The reply: {said}", said=response.quoted()
             )
             raise CallError(Fault.reply, strange)
+        if fault := fault_in_answer(text, finish):
+            raise CallError(fault, msg("The reply holds an error: {said}", said=response.quoted()))
         return Reply(text, reasoning, finish, *tokens)
+
+
+def _text(content: Any) -> str:
+    """Content is text, or a list of parts."""
+    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+
+
+def _tokens(usage: Mapping[str, Any]) -> tuple[int | None, int | None, int | None]:
+    """In, out and the total. Gemini counts its reasoning in the total alone, so the rest of that is output."""
+    sent = count(usage.get("prompt_tokens", usage.get("input_tokens")))
+    received, total = (
+        count(usage.get("completion_tokens", usage.get("output_tokens"))),
+        count(usage.get("total_tokens")),
+    )
+    if sent is not None and total is not None and total - sent > (received or 0):
+        received = total - sent
+    return sent, received, total if sent is None or received is None else sent + received
 
 
 def count(value: Any) -> int | None:
@@ -157,24 +167,10 @@ async def _read_vectors(response: Response) -> list[list[float]]:
 
 
 def _refuse_error(data: Any, response: Response) -> None:
-    if isinstance(data, dict) and data.get("error"):
-        said = response.quoted(json_text(data["error"]))
-        raise CallError(fault_of(200, said), msg("The reply holds an error: {said}", said=said))
-
-
-def _adaptation(error: CallError, sent: Mapping[str, Any]) -> dict[str, str | None]:
-    reply = (error.exchange or {}).get("reply", {})
-    if reply.get("status") not in (400, 422) or error.kind is not Fault.request:
-        return {}
-    said = reply["body"].lower()
-    # The first one named is the one refused: the rest may be advice, or an echo of the request.
-    named = [(found.start(), name) for name in sent if (found := re.search(_DISPENSABLE[name], said))]
-    if not named:
-        return {}
-    name = min(named)[1]
-    if name == "max_tokens" and "max_completion_tokens" in said:
-        return {name: "max_completion_tokens"}
-    return {"max_tokens" if name == "max_completion_tokens" else name: None}
+    """Gateways also answer 200 with a code and a message of their own, in place of the completion."""
+    if isinstance(data, dict) and (data.get("error") or (data.get("code") and not data.keys() & {"choices", "data"})):
+        said = response.quoted(json_text(data.get("error") or data))
+        raise CallError(fault_of(200, json_text(data)), msg("The reply holds an error: {said}", said=said))
 
 
 @requires(Role.ADMIN)

@@ -1,5 +1,6 @@
 """Where a model is, which a task freezes; and what it takes to get in, which it doesn't."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,12 +8,15 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 from yarl import URL
 
-from core.errors import AssayError
+from core import templating
+from core.errors import AssayError, validated
 from core.llm.addresses import parse_url
 from core.llm.masking import names_a_key
 from core.translations import msg
 
 MAIN_KEY = "secret"
+HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~\w-]+", re.ASCII)
+_KEY_VARIABLE = re.compile(rf"{MAIN_KEY}(_\w+)?")
 
 
 class Endpoint(BaseModel):
@@ -23,6 +27,8 @@ class Endpoint(BaseModel):
     model: str
     #: Further fields of every chat request.
     extra: dict[str, Any] = {}
+    #: Further headers. `{{secret}}` stands for the key, and `{{secret_NAME}}` for another.
+    headers: dict[str, str] = {}
     #: For a million tokens.
     price_in: float | None = Field(default=None, ge=0)
     price_out: float | None = Field(default=None, ge=0)
@@ -48,9 +54,59 @@ class Endpoint(BaseModel):
         _refuse_keys(extra)
         return extra
 
+    @field_validator("headers")
+    @classmethod
+    def _sendable(cls, headers: dict[str, str]) -> dict[str, str]:
+        for name, value in headers.items():
+            others = [each for each in templating.variables(value) if not _KEY_VARIABLE.fullmatch(each)]
+            if others or not HEADER_NAME.fullmatch(name) or not value.isprintable():
+                wrong = msg(
+                    "The header “{name}” can't be sent. It takes one line of text, in which {key} is the key.",
+                    name=name,
+                    key="{{secret}}",
+                )
+                raise AssayError("invalid_header", wrong)
+        _refuse_keys({name: value for name, value in headers.items() if _holds_a_key(name, value)})
+        return headers
+
+    @property
+    def key_names(self) -> set[str]:
+        return {MAIN_KEY, *(name for value in self.headers.values() for name in templating.variables(value))}
+
+    def request_headers(self, keys: Mapping[str, str]) -> dict[str, str]:
+        """The key is a bearer token unless a header takes it. A header whose key is missing is left out."""
+        own = {name.lower() for name in self.headers}
+        usual = {"Content-Type": "application/json"}
+        if not any(MAIN_KEY in templating.variables(value) for value in self.headers.values()):
+            usual["Authorization"] = "Bearer {{secret}}"
+        templates = {name: value for name, value in usual.items() if name.lower() not in own} | self.headers
+        return {
+            name: templating.fill(value, lambda key: keys[key].strip())
+            for name, value in templates.items()
+            if all(keys.get(key, "").strip() for key in templating.variables(value))
+        }
+
     def address(self, path: str) -> URL:
         url = URL(self.url)
         return url.with_path(url.path.rstrip("/") + path, keep_query=True)
+
+
+def read_endpoint(given: Mapping[str, Any], code: str, where: str = "") -> tuple[Endpoint, dict[str, str]]:
+    """An endpoint as someone wrote it, and the keys that were typed into its headers, which are moved out."""
+    keys = {}
+    if isinstance(headers := given.get("headers"), Mapping):
+        moved = {name: str(value) if isinstance(value, int | float) else value for name, value in headers.items()}
+        for name, value in moved.items():
+            if isinstance(value, str) and _holds_a_key(str(name), value):
+                variable = f"{MAIN_KEY}_{re.sub(r'[^a-z0-9]', '_', name.lower())}"
+                scheme, _, keys[variable] = value.strip().rpartition(" ")
+                moved[name] = f"{scheme} {{{{{variable}}}}}".strip()
+        given = {**given, "headers": moved}
+    return validated(Endpoint, given, code, where), keys
+
+
+def _holds_a_key(name: str, value: str) -> bool:
+    return names_a_key(name) and bool(value.strip()) and not templating.variables(value)
 
 
 def _refuse_keys(fields: Mapping[str, Any]) -> None:

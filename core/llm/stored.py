@@ -1,5 +1,6 @@
 """Stored models, and the default one that the environment gives."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from sqlmodel import col
@@ -83,20 +84,26 @@ def save_model(
     endpoint: Endpoint,
     *,
     key: str | None = None,
+    header_keys: Mapping[str, str] | None = None,
     model_id: int | None = None,
     description: str = "",
     requests_per_minute: int | None = None,
     tokens_per_minute: int | None = None,
 ) -> Model:
-    """Add a model, or change the one with this id. A key of None keeps the stored one, and "" erases it."""
+    """Add a model, or change the one with this id. A key of None keeps the stored one, and "" erases it.
+
+    `header_keys` are those that `read_endpoint` moved out. One that no header names any more is erased.
+    """
     check_host(parse_url(endpoint.url).host or "")
     check_rates(requests_per_minute, tokens_per_minute)
     with database.writing() as session:
         row = ModelRow(name=name, endpoint={}) if model_id is None else MODELS.get(session, model_id, lock=True)
-        if key is not None:
-            row.sealed_keys = keyring.with_keys(row.sealed_keys, endpoint.url, {MAIN_KEY: key})
-        elif model_id and _model(row).has_key and not keyring.key_names(row.sealed_keys, endpoint.url):
+        held = keyring.key_names(row.sealed_keys, endpoint.url)
+        given = {**(header_keys or {}), **({} if key is None else {MAIN_KEY: key})}
+        if not given and not held and model_id and _model(row).has_key:
             raise keyring.host_changed()
+        if changes := dict.fromkeys(set(held) - endpoint.key_names, "") | given:
+            row.sealed_keys = keyring.with_keys(row.sealed_keys, endpoint.url, changes)
         row.endpoint = endpoint.model_dump(mode="json")
         row.requests_per_minute, row.tokens_per_minute = requests_per_minute, tokens_per_minute
         MODELS.label(session, row, name, description)

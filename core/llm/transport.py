@@ -18,7 +18,7 @@ from core import limits, loop
 from core.errors import AssayError
 from core.llm import addresses
 from core.llm.endpoint import MAIN_KEY, Access
-from core.llm.faults import CallError, Fault, fault_of, refusal
+from core.llm.faults import CallError, Codes, Fault, fault_of, refusal
 from core.llm.limiter import limiter_for, unless_stopped
 from core.llm.masking import MASK, Masker, names_a_key, shortened
 from core.settings import RELEASE, settings
@@ -34,8 +34,6 @@ CONNECT_SECONDS = 15
 MOST_REDIRECTS = 5
 #: Bytes of a request's body, and of a reply, that an exchange keeps.
 KEPT_REQUEST, KEPT_REPLY = 6_000, 14_000
-
-_RETRIED = (Fault.server, Fault.connection, Fault.unreachable)
 
 
 @dataclass(frozen=True)
@@ -61,6 +59,10 @@ class Response:
 
     def open(self, reply: aiohttp.ClientResponse) -> None:
         self._reply = reply
+
+    @property
+    def refused(self) -> bool:
+        return self._reply is not None and self._reply.status >= 300
 
     @property
     def content_type(self) -> str:
@@ -121,8 +123,9 @@ class Transport:
         timeout: float | None = None,
         retries: int = RETRIES,
         impatient: bool = False,
+        codes: Codes | None = None,
     ) -> None:
-        self._access, self._stop = access, stop
+        self._access, self._stop, self._codes = access, stop, codes
         self._seconds = min(timeout or settings().max_reply_seconds, settings().max_reply_seconds)
         self._retries, self._patience = (0, 0) if impatient else (retries, PATIENCE_SECONDS)
         self._masker = Masker(access.keys.values())
@@ -153,6 +156,8 @@ class Transport:
                 return result
             except CallError as error:
                 error.exchange = response.exchange()
+                if not _is_worth_retrying(error, response):
+                    raise
                 asked = _retry_after(response)
                 if error.kind is Fault.rate_limit:
                     give_up_at = give_up_at or monotonic() + self._patience
@@ -161,7 +166,7 @@ class Transport:
                     self._limiter.slow_down(response.sent_at, asked)
                     self.settle(request, 0)
                     continue
-                if error.kind not in _RETRIED or (failures := failures + 1) > self._retries:
+                if (failures := failures + 1) > self._retries:
                     raise
             finally:
                 self._limiter.leave()
@@ -182,10 +187,10 @@ class Transport:
         try:
             async with asyncio.timeout(self._seconds), await self._open(request, response) as reply:
                 response.open(reply)
-                if reply.status < 300:
+                if not response.refused:
                     return await read(response)
                 said = await response.text()
-                kind = fault_of(reply.status, said[:4000], retry_after=_retry_after(response) is not None)
+                kind = fault_of(reply.status, said, retry_after=_retry_after(response) is not None, codes=self._codes)
                 raise CallError(kind, refusal(kind, reply.status, response.quoted()))
         except CallError:
             raise
@@ -267,11 +272,20 @@ def _decoder(charset: str | None) -> codecs.IncrementalDecoder:
     return codecs.getincrementaldecoder("utf-8-sig" if name == "utf-8" else name)("replace")
 
 
+def _is_worth_retrying(error: CallError, response: Response) -> bool:
+    """A refusal's `X-Should-Retry` header has the last word, as in OpenAI's and Anthropic's own clients."""
+    advice = response.header("X-Should-Retry").lower() if response.refused else ""
+    if error.kind.lasting or advice == "false":
+        return False
+    return error.kind.passing or advice == "true"
+
+
 def _retry_after(response: Response) -> float | None:
-    if not (asked := response.header("Retry-After")):
-        return None
+    """The seconds that the server asks us to wait."""
+    for name, in_a_second in (("Retry-After-Ms", 1000), ("Retry-After", 1)):
+        if (asked := response.header(name)).replace(".", "", 1).isdecimal():
+            return float(asked) / in_a_second
     try:
-        is_number = asked.replace(".", "", 1).isdecimal()
-        return max(0, float(asked) if is_number else parsedate_to_datetime(asked).timestamp() - time())
+        return max(0, parsedate_to_datetime(response.header("Retry-After")).timestamp() - time())
     except ValueError:
         return None

@@ -178,9 +178,9 @@ class _Reader:
         fields = dict(given)
         variables = _key_variables(fields.pop("api_key_env", None))
         rates = {name: fields.pop(name, None) for name in ("requests_per_minute", "tokens_per_minute")}
-        endpoint = _validated(llm.Endpoint, fields, "model")
+        endpoint, keys = llm.read_endpoint(fields, "invalid_task_file", "model")
         inline = _validated(InlineModel, rates | {"endpoint": endpoint, "slot": uuid4().hex}, "model")
-        self.keyring.add(inline.slot, endpoint.url, {}, variables)
+        self.keyring.add(inline.slot, endpoint.url, keys, variables)
         return None, inline
 
 

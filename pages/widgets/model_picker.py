@@ -4,7 +4,7 @@ All of it works through callbacks, since a rerun would close a dialog around it.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import streamlit as st
@@ -61,7 +61,11 @@ def model_form(key: str, model: llm.Model | None, on_saved: Callable[[llm.Model]
         state.setdefault(f"{key}:{name}", value)
 
     def use_provider() -> None:
-        state[f"{key}:url"] = llm.PROVIDERS[state[f"{key}:provider"]].url
+        provider = llm.PROVIDERS[state[f"{key}:provider"]]
+        state[f"{key}:url"] = provider.url
+        # Headers that somebody typed stay.
+        if state[f"{key}:headers"] in (_lines(known.headers) for known in llm.PROVIDERS.values()):
+            state[f"{key}:headers"] = _lines(provider.headers)
 
     def save() -> None:
         try:
@@ -82,6 +86,7 @@ def model_form(key: str, model: llm.Model | None, on_saved: Callable[[llm.Model]
     st.text_input(_("Name in Assay"), key=f"{key}:name", placeholder=_("The model ID, if left empty"))
     with st.expander(_("Advanced")):
         st.text_area(_("Extra request fields"), key=f"{key}:extra", placeholder='{"enable_thinking": false}', height=68)
+        st.text_area(_("Headers"), key=f"{key}:headers", placeholder="api-key: {{secret}}", height=68)
         left, right = st.columns(2)
         left.number_input(_("Requests per minute"), 1, value=None, key=f"{key}:requests", placeholder=_("No limit"))
         right.number_input(_("Tokens per minute"), 1, value=None, key=f"{key}:tokens", placeholder=_("No limit"))
@@ -96,9 +101,9 @@ def model_form(key: str, model: llm.Model | None, on_saved: Callable[[llm.Model]
         refusals.show(error)
     if testing:
         with refusals.shown():
-            endpoint, typed = _endpoint(key), _typed_key(key)
-            stored = llm.model_access(model.id, endpoint) if model and typed is None else None
-            show_test(endpoint, stored or llm.Access({llm.MAIN_KEY: typed or ""}))
+            (endpoint, keys), typed = _endpoint(key), _typed_key(key)
+            stored = llm.model_access(model.id, endpoint).keys if model else {}
+            show_test(endpoint, llm.Access({**stored, **keys, **({} if typed is None else {llm.MAIN_KEY: typed})}))
 
 
 def show_test(endpoint: llm.Endpoint, access: llm.Access) -> None:
@@ -111,22 +116,27 @@ def show_test(endpoint: llm.Endpoint, access: llm.Access) -> None:
 
 def _starting_values(model: llm.Model | None) -> dict[str, Any]:
     if model is None:
-        return {"provider": "openai", "url": llm.PROVIDERS["openai"].url}
+        return {"provider": "openai", "url": llm.PROVIDERS["openai"].url, "headers": ""}
     endpoint = model.endpoint
     return endpoint.model_dump() | {
         "provider": next((name for name, known in llm.PROVIDERS.items() if known.url == endpoint.url), "other"),
         "name": model.name,
         "extra": json.dumps(endpoint.extra, ensure_ascii=False) if endpoint.extra else "",
+        "headers": _lines(endpoint.headers),
         "requests": model.requests_per_minute,
         "tokens": model.tokens_per_minute,
     }
 
 
-def _endpoint(key: str) -> llm.Endpoint:
+def _lines(headers: Mapping[str, str]) -> str:
+    return "\n".join(f"{name}: {value}" for name, value in headers.items())
+
+
+def _endpoint(key: str) -> tuple[llm.Endpoint, dict[str, str]]:
     fields = {name: st.session_state[f"{key}:{name}"] for name in ("url", "model", "price_in", "price_out")}
-    return llm.Endpoint(
-        **fields, extra=agents.read_fields(st.session_state[f"{key}:extra"], msg("Extra request fields"))
-    )
+    fields["extra"] = agents.read_fields(st.session_state[f"{key}:extra"], msg("Extra request fields"))
+    fields["headers"] = agents.read_pairs(st.session_state[f"{key}:headers"], msg("Headers"))
+    return llm.read_endpoint(fields, "invalid_model")
 
 
 def _typed_key(key: str) -> str | None:
@@ -134,13 +144,16 @@ def _typed_key(key: str) -> str | None:
 
 
 def _save(key: str, model: llm.Model | None) -> llm.Model:
-    state, endpoint = st.session_state, _endpoint(key)
-    return llm.save_model(
+    state, (endpoint, header_keys) = st.session_state, _endpoint(key)
+    saved = llm.save_model(
         state[f"{key}:name"].strip() or endpoint.model,
         endpoint,
         key=_typed_key(key),
+        header_keys=header_keys,
         model_id=model.id if model else None,
         description=model.description if model else "",
         requests_per_minute=state[f"{key}:requests"],
         tokens_per_minute=state[f"{key}:tokens"],
     )
+    state[f"{key}:headers"] = _lines(endpoint.headers)
+    return saved

@@ -61,7 +61,8 @@ class Breaker:
         try:
             value = await ask()
         except CallError as error:
-            if error.kind is Fault.quota or (error.kind is Fault.auth and not _may_be_about_the_case(error)):
+            # A rate limit comes this far only after minutes of waiting. If no call got through meanwhile, none will.
+            if error.lasting or (error.kind is Fault.rate_limit and self._last_success < began):
                 self._halt(error.code, error.message)
             else:
                 self._held.append(_Held(began, error, store_failure))
@@ -101,8 +102,3 @@ class Breaker:
 
     def _halt(self, code: str, problem: Message) -> None:
         self._pause(AssayError(code, placed(self._name, problem)))
-
-
-def _may_be_about_the_case(error: CallError) -> bool:
-    """A firewall answers 403 to a query that it dislikes, and some services do to a wrong key."""
-    return bool(error.exchange and error.exchange.get("reply", {}).get("status") == 403)

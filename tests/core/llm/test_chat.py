@@ -3,9 +3,11 @@ import json
 import pytest
 from aiohttp import web
 
-from core import llm, loop
+from core import agents, llm, loop
+from core.answers import Question
 from core.errors import AssayError
 from core.llm import Access, CallError, ChatClient, Endpoint, Fault, Reply
+from tests.support.servers import ChatServer
 
 HELLO = [{"role": "user", "content": "你好"}]
 
@@ -40,6 +42,119 @@ def test_refused_parameters_are_adapted_and_remembered(chat_server):
     server = chat_server(reply)
     assert chat(server.url, 2, max_tokens=9, temperature=0, top_p=1, json_reply=True).text == "ok"
     assert server.requests[3:] == [{"model": "m", "max_completion_tokens": 9, "top_p": 1, "messages": HELLO}] * 2
+
+
+def refusing(chat_server, refusal):
+    def reply(body):
+        return web.json_response({"error": {"message": words}}, status=400) if (words := refusal(body)) else "ok"
+
+    return chat_server(reply)
+
+
+@pytest.mark.parametrize(
+    ("extra", "refused", "words", "sent"),
+    [
+        ({"max_tokens": 7}, "max_tokens", "No max_tokens: use max_completion_tokens", {"max_completion_tokens": 7}),
+        ({"max_completion_tokens": 7}, "max_completion_tokens", "Unknown: max_completion_tokens", {"max_tokens": 7}),
+        ({"temperature": 0, "seed": 1}, "temperature", "temperature is fixed", {"seed": 1}),
+        ({"stream": True}, "stream_options", "Extra input: stream_options", {"stream": True}),
+    ],
+)
+def test_a_models_extra_fields_are_adapted_too(chat_server, extra, refused, words, sent):
+    server = refusing(chat_server, lambda body: refused in body and words)
+    assert chat(server.url, 2, extra).text == "ok"
+    assert server.requests[1:] == [{"model": "m", **sent, "messages": HELLO}] * 2
+
+
+@pytest.mark.parametrize(
+    ("extra", "sent"), [({}, (False, None)), ({"enable_thinking": True}, (True, True))], ids=["unset", "asked for"]
+)
+def test_a_model_that_thinks_only_in_streams(chat_server, extra, sent):
+    words = "parameter.enable_thinking must be set to false for non-streaming calls"
+    server = refusing(chat_server, lambda body: body.get("enable_thinking", True) and not body.get("stream") and words)
+    assert chat(server.url, 1, extra).text == "ok"
+    assert [(body.get("enable_thinking"), body.get("stream")) for body in server.requests[1:]] == [sent]
+
+
+def test_a_refusal_that_no_change_helps_is_an_error(chat_server):
+    server = refusing(chat_server, lambda body: "max_tokens or max_completion_tokens: enable_thinking in a stream")
+    with pytest.raises(CallError, match="HTTP 400"):
+        chat(server.url, max_tokens=5)
+    assert len(server.requests) == 5
+
+
+def test_a_stream_is_asked_for_its_usage_and_its_thinking_is_kept_apart(chat_server):
+    parts = [{"type": "thinking", "thinking": [{"type": "text", "text": "hm"}]}], [{"type": "text", "text": "好"}]
+
+    def reply(body):
+        frames = [{"choices": [{"delta": {"content": part}, "finish_reason": "stop"}]} for part in parts]
+        usage = {"choices": [], "usage": {"prompt_tokens": 3, "completion_tokens": 4}}
+        frames += [usage] * body["stream_options"]["include_usage"]
+        return web.Response(
+            text="".join(f"data: {json.dumps(f)}\n\n" for f in frames), content_type="text/event-stream"
+        )
+
+    assert chat(chat_server(reply).url, extra={"stream": True}) == Reply("好", "hm", "stop", 3, 4)
+
+
+def completion(content="ok", finish="stop", **more):
+    return web.json_response({"choices": [{"message": {"content": content}, "finish_reason": finish}], **more})
+
+
+@pytest.mark.parametrize(
+    ("usage", "counted"),
+    [
+        ({"prompt_tokens": 20, "completion_tokens": 198, "total_tokens": 623}, (20, 603, 623)),
+        ({"prompt_tokens": 20, "completion_tokens": 198, "total_tokens": 0}, (20, 198, 218)),
+        ({"input_tokens": 20, "output_tokens": 198}, (20, 198, 218)),
+        ({"total_tokens": 623}, (None, None, 623)),
+    ],
+)
+def test_every_token_is_counted(chat_server, usage, counted):
+    reply = chat(chat_server(lambda body: completion(usage=usage)).url)
+    assert (reply.tokens_in, reply.tokens_out, reply.tokens) == counted
+
+
+@pytest.mark.parametrize("bad", [("Hal", "insufficient_system_resource"), ("**ERROR**: Error code: 429", "stop")])
+def test_an_error_dressed_as_an_answer_is_tried_again(chat_server, bad):
+    server = chat_server(lambda body: completion(*bad) if len(server.requests) == 1 else "ok")
+    assert chat(server.url).text == "ok"
+
+
+@pytest.mark.parametrize(
+    ("headers", "key", "wanted"),
+    [
+        ({"api-key": "{{secret}}"}, "key-0123456789", {"api-key": "key-0123456789", "Authorization": None}),
+        ({"api-key": "key-0123456789", "X-Team": 7}, None, {"api-key": "key-0123456789", "X-Team": "7"}),
+        (
+            {"X-Gateway-Token": "Bearer gate-0123456789"},
+            "key-0123456789",
+            {"X-Gateway-Token": "Bearer gate-0123456789", "Authorization": "Bearer key-0123456789"},
+        ),
+    ],
+)
+def test_a_model_takes_headers_and_stores_no_key_in_them(serve, headers, key, wanted):
+    heard = []
+
+    async def handle(request):
+        heard.append(request)
+        return await ChatServer(lambda body: "ok").handle(request)
+
+    url = serve(handle) + "/openai/deployments/d/chat/completions?api-version=2024-10-21"
+    endpoint, keys = llm.read_endpoint({"url": url, "model": "m", "headers": headers}, "invalid_model")
+    model = llm.save_model("Azure", endpoint, key=key, header_keys=keys)
+    assert "0123456789" not in repr(llm.model(model.id))
+    assert llm.try_model(endpoint, llm.model_access(model.id, endpoint)).text == "ok"
+    assert {name: heard[0].headers.get(name) for name in wanted} == wanted
+    assert str(heard[0].url) == url
+
+    bot = agents.create("Bot", agents.on_model(model.id))
+    assert agents.try_agent(bot.connection, Question("Hi"), agent_id=bot.agent_id).answer.output == "ok"
+    assert all(heard[1].headers.get(name) == value for name, value in wanted.items() if value)
+
+    bare = Endpoint(url=url, model="m")
+    llm.save_model("Azure", bare, model_id=model.id)
+    assert llm.model_access(model.id, bare).keys == ({"secret": key} if key else {})
 
 
 def test_a_model_that_only_streams(chat_server):

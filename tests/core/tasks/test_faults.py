@@ -114,6 +114,31 @@ def test_under_429_the_task_slows_down_and_loses_nothing(tmp_path, chat_server, 
     assert len(server.requests) <= 70
 
 
+@pytest.mark.parametrize(
+    ("status", "words", "headers", "code"),
+    [
+        (429, '{"error": {"details": {"error_code": "enforced_spend_limit_reached"}}}', {}, "quota"),
+        (400, "You have reached your specified API usage limits.", {}, "quota"),
+        (400, "API key not valid. Please pass a valid API key.", {}, "auth"),
+        (429, "Come back tomorrow.", {"Retry-After": "86400"}, "rate_limit"),
+    ],
+)
+def test_a_limit_that_waiting_cannot_lift_pauses_with_its_cause(
+    tmp_path, chat_server, rows, status, words, headers, code
+):
+    server = chat_server(lambda body: web.Response(status=status, text=words, headers=headers))
+    task = run_task(tmp_path, numbered(3), variants=[chat_agent(server)], concurrency=1)
+    assert (task.status, task.reason.code, rows(task), len(server.requests)) == ("paused", code, [], 1)
+    assert words in str(task.reason)
+
+
+def test_a_request_too_large_for_the_rate_limit_errs_at_once(tmp_path, chat_server, counts):
+    words = "Request too large for m on tokens per min (TPM): Limit 30000, Requested 30601."
+    server = chat_server(lambda body: web.Response(status=429, text=words) if number(body) == 7 else last_message(body))
+    task = run_task(tmp_path, numbered(20), variants=[chat_agent(server, retries=2)])
+    assert (task.status, counts(task), len(server.requests)) == ("completed", (19, 1, 1, 0), 20)
+
+
 def test_a_budget_pauses_the_task_until_it_is_raised(tmp_path, chat_server, counts):
     server = chat_server(last_message, delay=0.05)
     task = run_task(tmp_path, numbered(100), variants=[chat_agent(server)], token_budget=150, concurrency=1)
