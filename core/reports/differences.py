@@ -20,6 +20,7 @@ class Difference:
     only_baseline: int = 0
     only_variant: int = 0
     value: float | None = None
+    #: It reaches 0 wherever the conclusion is unclear.
     interval: Interval | None = None
     p_value: float | None = None
     #: By Holm's correction, for all the variants that were compared together.
@@ -50,6 +51,9 @@ def _difference(clusters: Clusters, p_value: float, adjusted: float, alpha: floa
         needed = _rounded_up(max(statistics.pairs_needed(value, discordant, alpha) * effect, pairs + 1) / repeats)
     detectable = statistics.detectable_difference(pairs / effect, discordant, alpha)
     interval = statistics.difference_interval(clusters)
+    if conclusion == "unclear":
+        # The test is the stricter of the two, and it alone decides.
+        interval = Interval(min(interval.low, 0.0), max(interval.high, 0.0))
     return Difference(pairs, broken, fixed, value, interval, p_value, adjusted, conclusion, detectable, needed)
 
 

@@ -125,8 +125,6 @@ def size_advice(difference: Difference) -> str:
     else:
         size = f"{difference.detectable * 100:.1f}"
         shown = _("These cases could have shown a difference of about {points} points or more.", points=size)
-    if difference.interval and difference.interval.low * difference.interval.high > 0:
-        shown = joined([_("The range leaves out 0, but the stricter test can't rule out luck."), shown])
     if difference.cases_needed is None:
         return shown
     return _("{shown} One of the size seen here would need about {n:,} cases.", shown=shown, n=difference.cases_needed)

@@ -75,7 +75,20 @@ def test_better_needs_holm_s_correction_and_unclear_says_what_it_would_take(tmp_
     assert among["detectable_difference"] > among["difference"] and among["cases_needed"] > 40
     assert same["cases_needed"] is None and same["detectable_difference"] > 0
     assert f"would need about {among['cases_needed']} cases" in reports.as_text(task.id)
-    assert among["interval"][0] > 0 and reports.as_text(task.id).count("The range leaves out 0") == 1
+    assert among["interval"] == [0, alone["interval"][1]] and alone["interval"][0] > 0
+
+
+def test_an_unclear_difference_has_an_interval_that_reaches_0(tmp_path):
+    old, new = "f" * 11 + "p" * 29, "p" * 37 + "f" * 3
+    task = spelled(tmp_path, {"old": old, "new": new})
+    (found,) = reports.document(task.id)["comparisons"]
+    assert (found["conclusion"], found["interval"]) == ("unclear", [0, pytest.approx(0.368, abs=5e-4)])
+    assert "+20.0 points (likely 0.0 to +36.8)" in reports.as_text(task.id)
+    earlier, later = spelled(tmp_path, {"bot": new}), spelled(tmp_path, {"bot": old})
+    (between,) = reports.compare_tasks(later.id, earlier.id)
+    assert between.difference.interval == (pytest.approx(-0.368, abs=5e-4), 0)
+    (gate,) = reports.check_gates(later.id, baseline_task_id=earlier.id)
+    assert gate.passed and "(likely −36.8 to 0.0)" in gate.message
 
 
 def test_agent_errors_alone_make_no_rate_and_people_give_one(tmp_path):
