@@ -93,6 +93,8 @@ class Audit:
     waiting: bool
     #: The evaluators were changed after the draw, perhaps to suit these very labels.
     rescored: bool
+    #: The names of the variants with too few scored conversations for a corrected rate, however many are drawn.
+    too_small: tuple[str, ...] = ()
 
     @property
     def enough(self) -> bool:
@@ -114,6 +116,7 @@ def audit(task_id: int) -> Audit | None:
             _corrected(session, task_id, variant, [each for each in counting if each.variant == variant])
             for variant in range(len(plan.variants))
         ]
+        scored = _scored_conversations(session, task_id)
     asked = [each for each in drawn if each.needs_label]
     return Audit(
         conversations=len({each.conversation for each in asked}),
@@ -124,6 +127,7 @@ def audit(task_id: int) -> Audit | None:
         evaluators={index: _agreement(usable, index) for index in plan.scoring},
         waiting=waiting,
         rescored=plan.rescored_at is not None and plan.rescored_at > drawn_at,
+        too_small=tuple(each.name for i, each in enumerate(plan.variants) if scored.get(i, 0) < FEWEST_AUDITED),
     )
 
 
@@ -190,6 +194,17 @@ def _corrected(session: Session, task_id: int, variant: int, counting: Sequence[
         audited[Audited(len(results), sum(each.by_people(None) or 0.0 for each in results), passes)] += 1
         others[Cluster(len(results), passes)] -= 1
     return Corrected(len(set(labelled)), len(labelled), statistics.corrected_rate(audited, +others))
+
+
+def _scored_conversations(session: Session, task_id: int) -> dict[int, int]:
+    """By variant, the conversations that have something to label."""
+    rows = (
+        select(col(VerdictRow.variant), func.count(col(VerdictRow.conversation).distinct()))
+        .where(col(VerdictRow.task_id) == task_id, ~col(VerdictRow.agent_error))
+        .where(col(VerdictRow.machine).in_([Verdict.PASS.value, Verdict.FAIL.value]))
+        .group_by(col(VerdictRow.variant))
+    )
+    return dict(session.execute(rows).all())
 
 
 def _conversations(session: Session, task_id: int, variant: int) -> Counter[Cluster]:

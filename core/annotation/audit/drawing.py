@@ -1,6 +1,7 @@
 """Drawing the sample, and what each size of it would give."""
 
 from bisect import bisect_left
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from hashlib import blake2b
 from itertools import accumulate
@@ -51,9 +52,10 @@ def order(task_id: int, conversations: int) -> list[int]:
 
 @requires(Role.ANNOTATOR)
 def draw(task_id: int, conversations: int) -> None:
-    """Draw until the sample holds so many conversations to label, or all. A sample that is there only grows.
+    """Draw until each variant has so many conversations to label, or all. A sample that is there only grows.
 
-    One with nothing to label, such as an agent error, is drawn like any other and doesn't use up a place.
+    One in which a variant has nothing to label, such as an agent error, is drawn like any other and doesn't use up
+    one of that variant's places.
     """
     if not 1 <= conversations <= SIZES[-1]:
         raise AssayError("invalid_sample", msg("A sample holds from 1 to {most} conversations.", most=SIZES[-1]))
@@ -85,34 +87,50 @@ def forecasts(task_id: int) -> list[Forecast]:
         # Not quite the share seen, or a sample without a disagreement would promise too much.
         wrong = (found.verdict.disagreed + 1) / (found.verdict.results + 2)
 
+    in_all, most = sum(work, Counter[int]()), max(map(len, work), default=0)
+
     def forecast(size: int) -> Forecast:
-        results = sum(work.get(number, 0) for number in ordered[drawn : _reach(ordered, work, size)])
+        results = sum(in_all[number] for number in ordered[drawn : _reach(ordered, work, size)])
         if size < statistics.FEWEST_AUDITED:
             return Forecast(size, results, None, None, wrong)
         rate = passes / decided
-        corrected = statistics.expected_interval(rate, wrong, size, len(work))
+        corrected = statistics.expected_interval(rate, wrong, size, most)
         alone = statistics.wilson(rate * (1 - wrong) + (1 - rate) * wrong, size)
         return Forecast(size, results, _margin(corrected), _margin(alone), wrong)
 
-    sizes = dict.fromkeys(min(size, len(work)) for size in SIZES)
-    return [each for each in map(forecast, sizes) if each.results][:3]
+    sizes = dict.fromkeys(min(size, most) for size in SIZES)
+    # Of the sizes that come to the same sample, the largest is offered.
+    return list({each.results: each for each in map(forecast, sizes) if each.results}.values())[:3]
 
 
 def _margin(interval: Interval) -> float:
     return (interval.high - interval.low) / 2
 
 
-def _to_label(session: Session, task_id: int) -> dict[int, int]:
-    """By conversation, how many of its results need a label."""
-    rows = select(VerdictRow.conversation, func.count()).where(VerdictRow.task_id == task_id, _DECIDED)
-    return dict(session.exec(rows.where(~col(VerdictRow.agent_error)).group_by(col(VerdictRow.conversation))).all())
+def _to_label(session: Session, task_id: int) -> list[Counter[int]]:
+    """For each variant that has any, how many results need a label in each conversation."""
+    groups = (col(VerdictRow.variant), col(VerdictRow.conversation))
+    rows = select(*groups, func.count()).where(VerdictRow.task_id == task_id, _DECIDED, ~col(VerdictRow.agent_error))
+    work: dict[int, Counter[int]] = defaultdict(Counter)
+    for variant, conversation, results in session.exec(rows.group_by(*groups)):
+        work[variant][conversation] = results
+    return list(work.values())
 
 
 def _drawn(session: Session, task_id: int) -> int:
     return session.exec(select(func.count()).where(AuditDrawRow.task_id == task_id)).one()
 
 
-def _reach(ordered: list[int], work: dict[int, int], size: int) -> int:
-    if size >= len(work):
-        return len(ordered)
-    return bisect_left(list(accumulate(int(number in work) for number in ordered)), size) + 1
+def _reach(ordered: list[int], work: list[Counter[int]], size: int) -> int:
+    """How far into the order a sample of this size goes.
+
+    A variant that can never have a corrected rate doesn't make people label more of the others.
+    """
+
+    def needed(own: Counter[int]) -> int:
+        if size >= len(own):
+            return len(ordered)
+        return bisect_left(list(accumulate(int(number in own) for number in ordered)), size) + 1
+
+    able = [own for own in work if len(own) >= min(size, statistics.FEWEST_AUDITED)]
+    return max(map(needed, able), default=len(ordered))

@@ -47,6 +47,10 @@ def audit_notes(found: Audit) -> list[str]:
                 n=fewest,
             )
         )
+    notes += [
+        _("“{name}” has fewer than {n} scored conversations, so more labels won't help.", name=name, n=FEWEST_AUDITED)
+        for name in found.too_small
+    ]
     if held := found.labelled - sum(each.results for each in found.variants):
         notes.append(_("Labels that don't count yet, because a result drawn before them has none: {n:,}.", n=held))
     if disputed := found.verdict.disputed:

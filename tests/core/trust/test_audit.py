@@ -153,6 +153,26 @@ def test_agent_errors_fail_unasked_unscored_results_are_left_out_and_each_varian
     assert (found.verdict.results, found.verdict.strict, found.verdict.both_fail) == (80, 10, 0)
 
 
+@pytest.mark.both_databases
+def test_the_draw_gives_every_variant_its_thirty(tmp_path):
+    task = spelled(tmp_path, {"old": "xpppfppe" * 10, "new": "ppxpxpfp" * 10})
+    promised = audit.forecasts(task.id)[0]
+    audit.draw(task.id, 30)
+    sample = drawn(task)
+    assert (promised.conversations, promised.results) == (30, len(sample))
+    say(task, [each.id for each in sample], verdict="pass")
+    found = audit.audit(task.id)
+    assert min(each.conversations for each in found.variants) == 30
+    assert all(each.estimate for each in found.variants) and notes(task) == ""
+
+
+def test_a_variant_that_can_never_have_thirty_is_named_and_does_not_enlarge_the_sample(tmp_path):
+    task = spelled(tmp_path, {"up": "p" * 60, "down": "pxxxxx" * 10})
+    audit.draw(task.id, 30)
+    assert audit.audit(task.id).conversations == 30
+    assert "“down” has fewer than 30 scored conversations" in notes(task) and "“up”" not in notes(task)
+
+
 def test_a_conversation_is_drawn_with_all_its_turns_and_repeats_and_counts_once(tmp_path, chat_server):
     task = run_task(
         tmp_path, numbered(32, turns=2), variants=[chat_agent(chat_server(last_message))], repeats=2, concurrency=20
