@@ -1,76 +1,86 @@
-"""Finding the final number, or the chosen option, in an answer."""
+"""Pick the number that an answer gives: its last, or the last that it marks as the answer."""
 
-import re
-import unicodedata
 from collections import deque
-from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
+from itertools import islice, pairwise, takewhile
+from typing import Any
 
-from core.evaluators import patterns
+from core.evaluators import notation, numerals, patterns
+from core.evaluators.notation import CHINESE
+from core.evaluators.numerals import Number
 
-# Not NFKC: that would turn m² into m2, and the comma between two clauses into a thousands separator.
-_HALF_WIDTH = str.maketrans("０１２３４５６７８９．－−／＄", "0123456789.--/$")
-_GROUPING = re.compile(r"(?<=[０-９])，(?=[０-９]{3})|(?<=[0-9])\{,\}")
-_NUMBER = re.compile(
-    r"""(?P<minus>(?<![0-9A-Za-z)%-])-[$¥￥€£]?)?
-    (?P<digits>(?:[0-9]{1,3}(?:,[0-9]{3}(?![0-9]))+|[0-9]+)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,3}(?![0-9]))?
-        |(?<![0-9A-Za-z.)\u4e00-\u9fff])\.[0-9]+)
-    (?:/(?P<divisor>[1-9][0-9]*)(?![0-9]|[.,/][0-9]))?""",
-    re.VERBOSE,
+#: Before a mark, these show that the answer is only supposed, or someone else's.
+SUPPOSED = (
+    r"(?i:\b(?:if|whether|unless|suppose|assume|assuming|not think|n't think)(?: that)?(?: the| your| my| we| I)?"
+    r"|\b(?:wrong|incorrect|previous|earlier|original|tempting|not|n't)"
+    r"|(?:如果|假如|假设|若)(?:正确)?|错误的?|之前的|原来的|原) ?"
 )
-_DIVISION = Context(prec=40, Emax=MAX_EMAX, Emin=MIN_EMIN)
+
+_MARK = (
+    r"boxed ?\{(?P<box>(?:[^{}]|\{[^{}]{0,40}\}){0,200}+)\}|(?P<hashes>(?<!#)####(?!#))"
+    rf"|(?=[FfAa最答])(?<!{SUPPOSED})(?P<final>(?i:final )|最终)?(?:(?i:\banswer(?: to [^.:\n]{{1,60}}?(?= is))?"
+    r"(?: (?:is|(?:would|should|must|will) be)\b:?| ?[:=]|(?=\n)))"
+    r"|答案[】\]]?(?:应该?|就)?[是为]? ?:?|(?P<sentence>答:))"
+)
+_LEAD_IN = (
+    r"""(?:[\s:=≈~$¥￥€£(\[【"'“「,]|(?i:about|approximately|around|roughly|exactly|just|only|still|indeed|actually"""
+    r"|therefore|thus|then|equal to|USD|RMB|CNY|[a-z] ?=)|大?约为?|大概|[一总]?共有?|等于|人民币){0,12}"
+)
+_UNIT = rf"(?: ?(?:[%°℃]|[A-Za-z]{{1,12}}|[{CHINESE}]{{1,2}}))?"
+#: What joins the numbers of one sum, range, time or date.
+_LINK = rf"{_UNIT}[ )]{{0,2}}(?:[-+×*/÷=≈~到至]|\bx|\bto)[ ($¥￥€£]{{0,3}}|[:x]| ?(?:年|月|小时|点) ?"
+_OR = rf"{_UNIT}[ ,，]{{0,3}}(?:\bor(?: maybe| possibly)?|或者?是?|还是)[ $¥￥€£]{{0,3}}"
+#: After `####`, anything longer than a unit makes the line a Markdown heading.
+_LINE_END = rf"(?m)[$%.。]?(?: [a-z]{{1,12}}| ?[{CHINESE}]{{1,2}}(?<![0-9][.][{CHINESE}]+))?[.。]? *$"
+_LIST_ITEM = r"(?<=\n *[0-9]{1,2})(?:[.)] |、)\S"
+#: A mark's number stands within this many characters of it.
+_REACH = 300
 
 
-def last_number(text: str) -> Decimal | None:
-    """A hyphen between two numbers is no minus sign. `50%` is 50, and `3/4` is 0.75."""
-    found = deque(_NUMBER.finditer(_GROUPING.sub(",", text).translate(_HALF_WIDTH)), maxlen=1)
-    if not found:
+def last_number(text: str) -> Number | None:
+    return _last(notation.plain(text))
+
+
+def final_number(text: str) -> Number | None:
+    r"""The number at the last `\boxed{}`, `####`, "answer is" or 答案 that has one, or else the last number."""
+    text = notation.plain(text)
+    marks = list(patterns.compiled(_MARK).finditer(text, concurrent=True))
+    return next(filter(None, (_marked(text, mark) for mark in reversed(marks))), None) or _last(text)
+
+
+def _last(text: str) -> Number | None:
+    found = deque(numerals.find(text), maxlen=1)
+    return numerals.read(found[0]) if found else None
+
+
+def _marked(text: str, mark: Any) -> Number | None:
+    after = mark["box"] if mark["box"] is not None else text[mark.end() : mark.end() + _REACH]
+    if not (found := list(islice(numerals.find(after), 30))):
         return None
-    number = Decimal(found[0]["digits"].replace(",", ""))
-    if divisor := found[0]["divisor"]:
-        number = _DIVISION.divide(number, Decimal(divisor))
-    return number.copy_negate() if found[0]["minus"] else number
+    if mark["box"] is not None:
+        return _stated(after, found)
+    follows = patterns.compiled(_LEAD_IN).fullmatch(after, 0, found[0].start())
+    if mark["hashes"]:
+        return _stated(after, found) if follows and patterns.compiled(_LINE_END).match(after, found[0].end()) else None
+    if follows and not mark["sentence"]:
+        return None if patterns.compiled(_LIST_ITEM).match(after, found[0].end()) else _stated(after, found)
+    # "Answer:" at the very start heads the working as often as the result.
+    if mark[0].endswith(":") and (mark["final"] or mark.start() > 1):
+        sentence = patterns.compiled(r"\s*((?:[^\n.。]|\.(?=[0-9]))+)[.。]? *(?:\n|\Z)").match(after)
+        return _last(patterns.compiled(r"\([^()]*\)(?!⁄)").sub("", sentence[1])) if sentence else None
+    return None
 
 
-# "A" and "I" before a word are English, unless that word shows them to be options.
-_ENGLISH = r"[AI] (?!(?:or|and|is|because|since|as)\b)[a-z]|I'"
-_LETTER = rf"(?<![A-Za-z0-9])(?!{_ENGLISH})[A-J](?![A-Za-z0-9])"
-_RUN = r"(?<![A-Za-z0-9])(?=[A-J]{2})A?B?C?D?E?F?G?H?(?<=[A-H]{2})(?![A-Za-z0-9])"
-_JOINER = r"(?:[\s,、/&()\[\]【】]|(?i:or|and|maybe|possibly|option)|或者?|和|与|及|还是|选项){1,8}"
-_GLOSS = r"(?:\s?\([^()\n]{2,40}\))?"
-_REJECTED = r"(?!\)?\s?(?:选项|项)?(?:是?错|不|is (?:wrong|incorrect|not)))"
-_PICKS = rf"((?:{_RUN}|{_LETTER})(?:{_GLOSS}{_JOINER}{_LETTER}{_REJECTED}){{0,9}})"
-_LEAD_IN = r"""(?:[\s:=()\[\]【】{"'“「]|(?i:is|are|would be|should be|option|either)|是|为|应该?|选项?|择){0,10}"""
-
-#: From the surest way of naming a choice to the least sure. The first that occurs decides.
-_WAYS = [
-    rf"(?:(?i:final answer)|最终答案){_LEAD_IN}{_PICKS}",
-    (
-        r"(?:(?i:(?<!wrong )(?<!not )(?<!n't )\b(?:answers?|choose|pick|select|correct (?:option|choice)|my choice))"
-        rf"|boxed|(?<!错误)答案|正确的?选项|(?<!不应)选(?!项)){_LEAD_IN}{_PICKS}{_REJECTED}"
-    ),
-    rf"{_PICKS}\)?\s?(?:选项|项)?(?:[也都均]?是?正确|(?:is|are) (?:also |both |the )?(?:correct|right))",
-    rf"{_PICKS}(?=[.):、]){_REJECTED}",
-    rf"({_LETTER}){_REJECTED}",
-]
-_BARE = re.compile(r"(?:(?i:(?:the )?answer|答案)\W{0,3}(?:is|是|为)?)?[\W_]{0,5}([a-j])[\W_]{0,5}")
-_DENIED = re.compile(rf"(?:(?i:\bnot|n't)|不是|不能?选|排除)\s?\(?{_LETTER}")
-_ONLY_PICKS = re.compile(rf"\W{{0,3}}{_PICKS}\W{{0,3}}")
-
-
-def choices(text: str) -> frozenset[str]:
-    """The options from A to J that the text picks."""
-    text = unicodedata.normalize("NFKC", text).replace("*", "").strip()
-    if bare := _BARE.fullmatch(text):
-        return frozenset(bare[1].upper())
-    if only := _ONLY_PICKS.fullmatch(text):
-        return _letters([only[1]])
-    text = _DENIED.sub("…", text)
-    for way in _WAYS:
-        # Unlike `re`, this lets other threads run while a long answer is read.
-        if picks := patterns.compiled(way).findall(text, concurrent=True):
-            return _letters(picks)
-    return frozenset()
-
-
-def _letters(picks: list[str]) -> frozenset[str]:
-    return frozenset("".join(re.findall(r"(?<![A-Za-z])[A-J]+(?![A-Za-z])", re.sub(_GLOSS, "", " ".join(picks)))))
+def _stated(text: str, found: list[Any]) -> Number:
+    """The first number, or the end of the sum that it starts. A guess at two numbers is neither."""
+    gaps = [text[one.end() : other.start()] for one, other in pairwise(found)]
+    links = list(takewhile(patterns.compiled(_LINK).fullmatch, gaps))
+    results = [place for place, link in enumerate(links, 1) if "=" in link or "≈" in link]
+    # With no result to come, a dash between spaces starts a remark.
+    place = results[-1] if results else len(list(takewhile(lambda link: not link.endswith(" - "), links)))
+    number = numerals.read(found[place])
+    if place < len(gaps) and patterns.compiled(_OR).fullmatch(gaps[place]):
+        other = found[place + 1]
+        as_percentage = gaps[place].startswith("%") != text.startswith("%", other.end())
+        if not as_percentage and not number.matches(numerals.read(other)):
+            return Number(text[found[place].start() : other.end()])
+    return number

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from core.errors import AssayError
-from core.evaluators import calls, extraction, patterns, structured, text
+from core.evaluators import calls, choices, extraction, patterns, structured, text
+from core.evaluators.numerals import Number
 from core.evaluators.variables import NotApplicable, as_text
 from core.text import shortened
 from core.translations import Message, msg
@@ -79,7 +80,7 @@ def _against(given: Given) -> Message:
     return msg("Compared with “{value}”.", value=shortened(given.value))
 
 
-_NOT_FOR_NUMBERS = msg("“18” is also found in “118”. For a number use Last number, and for an option use Choice.")
+_NOT_FOR_NUMBERS = msg("“18” is also found in “118”. For a number use Final number, and for an option use Choice.")
 _SEPARATED = msg("Separate the items with line breaks, commas or semicolons.")
 
 
@@ -162,14 +163,31 @@ def length(given: Given) -> Outcome:
     return _within(count, given.rule), msg("Characters: {count}.", count=count)
 
 
-def _expected_number(value: str) -> Any:
-    if (number := extraction.last_number(value)) is None:
+def _expected_number(value: str, pick: Callable[[str], Number | None] = extraction.last_number) -> Number:
+    if (number := pick(value)) is None:
         raise AssayError("no_number", msg("“{value}” holds no number to compare with.", value=shortened(value)))
     return number
 
 
 def _read(found: str, expected: str) -> Message:
     return msg("Read {found}; expected {expected}.", found=shortened(found), expected=shortened(expected))
+
+
+def _same_number(given: Given, pick: Callable[[str], Number | None]) -> Outcome:
+    expected, found = _expected_number(given.value, pick), pick(given.text)
+    if found is None:
+        return False, msg("The output holds no number.")
+    return found.matches(expected), _read(str(found), str(expected))
+
+
+@operator(
+    msg("Final number"),
+    msg("The number given as the answer, as in “The answer is 18”, or else the last number, equals the value's."),
+    options=(),
+    check=_expected_number,
+)
+def final_number(given: Given) -> Outcome:
+    return _same_number(given, extraction.final_number)
 
 
 @operator(
@@ -179,14 +197,11 @@ def _read(found: str, expected: str) -> Message:
     check=_expected_number,
 )
 def last_number(given: Given) -> Outcome:
-    expected, found = _expected_number(given.value), extraction.last_number(given.text)
-    if found is None:
-        return False, msg("The output holds no number.")
-    return found == expected, _read(str(found), str(expected))
+    return _same_number(given, extraction.last_number)
 
 
 def _expected_choice(value: str) -> frozenset[str]:
-    if not (expected := extraction.choices(value)):
+    if not (expected := choices.choices(value)):
         raise AssayError("no_choice", msg("“{value}” names no option from A to J.", value=shortened(value)))
     return expected
 
@@ -196,9 +211,10 @@ def _expected_choice(value: str) -> frozenset[str]:
     msg("The option picked, written like B, (B) or “Answer: B”. Picking others as well fails."),
     options=(),
     check=_expected_choice,
+    slow=True,
 )
 def choice(given: Given) -> Outcome:
-    expected, found = _expected_choice(given.value), extraction.choices(given.text)
+    expected, found = _expected_choice(given.value), choices.choices(given.text)
     if not found:
         return False, msg("The output picks no option.")
     return found == expected, _read(", ".join(sorted(found)), ", ".join(sorted(expected)))

@@ -120,10 +120,11 @@ def test_choice_fails_several_picks_or_none(rule, output):
     assert rule({"op": "choice"}, output, "B").passed is False
 
 
-def test_last_number_matches_every_gsm8k_label(data, spec, scores, subject):
+@pytest.mark.parametrize("op", ["last_number", "final_number"])
+def test_numbers_match_every_gsm8k_label(data, spec, scores, subject, op):
     rows = map(json.loads, (data / "gsm8k/example_model_solutions.jsonl").read_text().splitlines())
     cases = [(part, row["ground_truth"]) for row in rows for part in row.values() if isinstance(part, dict)]
-    found = scores(spec(rules=[{"op": "last_number"}]), [subject(part["solution"], truth) for part, truth in cases])
+    found = scores(spec(rules=[{"op": op}]), [subject(part["solution"], truth) for part, truth in cases])
     assert len(cases) == 5276
     assert [case for case, score in zip(cases, found, strict=True) if score.passed is not case[0]["is_correct"]] == []
 
