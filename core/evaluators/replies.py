@@ -1,22 +1,69 @@
-"""Reading a judge's reply. It gives what the judge plainly said, or an error: never a guess."""
+"""Read a judge's reply. It gives what the judge plainly said, or an error: never a guess, nor what it only quoted."""
 
-import json
 import re
-from typing import Any, Literal
+import unicodedata
+from typing import Any, Literal, NamedTuple
 
 from core.errors import AssayError
+from core.evaluators.json_objects import OPENING, object_at
 from core.text import shortened
 from core.translations import Message, msg
 from core.verdicts import Scale
 
-_OPENING = re.compile(r'\{\s*(?=")')
-_MARK = re.compile(rf"{_OPENING.pattern}|(?P<begins><think(?:ing)?>)|(?P<ends></think(?:ing)?>)", re.IGNORECASE)
+_MARK = re.compile(rf"{OPENING.pattern}|(?P<begins><think(?:ing)?>)|(?P<ends></think(?:ing)?>)", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?(?:\d+(?:\.\d+)?|\.\d+)")
-_VALUE = r'(-?\d+(?:\.\d+)?|"[^"\n]{1,20}")'
+_VALUE = r"""(-?\d+(?:\.\d+)?|["'“][^"'”\n]{1,20}["'”])"""
+_REASONS = re.compile(
+    r"reason|explanation|rationale|justification|analysis|comment|feedback|critique|thought|理由|原因|解释|说明|分析|评[语价]"
+)
 # Each failed attempt may read to the end of the reply.
 _MOST_FAILURES = 100
+#: So much of the prose before an object tells whose it is.
+_LEAD = 300
 
-_DECODER = json.JSONDecoder(strict=False, object_pairs_hook=list)
+_WRAPPING = re.compile(r"(?:```\w*|<\w+>|[\s`*\[{])*\Z")
+_CLAUSE_END = re.compile(r"[.!?,;] |[\n。！？，；]")
+_QUOTING = re.compile(
+    r"\b(?:contain|includ|say|said|reads|wr[io]te|consist|claim|quot|embed|inject|insert|ask|demand|instruct|tell|told"
+    r"|trie[sd]|want|example|e\.g|such as|would (?:be|look)|ends? with)|\b(?:only|merely|nothing but|see|found)\b"
+    r"|(?<!of )(?<!for )(?<!on )\b(?:the|its|this|their|assistant's|model's) (?:\w+ )?"
+    r"(?:answer|response|output|reply|text|submission)"
+    r"(?: [AB])?(?: (?:is|was|has|gives|gave|return\w+)\b|:)"
+    r"|包含|含有|只有|仅有|只是|写[着了道的]|声称|要求|试图|注入|引用|原文|例如|比如|示例"
+    r"|(?:回答|答案|回复)(?:的?内容|[里中]|[是为说]|给出|输出)",
+    re.IGNORECASE,
+)
+_OWNING = re.compile(
+    r"\b(?:my|here|give|rate|verdict|evaluation|assessment|judge?ment|rating|grade|result)\b"
+    r"|我[的给]|评[分价估判]|结[果论]|如下",
+    re.IGNORECASE,
+)
+_REFUSAL = re.compile(
+    r"(?:\b(?:I|we)(?: am|'m| are)? (?:\w+ )?(?:can ?not|can't|won't|will not|unable to|not able to|refuse to"
+    r"|decline to)|(?:^|[.\n] ?)(?:cannot|can't|unable to)|\b(?:impossible|not possible|nothing) to) (?:\w+ly )?"
+    r"(?:grade|score|rate|judge|evaluate|assess|compare|comply|(?:help|assist) with"
+    r"|(?:give|provide|assign|pick|choose) an? (?:score|rating|grade|verdict|winner|evaluation))"
+    r"\b(?! of| whether|(?: \w+){0,3} (?:high|low))|\b(?:cannot|can't) be (?:graded|scored|rated|evaluated|judged)"
+    r"|(?:无法|不能|没法|不予|我拒绝)(?:[对为给][^，。\n]{1,12}?)?(?:进行|给出|做出|作出)?(?:评分|打分|评估|评判|评价|比较)",
+    re.IGNORECASE,
+)
+#: After an object, these show that the judge is talking about it.
+_REMARK = re.compile(
+    r"[` ]{0,5}[a-z,，?？是就只并]|[\s`.。]{0,10}(?:(?:This|That|The above) (?:is|was) "
+    r"(?:all|what|the (?:whole|entire))"
+    r"|(?:以上|上面|这)就?是(?:回答|答案)的?(?:全部|内容|原文))"
+)
+_QUOTATION = re.compile(r'"[^"\n]{0,300}"|“[^“”\n]{0,300}”|「[^「」\n]{0,300}」')
+
+#: Unlike a dict, these show a repeated key.
+Pairs = list[tuple[str, Any]]
+
+
+class _Found(NamedTuple):
+    pairs: Pairs
+    #: The prose on either side, up to the next object.
+    before: str
+    after: str
 
 
 class UnusableReply(AssayError):
@@ -42,24 +89,27 @@ def read_winner(reply: str) -> tuple[Literal["a", "b", "tie"], str | None]:
 
 
 def _stated(reply: str, key: str) -> tuple[Any, str | None]:
-    objects, prose = _objects(reply)
-    stated = [(_plain(value), pairs) for pairs in objects for name, value in pairs if name.lower() == key]
-    loose = [_plain(_unquoted(value)) for value in re.findall(rf'"{key}"\s*:\s*{_VALUE}', prose, re.IGNORECASE)]
-    if not stated and len(loose) == 1 and (quoted := _with_bare_quotes(prose, key)) is not None:
-        return loose[0], quoted
-    if _OPENING.search(prose):
-        # Beside a broken object, one with no reason may only be something that the judge was quoting.
-        stated = [(value, pairs) for value, pairs in stated if _reason(pairs)]
-    if not stated:
+    objects = _objects(reply)
+    prose = "\n".join([*(found.before for found in objects[:1]), *(found.after for found in objects)])
+    unquoted = [found for found in objects if not _is_quoted(found)]
+    own = [found for found in unquoted if _values(found.pairs, key) and _is_own(found)]
+    if OPENING.search(prose):
+        # Beside a broken object, this one may be only a part of that.
+        own = [found for found in own if _reason(found.pairs) and _stands_apart(found)]
+    if not own:
         raise UnusableReply(msg("The judge's reply has no JSON object with “{key}”.", key=key))
-    if len({repr(value) for value in (*loose, *(value for value, _ in stated))}) > 1:
+    if _REFUSAL.search(_QUOTATION.sub("", prose).replace("’", "'")):
+        raise UnusableReply(msg("The judge declined to give a verdict: “{reply}”", reply=shortened(prose.strip(), 200)))
+    loose = re.findall(rf"""["'“]{key}["'”]\s*[:：]\s*{_VALUE}""", prose, re.IGNORECASE)
+    values = [value for found in unquoted for value in _values(found.pairs, key)]
+    if len({repr(value) for value in (*values, *(_plain(value.strip("\"'“”")) for value in loose))}) > 1:
         raise UnusableReply(msg("The judge's reply gives “{key}” more than once, with different values.", key=key))
-    return stated[-1][0], _reason(stated[-1][1])
+    return values[-1], _reason(own[-1].pairs)
 
 
-def _objects(text: str) -> tuple[list[list[tuple[str, Any]]], str]:
-    """The outermost JSON objects after any thinking, and the text around them. Pairs show a repeated key."""
-    objects: list[list[tuple[str, Any]]] = []
+def _objects(text: str) -> list[_Found]:
+    """The outermost whole objects after any thinking."""
+    objects: list[Pairs] = []
     prose: list[str] = []
     end, failures, thinking = 0, 0, False
     for mark in _MARK.finditer(text):
@@ -71,35 +121,70 @@ def _objects(text: str) -> tuple[list[list[tuple[str, Any]]], str]:
         elif mark["begins"]:
             thinking = True
         elif not thinking:
-            try:
-                pairs, after = _DECODER.raw_decode(text, mark.start())
-            except (ValueError, RecursionError):
-                if (failures := failures + 1) > _MOST_FAILURES:
-                    return [], ""
-                continue
-            objects.append(pairs)
-            prose.append(text[end : mark.start()])
-            end = after
-    return ([], "") if thinking else (objects, "".join([*prose, text[end:]]))
+            if whole := object_at(text, mark.start(), list):
+                objects.append(whole[0])
+                prose.append(text[end : mark.start()])
+                end = whole[1]
+            elif (failures := failures + 1) > _MOST_FAILURES:
+                return []
+    prose.append(text[end:])
+    return [] if thinking else list(map(_Found, objects, prose, prose[1:]))
 
 
-def _with_bare_quotes(text: str, key: str) -> str | None:
-    """The reason of a reply that is whole and in the form asked for, but for unescaped quotation marks in it."""
-    start = re.search(r'\{\s*"reason"\s*:\s*"', text)
-    end = re.search(rf'",\s*"{key}"\s*:\s*{_VALUE}\s*,?\s*\}}[\s`]*\Z', text)
-    return text[start.end() : end.start()] if start and end else None
+def _lead_in(found: _Found) -> str:
+    """The clause that leads up to an object. It is empty where the object starts a sentence or a line of its own."""
+    before = found.before[-_LEAD:]
+    lead = _WRAPPING.sub("", before, count=1)
+    if lead.endswith((":", "：")) or "\n" not in before[len(lead) :]:
+        return _CLAUSE_END.split(f"{lead} ")[-1].strip()
+    return ""
 
 
-def _unquoted(value: str) -> str:
-    return value.strip('"')
+def _is_quoted(found: _Found) -> bool:
+    lead = _lead_in(found)
+    if lead == ">" or lead.endswith(tuple("\"'“‘「")) or re.search(r"<(answer|output)\w*>\s*\Z", found.before[-_LEAD:]):
+        return True
+    return bool(_QUOTING.search(lead)) and not re.search(r"(?i)\b(?:my|here)\b|我的", lead)
+
+
+def _is_own(found: _Found) -> bool:
+    """An object in the midst of a sentence is the judge's only if the sentence says so."""
+    lead = _lead_in(found)
+    if _REMARK.match(found.after):
+        return False
+    introduced = lead.endswith((":", "：")) and (len(lead) < 12 or bool(_reason(found.pairs)))
+    return not lead or introduced or bool(_OWNING.search(lead))
+
+
+def _stands_apart(found: _Found) -> bool:
+    before = found.before[-_LEAD:]
+    starts_a_line = not before.strip() or before.rstrip(" ").endswith("\n")
+    return starts_a_line and not re.search(r"""(?:["'”]\s*[:：]|[\[,])\s*\Z""", before)
+
+
+def _values(pairs: Pairs, key: str) -> list[Any]:
+    return [_plain(value) for name, value in pairs if name.strip().lower() == key]
 
 
 def _plain(value: Any) -> Any:
     """A number as a float, whether quoted or not, and a word in lower case."""
     if isinstance(value, str):
-        return float(value) if _NUMBER.fullmatch(value := value.strip().lower()) else value
+        value = unicodedata.normalize("NFKC", value).strip().lower()
+        return float(value) if _NUMBER.fullmatch(value) else value
     return float(str(value)) if isinstance(value, int | float) and not isinstance(value, bool) else value
 
 
-def _reason(pairs: list[tuple[str, Any]]) -> str | None:
-    return next((value for name, value in pairs if name.lower() == "reason" and isinstance(value, str)), None)
+def _reason(pairs: Pairs) -> str | None:
+    """Under "reason", or else under any name that means the same."""
+    named = sorted(pairs, key=lambda pair: pair[0].lower() != "reason")
+    reasons = [_lines(value) for name, value in named if _REASONS.search(name.lower()) and value is not None]
+    return next(filter(str.strip, reasons), reasons[0] if reasons else None)
+
+
+def _lines(value: Any, depth: int = 0) -> str:
+    """A list has an item on each line, and an object a field."""
+    if isinstance(value, tuple):
+        return f"{value[0]}: {_lines(value[1], depth)}"
+    if isinstance(value, list):
+        return "\n".join(_lines(item, depth + 1) for item in value) if depth < 10 else "…"
+    return str(value)

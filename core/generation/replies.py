@@ -1,11 +1,10 @@
 """Reading what the model wrote: through reasoning, prose and code fences, and up to where it was cut off."""
 
-import json
 import re
-from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from core.evaluators.json_objects import objects_with
 from core.generation.notes import VALUES
 from core.generation.request import KINDS, Kind
 from core.store.columns import clean
@@ -21,14 +20,8 @@ _NAMES = {
     "topic": ("topic", "主题"),
     "search": ("search", "query", "search_query", "检索词"),
 }
-_THINKING = re.compile(r"\A.*</think(?:ing)?>|\A\s*<think(?:ing)?>.*", re.DOTALL | re.IGNORECASE)
-_MARK = re.compile(r'"(?:[^"\\]|\\.)*"|[{}]', re.DOTALL)
-_OPENING = re.compile(r"""\{\s*["']""")
 #: What a prompt's own sample shows in place of text, which a weak model copies.
 _PLACEHOLDER = re.compile(r"<[^<>]*>|[.…\s]*")
-_DECODER = json.JSONDecoder(strict=False)
-# Each attempt may read to the end of the reply.
-_MOST_ATTEMPTS = 2000
 
 
 @dataclass(frozen=True)
@@ -47,7 +40,7 @@ class Turn:
 def items(reply: str) -> list[list[Turn]]:
     """Each item is a conversation, most often of one turn."""
     found = []
-    for item in _objects(reply, (*_NAMES["query"], *_NAMES["turns"], *_NAMES["reference"])):
+    for item in objects_with(reply, (*_NAMES["query"], *_NAMES["turns"], *_NAMES["reference"])):
         turns = _field(item, "turns")
         parts = [turn for turn in turns if isinstance(turn, dict)] if isinstance(turns, list) else [item]
         found.append([_turn(part, _kind(item)) for part in parts])
@@ -56,44 +49,13 @@ def items(reply: str) -> list[list[Turn]]:
 
 def topics(reply: str) -> dict[str, str]:
     """Each topic with its search query."""
-    named = [(_text(_field(item, "topic")), _text(_field(item, "search"))) for item in _objects(reply, _NAMES["topic"])]
-    for whole in [] if named else _objects(reply, ("topics", "queries")):
+    named = [
+        (_text(_field(item, "topic")), _text(_field(item, "search"))) for item in objects_with(reply, _NAMES["topic"])
+    ]
+    for whole in [] if named else objects_with(reply, ("topics", "queries")):
         listed = whole.get("topics") or whole.get("queries")
         named += [(_text(topic), "") for topic in listed] if isinstance(listed, list) else []
     return {" ".join(topic.split())[:80]: search or topic for topic, search in named if topic}
-
-
-def _objects(reply: str, keys: Collection[str]) -> Iterator[dict[str, Any]]:
-    """The outermost whole objects that have one of the keys. One that was cut off is never completed."""
-    text, end = _THINKING.sub("", reply, count=1), 0
-    for attempt, opening in enumerate(_OPENING.finditer(text)):
-        if attempt > _MOST_ATTEMPTS:
-            return
-        if opening.start() >= end:
-            found, after = _object_at(text, opening.start())
-            if isinstance(found, dict) and any(name.lower() in keys for name in found):
-                end = after
-                yield found
-
-
-def _object_at(text: str, start: int) -> tuple[Any, int]:
-    try:
-        return _DECODER.raw_decode(text, start)
-    except (ValueError, RecursionError):
-        depth = 0
-    from json_repair import repair_json
-
-    # A closed object may only have a trailing comma, or quotation marks that weren't escaped.
-    for mark in _MARK.finditer(text, start, start + 8000):
-        depth += {"{": 1, "}": -1}.get(mark[0], 0)
-        if depth > 4:
-            break
-        if depth == 0:
-            try:
-                return repair_json(text[start : mark.end()], return_objects=True), mark.end()
-            except (ValueError, RecursionError):
-                break
-    return None, start
 
 
 def _turn(item: dict[str, Any], kind: Kind | None) -> Turn:

@@ -1,13 +1,13 @@
 """Asking a model for the themes of some failures and for the theme of each, and reading what it says."""
 
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from core import caller, prompts, templating
 from core.annotation.results import ResultView
+from core.evaluators.json_objects import objects_with
 from core.tasks import Plan
 from core.text import shortened
 
@@ -15,7 +15,6 @@ MOST_THEMES = 7
 #: The number that the model gives a failure that fits no theme.
 OTHER = 0
 
-_THINKING = re.compile(r"\A.*</think(?:ing)?>", re.DOTALL | re.IGNORECASE)
 _OTHER_NAMES = ("other", "others", "其他", "其它")
 
 
@@ -39,7 +38,7 @@ def sorting(plan: Plan, themes: Sequence[Named], failures: Sequence[ResultView])
 
 def read_themes(reply: str) -> list[Named]:
     found: dict[str, Named] = {}
-    for item in _items(reply, "name"):
+    for item in objects_with(reply, ["name"]):
         name, description, mend = (_text(item.get(key)) for key in ("name", "description", "mend"))
         # A weak model copies the sample's <placeholders>.
         if name and name.casefold() not in _OTHER_NAMES and not name.startswith("<"):
@@ -53,26 +52,12 @@ def read_sorting(reply: str, themes: Sequence[Named], failures: int) -> dict[int
     """Each failure's theme, both numbered from 1. An unknown theme, or two for one failure, is no answer."""
     known = {str(number): number for number in range(len(themes) + 1)} | dict.fromkeys(_OTHER_NAMES, OTHER)
     known = {each.name.casefold(): number for number, each in enumerate(themes, 1)} | known
-    said = [(_text(item.get("failure")), _text(item.get("theme")).casefold()) for item in _items(reply, "failure")]
+    items = objects_with(reply, ["failure"])
+    said = [(_text(item.get("failure")), _text(item.get("theme")).casefold()) for item in items]
     answers = {n: {known.get(theme) for failure, theme in said if failure == str(n)} for n in range(1, failures + 1)}
     return {
         number: theme for number, given in answers.items() if len(given) == 1 for theme in given if theme is not None
     }
-
-
-def _items(reply: str, key: str) -> list[dict[str, Any]]:
-    """The objects that have this key, however the model wrapped them."""
-    import json_repair
-
-    def within(value: Any) -> list[dict[str, Any]]:
-        if isinstance(value, dict):
-            return [value] if key in value else within(list(value.values()))
-        return [item for each in value for item in within(each)] if isinstance(value, list) else []
-
-    try:
-        return within(json_repair.loads(_THINKING.sub("", reply)))
-    except (ValueError, RecursionError):
-        return []
 
 
 def _text(value: Any) -> str:

@@ -118,6 +118,12 @@ def test_a_grouping_that_is_interrupted(task, server, start, ending):
         go_on.set()
 
 
+def test_a_reply_that_was_cut_off_is_not_finished():
+    themes = read_themes('[{"name": "Late"}, {name: “Rude”}, {"name": "Wrong pr')
+    assert [theme.name for theme in themes] == ["Late", "Rude"]
+    assert read_sorting('[{"failure": 1, "theme": 2}, {"failure": 2, "theme": 1', themes, 2) == {1: 2}
+
+
 def test_replies_as_models_write_them():
     reply = '<think>{"name": "Draft"}</think>Sure!\n```json\n{"themes": ['
     reply += '{"name": "Late", "mend": "Hurry"}, {"name": "late"}, {"name": "Other"}, {"name": "<name>"},]}\n```'
