@@ -10,7 +10,8 @@ from yarl import URL
 
 from core.knowledge.index import Hit
 from core.knowledge.passages import Passage
-from core.llm import MAIN_KEY, Access, CallError, Fault
+from core.llm import MAIN_KEY, Access, CallError
+from core.llm.faults import fault_of
 from core.llm.frames import parsed
 from core.llm.transport import Request, Response, Transport, json_text
 from core.store.columns import clean
@@ -28,6 +29,8 @@ class Service:
     ask: Callable[[str, str, int], tuple[str, dict[str, Any]]]
     #: Each hit's document, text and score.
     read: Callable[[Any], list[tuple[str | None, str, Any]]]
+    #: The seconds to keep between searches once it has said that they come too fast.
+    pace: float = 0
 
 
 def _ask_dify(dataset: str, query: str, limit: int) -> tuple[str, dict[str, Any]]:
@@ -55,7 +58,8 @@ def _read_ragflow(reply: Any) -> list[tuple[str | None, str, Any]]:
 
 
 SERVICES = {
-    "dify": Service("Dify", "https://api.dify.ai/v1", _ask_dify, _read_dify),
+    # Dify Cloud's free plan allows ten searches a minute. Retries stay below that, in case refused ones count too.
+    "dify": Service("Dify", "https://api.dify.ai/v1", _ask_dify, _read_dify, pace=7),
     "ragflow": Service("RAGFlow", "http://localhost:9380", _ask_ragflow, _read_ragflow),
 }
 
@@ -68,17 +72,18 @@ async def retrieve(service: Service, url: str, dataset: str, access: Access, que
     headers = {"Content-Type": "application/json", "Authorization": f"Bearer {access.keys.get(MAIN_KEY, '')}"}
 
     async def read(response: Response) -> list[Hit]:
+        said = await response.text()
         try:
             return [
                 Hit(Passage(clean(str(name or service.name)), "", clean(response.masked(text).strip())), _share(score))
-                for name, text, score in service.read(parsed(await response.text()))
+                for name, text, score in service.read(parsed(said))
                 if text.strip()
             ]
         except (AttributeError, KeyError, TypeError, ValueError):
             strange = msg("{service} gave no passages. The reply: {said}", service=service.name, said=response.quoted())
-            raise CallError(Fault.reply, strange) from None
+            raise CallError(fault_of(200, said), strange) from None
 
-    transport = Transport((url, dataset), access, timeout=SECONDS, retries=1)
+    transport = Transport(url, access, timeout=SECONDS, retries=1, pace=service.pace)
     try:
         request = Request("POST", base.with_path(root + path, encoded=True), headers, json_text(body))
         hits = await transport.call(request, read)

@@ -14,6 +14,8 @@ FIRST_PAUSE_SECONDS = 0.25
 LONGEST_PAUSE_SECONDS = 20
 #: Calls in flight that each success wins back after a 429: a quarter more with every round of replies.
 RECOVERY = 0.25
+#: How long after a rate limit requests keep to a service's known pace.
+PACED_SECONDS = 120
 
 
 class Limiter:
@@ -26,6 +28,7 @@ class Limiter:
         self._window = math.inf
         self._next_request = self._next_tokens = self._paused_until = self._slowed_at = 0.0
         self._pause = FIRST_PAUSE_SECONDS
+        self._pace = 0.0
 
     async def enter(self, access: Access, tokens: int, stop: asyncio.Event | None) -> None:
         """Wait for a turn. Each turn ends with `leave`."""
@@ -36,6 +39,8 @@ class Limiter:
                 await self._queue_up(access)
         now = monotonic()
         self._in_flight += 1
+        if self._pace and now < self._slowed_at + PACED_SECONDS:
+            self._paused_until = now + self._pace
         if access.requests_per_minute:
             self._next_request = now + 60 / access.requests_per_minute
         if access.tokens_per_minute:
@@ -55,8 +60,9 @@ class Limiter:
         self._window += RECOVERY
         self._pause = FIRST_PAUSE_SECONDS
 
-    def slow_down(self, sent_at: float, retry_after: float | None) -> None:
-        now = monotonic()
+    def slow_down(self, sent_at: float, retry_after: float | None, pace: float = 0) -> None:
+        """`pace` is the seconds between requests that the service is known to allow."""
+        now, self._pace = monotonic(), pace
         pause = retry_after or 0
         # Requests that were already on their way tell nothing new.
         if sent_at >= self._slowed_at:
@@ -64,7 +70,7 @@ class Limiter:
             self._window = max(1, min(self._window, self._in_flight) / 2)
             self._pause = min(self._pause * 2, LONGEST_PAUSE_SECONDS)
             self._slowed_at = now
-        self._paused_until = max(self._paused_until, now + pause)
+        self._paused_until = max(self._paused_until, now + max(pause, pace))
 
     def _wait(self, access: Access) -> float:
         if self._in_flight + 1 > self._window:

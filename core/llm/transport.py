@@ -112,7 +112,10 @@ class Response:
 
 
 class Transport:
-    """Make it on the loop. `impatient` is for someone who waits at a screen: one attempt, whatever comes."""
+    """Make it on the loop. `impatient` is for someone who waits at a screen: one attempt, whatever comes.
+
+    `codes` are the service's own error codes, and `pace` the seconds to keep between requests after a rate limit.
+    """
 
     def __init__(
         self,
@@ -124,8 +127,9 @@ class Transport:
         retries: int = RETRIES,
         impatient: bool = False,
         codes: Codes | None = None,
+        pace: float = 0,
     ) -> None:
-        self._access, self._stop, self._codes = access, stop, codes
+        self._access, self._stop, self._codes, self._pace = access, stop, codes, pace
         self._seconds = min(timeout or settings().max_reply_seconds, settings().max_reply_seconds)
         self._retries, self._patience = (0, 0) if impatient else (retries, PATIENCE_SECONDS)
         self._masker = Masker(access.keys.values())
@@ -163,7 +167,7 @@ class Transport:
                     give_up_at = give_up_at or monotonic() + self._patience
                     if monotonic() + (asked or 0) >= give_up_at:
                         raise
-                    self._limiter.slow_down(response.sent_at, asked)
+                    self._limiter.slow_down(response.sent_at, asked, self._pace)
                     self.settle(request, 0)
                     continue
                 if (failures := failures + 1) > self._retries:

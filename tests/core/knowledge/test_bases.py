@@ -1,8 +1,12 @@
+from dataclasses import replace
+from time import monotonic
+
 import pytest
 from aiohttp import web
 
 from core import knowledge, llm, notices
 from core.errors import AssayError
+from core.knowledge.services import SERVICES
 from tests.core.knowledge.documents import found_in_top_three, handbook
 from tests.support.waiting import until
 
@@ -114,3 +118,20 @@ def test_a_service_is_searched(serve, workspace, service, ending):
         knowledge.connect("Renamed", service, serve(services), "d1", "", base_id=base_id)
     with pytest.raises(AssayError, match="Change them there"):
         knowledge.add_documents(base_id, [handbook()])
+
+
+def test_searches_past_difys_limit_are_paced_and_retried(serve, monkeypatch):
+    times = []
+
+    async def limited(request):
+        times.append(monotonic())
+        if len(times) == 3:
+            words = "Sorry, you have reached the knowledge base request rate limit of your subscription."
+            return web.json_response({"code": "forbidden", "message": words, "status": 403}, status=403)
+        return await services(request)
+
+    monkeypatch.setitem(SERVICES, "dify", replace(SERVICES["dify"], pace=0.5))
+    base_id = knowledge.connect("Theirs", "dify", serve(limited), "d1", KEY)
+    assert [len(knowledge.search(base_id, "退货").hits) for _ in range(3)] == [1, 1, 1]
+    assert len(times) == 5
+    assert times[4] - times[2] >= 1
