@@ -1,10 +1,12 @@
-"""Putting a prompt to a judge: filling it in, trying once more, and keeping count."""
+"""Putting a prompt to a judge: filling it in, looking for a stored reply, trying once more, and keeping count."""
 
 import hashlib
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from core import prompts, templating
 from core.errors import AssayError
@@ -13,7 +15,7 @@ from core.evaluators.specs import Prompted
 from core.translations import msg
 
 if TYPE_CHECKING:
-    from core.llm import ChatClient
+    from core.llm import ChatClient, Reply
 
 T = TypeVar("T")
 
@@ -51,42 +53,78 @@ class Exchange:
     tokens_out: int | None
 
 
+class StoredCalls(Protocol):
+    """Where a task finds the replies that it has paid for. `asked` is the arguments of `ChatClient.chat`."""
+
+    def replies(self, asked: Mapping[str, Any]) -> Sequence["Reply"]: ...
+
+
+class PaidCalls(StoredCalls, Protocol):
+    async def make(self, asked: Mapping[str, Any], call: Callable[[], Awaitable["Reply"]]) -> "Reply":
+        """Make the call, and store its reply."""
+
+
+def stored_reply(spec: Prompted, stored: StoredCalls, prompt: str, read: Callable[[str], object]) -> "Reply | None":
+    """A usable reply to this prompt or to its second try, if one has been paid for."""
+    for text in (prompt, _second_try(spec, prompt)):
+        for reply in stored.replies(_asked(spec, text)):
+            with suppress(UnusableReply):
+                _read(reply, read)
+                return reply
+    return None
+
+
+def _second_try(spec: Prompted, prompt: str) -> str:
+    return f"{prompt}\n\n{prompts.read('judges/parts/again', spec.language)}"
+
+
+def _asked(spec: Prompted, prompt: str) -> dict[str, Any]:
+    parameters = {"max_tokens": spec.max_tokens, "temperature": spec.temperature, "top_p": spec.top_p}
+    return {"messages": [{"role": "user", "content": prompt}], **parameters, "json_reply": True}
+
+
+def _read(reply: "Reply", read: Callable[[str], T]) -> T:
+    cut_off = reply.finish_reason == "length"
+    # In a reply that was cut off, an object in the midst of prose may be only a draft.
+    if cut_off and not reply.text.lstrip().startswith(("{", "```")):
+        raise UnusableReply(_CUT_OFF)
+    try:
+        return read(reply.text)
+    except UnusableReply:
+        if cut_off:
+            raise UnusableReply(_CUT_OFF) from None
+        raise
+
+
 class Interview:
     """The calls that go into one score. They are made one at a time, so that a task's concurrency holds."""
 
-    def __init__(self, spec: Prompted, chat: "ChatClient | None", transcript: list[Exchange] | None) -> None:
-        self._spec, self._chat, self._transcript = spec, chat, transcript
+    def __init__(
+        self, spec: Prompted, chat: "ChatClient | None", transcript: list[Exchange] | None, paid: PaidCalls | None
+    ) -> None:
+        self._spec, self._chat, self._transcript, self._paid = spec, chat, transcript, paid
         self._exchanges: list[Exchange] = []
 
     async def ask(self, prompt: str, read: Callable[[str], T]) -> T:
+        if self._paid and (reply := stored_reply(self._spec, self._paid, prompt, read)):
+            return self._take(prompt, reply, read)
         try:
             return await self._ask_once(prompt, read)
         except UnusableReply:
-            return await self._ask_once(f"{prompt}\n\n{prompts.read('judges/parts/again', self._spec.language)}", read)
+            return await self._ask_once(_second_try(self._spec, prompt), read)
 
     async def _ask_once(self, prompt: str, read: Callable[[str], T]) -> T:
         if self._chat is None:
             raise no_model()
-        reply = await self._chat.chat(
-            [{"role": "user", "content": prompt}],
-            max_tokens=self._spec.max_tokens,
-            temperature=self._spec.temperature,
-            top_p=self._spec.top_p,
-            json_reply=True,
-        )
+        asked = _asked(self._spec, prompt)
+        call = partial(self._chat.chat, **asked)
+        return self._take(prompt, await (self._paid.make(asked, call) if self._paid else call()), read)
+
+    def _take(self, prompt: str, reply: "Reply", read: Callable[[str], T]) -> T:
         self._exchanges.append(Exchange(prompt, reply.text, reply.tokens_in, reply.tokens_out))
         if self._transcript is not None:
             self._transcript.append(self._exchanges[-1])
-        cut_off = reply.finish_reason == "length"
-        # In a reply that was cut off, an object in the midst of prose may be only a draft.
-        if cut_off and not reply.text.lstrip().startswith(("{", "```")):
-            raise UnusableReply(_CUT_OFF)
-        try:
-            return read(reply.text)
-        except UnusableReply:
-            if cut_off:
-                raise UnusableReply(_CUT_OFF) from None
-            raise
+        return _read(reply, read)
 
     def record(self, **detail: Any) -> dict[str, Any]:
         """The raw replies and the tokens, as fields of a Score. One unknown count makes the sum unknown."""

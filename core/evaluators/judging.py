@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from core import prompts, templating
 from core.evaluators import references
-from core.evaluators.asking import Exchange, Interview, Prompt
+from core.evaluators.asking import Exchange, Interview, PaidCalls, Prompt, StoredCalls, stored_reply
 from core.evaluators.replies import UnusableReply, read_score
 from core.evaluators.specs import ITEM, Judge
 from core.evaluators.variables import NotApplicable, Values, as_text
@@ -48,9 +48,15 @@ class JudgeScorer:
             raise NotApplicable(msg("The reference has no checklist items, which are lines that start with “- [ ]”."))
         return [self._plain.fill(_texts(self._plain.names, values))], []
 
-    async def score(self, values: Values) -> Score:
+    def calls_needed(self, values: Values, stored: StoredCalls) -> int:
+        """How many of its prompts have no usable reply yet."""
         questions, items = self.questions(values)
-        interview, scale = Interview(self._spec, self._chat, self._transcript), self._spec.scale
+        read = partial(read_score, scale=_MET_OR_NOT if items else self._spec.scale)
+        return sum(stored_reply(self._spec, stored, question, read) is None for question in questions)
+
+    async def score(self, values: Values, paid: PaidCalls | None = None) -> Score:
+        questions, items = self.questions(values)
+        interview, scale = Interview(self._spec, self._chat, self._transcript, paid), self._spec.scale
         try:
             if items:
                 return await self._checklist(interview, questions, items)

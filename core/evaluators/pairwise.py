@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from core import prompts
-from core.evaluators.asking import Exchange, Interview, Prompt
+from core.evaluators.asking import Exchange, Interview, PaidCalls, Prompt
 from core.evaluators.replies import UnusableReply, read_winner
 from core.evaluators.specs import Pairwise
 from core.evaluators.variables import SIDED, Source, Subject, Values
@@ -65,9 +65,9 @@ class PairJudge:
 
         return self._prompt.fill({name: text(name) for name in self._prompt.names})
 
-    async def compare(self, first: Subject, second: Subject) -> Preference:
+    async def compare(self, first: Subject, second: Subject, paid: PaidCalls | None = None) -> Preference:
         """Asks in both orders. `CallError` and `Stopped` pass through."""
-        interview = Interview(self._spec, self._chat, self._transcript)
+        interview = Interview(self._spec, self._chat, self._transcript, paid)
         try:
             given, reason = await interview.ask(self.question(first, second), read_winner)
             swapped, other_reason = await interview.ask(self.question(second, first), read_winner)

@@ -7,7 +7,7 @@ from typing import Self
 
 from core.errors import AssayError
 from core.evaluators import judging, pairwise
-from core.evaluators.asking import Exchange
+from core.evaluators.asking import Exchange, PaidCalls, StoredCalls
 from core.evaluators.judging import JudgeScorer
 from core.evaluators.pairwise import PairJudge
 from core.evaluators.rules import RuleScorer
@@ -50,10 +50,11 @@ class Scorer:
     async def __aexit__(self, *_: object) -> None:
         await self._stack.aclose()
 
-    async def score(self, subject: Subject) -> Score:
+    async def score(self, subject: Subject, paid: PaidCalls | None = None) -> Score:
         """Always a Score, except that `CallError` and `Stopped` pass through: they may be a reason to pause."""
         try:
-            return await self._kind.score(Values(subject, self._mapping))
+            kind, values = self._kind, Values(subject, self._mapping)
+            return await (kind.score(values, paid) if isinstance(kind, JudgeScorer) else kind.score(values))
         except NotApplicable as lack:
             return Score(state=ScoreState.NOT_APPLICABLE, reason=lack.reason)
         except (CallError, Stopped):
@@ -63,6 +64,15 @@ class Scorer:
         except Exception as error:  # noqa: BLE001 - one odd answer must not end a task.
             detail = shortened(f"{type(error).__name__}: {error}", 300)
             return Score(state=ScoreState.ERROR, error=msg("The evaluator failed: {detail}", detail=detail))
+
+    def calls_needed(self, subject: Subject, stored: StoredCalls) -> int:
+        """The calls that a score would take now, if every new reply is usable."""
+        if not isinstance(self._kind, JudgeScorer):
+            return 0
+        try:
+            return self._kind.calls_needed(Values(subject, self._mapping), stored)
+        except (NotApplicable, AssayError):
+            return 0
 
 
 def added_instruction(spec: Judge | Pairwise) -> str:

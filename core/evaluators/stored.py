@@ -35,6 +35,7 @@ class EvaluatorVersion:
     created_at: datetime
     #: When the evaluator was last renamed or given a version.
     updated_at: datetime
+    deleted: bool = False
 
 
 def listed(search: str = "") -> list[EvaluatorVersion]:
@@ -144,4 +145,5 @@ def _view(evaluator: EvaluatorRow, row: EvaluatorVersionRow) -> EvaluatorVersion
         created_by=row.created_by,
         created_at=row.created_at,
         updated_at=evaluator.updated_at,
+        deleted=evaluator.deleted_at is not None,
     )

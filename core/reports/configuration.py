@@ -80,6 +80,7 @@ def _evaluator(evaluator: PlannedEvaluator) -> list[Setting]:
     settings = [
         Setting(_("Kind"), str(evaluators.KIND_NAMES[spec.kind])),
         Setting(_("Version"), evaluator.number or ""),
+        Setting(_("Deleted since"), _("Yes") if evaluator.deleted else ""),
         Setting(_("Range"), _("{low} to {high}", low=f"{scale.low:g}", high=f"{scale.high:g}")),
         Setting(_("Passes at"), f"{'≤' if scale.lower_is_better else '≥'} {scale.pass_mark:g}"),
         Setting(_("Counts towards the verdict"), _("No") if scale.report_only else _("Yes")),

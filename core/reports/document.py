@@ -52,7 +52,8 @@ def document(task_id: int) -> Json:
 
 def _variant(machine: Report, people: Report | None, index: int) -> Json:
     speed, usage = machine.performance[index], machine.spending.variants.get(index)
-    evaluators = {machine.plan.evaluators[s.evaluator].name: _scores(s) for s in machine.scores if s.variant == index}
+    scored = ((machine.plan.evaluators[s.evaluator], s) for s in machine.scores if s.variant == index)
+    evaluators = {each.name: _scores(scores) | {"deleted": each.deleted} for each, scores in scored}
     return {
         "name": machine.names[index],
         **_rate(machine.rates[index]),
@@ -61,6 +62,7 @@ def _variant(machine: Report, people: Report | None, index: int) -> Json:
         "first_token_ms": _timing(speed.first_token),
         "answers_per_minute": speed.answers_per_minute,
         "errors": speed.errors,
+        "calls": usage and usage.calls,
         "tokens": usage and usage.tokens,
         "cost": usage and usage.cost,
         "evaluators": evaluators,

@@ -11,6 +11,7 @@ from core.tasks.plan import Plan, PlannedEvaluator, PlannedModel, PlannedSet, Pl
 from core.tasks.planning import guess_column
 from core.tasks.progress import Progress, Spending, Tally, Usage, progress, spending, tallies
 from core.tasks.rehearsal import Estimate, Tried, estimate, try_cases
+from core.tasks.rescore_plan import Rescore, preview_rescore
 from core.tasks.run import crew, shard
 from core.tasks.run.work import answer_of
 from core.tasks.stored import STATUS_NAMES, TASKS, Task, count, free_name, get, later_namesake, listed, named, task_of
@@ -37,6 +38,7 @@ __all__ = [
     "PlannedSet",
     "PlannedVariant",
     "Progress",
+    "Rescore",
     "Retry",
     "Sample",
     "Spending",
@@ -64,6 +66,7 @@ __all__ = [
     "listed",
     "named",
     "pause",
+    "preview_rescore",
     "preview_retry",
     "progress",
     "read_task_file",

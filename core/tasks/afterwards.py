@@ -15,7 +15,7 @@ from core.store.columns import now
 from core.store.database import reading, writing
 from core.store.tables.results import PreferenceRow, ScoreRow, VerdictRow
 from core.store.tables.tasks import TaskRow
-from core.tasks import lifecycle, planning, scheduling, stored
+from core.tasks import lifecycle, rescore_plan, scheduling, stored
 from core.tasks.draft import EvaluatorDraft
 from core.tasks.plan import Plan
 from core.tasks.progress import unanswered
@@ -71,8 +71,10 @@ def retry_errors(task_id: int) -> None:
 @requires(Role.EDITOR)
 def rescore(task_id: int, evaluators: Sequence[EvaluatorDraft]) -> None:
     """Make these the task's evaluators. No agent is called, and scores that it already has are not made again."""
+    if not evaluators:
+        raise AssayError("evaluator_required", msg("Choose at least one evaluator."))
     before = stored.get(task_id)
-    wanted = planning.plan_evaluators(evaluators, before.plan.headers, before.plan.variants)
+    wanted = rescore_plan.plan_evaluators(before.plan, evaluators)
     draft = before.draft.model_copy(update={"evaluators": tuple(evaluators)})
     lifecycle.keyring_for(draft, task_id)
     with writing() as session:
@@ -81,12 +83,9 @@ def rescore(task_id: int, evaluators: Sequence[EvaluatorDraft]) -> None:
         # Otherwise a re-scoring that stopped halfway would leave the outputs without verdicts for good.
         halfway = plan.rescored_at and not unanswered(session, task, plan)
         _at_rest(session, task_id, "completed", *(("paused", "failed", "cancelled") if halfway else ()))
-        known = [each.model_copy(update={"retired": False}) for each in plan.evaluators]
-        revised = [each.model_copy(update={"retired": each not in wanted}) for each in known]
-        revised += [each for each in wanted if each not in known]
-        if tuple(revised) == plan.evaluators:
+        if (revised := rescore_plan.revised_plan(plan, wanted)) == plan:
             raise AssayError("nothing_to_rescore", msg("The task already has exactly these evaluators."))
-        plan = plan.model_copy(update={"evaluators": tuple(revised), "rescored_at": now()})
+        plan = revised.model_copy(update={"rescored_at": now()})
         task.plan, task.draft = plan.model_dump(mode="json"), draft.model_dump(mode="json")
         _reopen(session, task_id, plan, ~col(VerdictRow.agent_error))
         lifecycle.go_on(session, task)

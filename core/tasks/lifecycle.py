@@ -178,7 +178,8 @@ def locked(session: Session, task_id: int, *statuses: str) -> TaskRow:
 
 
 def go_on(session: Session, task: TaskRow) -> None:
-    if task.token_budget and task.tokens_used >= task.token_budget:
+    # More work on a completed task may cost nothing. If it does cost, the task pauses before its first call.
+    if task.status != "completed" and task.token_budget and task.tokens_used >= task.token_budget:
         raise scheduling.budget_reached(task.token_budget)
     plan = Plan.model_validate(task.plan)
     uses.record(session, task.id, plan, new=False)

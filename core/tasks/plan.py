@@ -53,6 +53,8 @@ class PlannedEvaluator(Frozen):
     #: For a stored evaluator.
     evaluator_id: int | None = None
     number: int | None = None
+    #: The stored evaluator had been deleted when the task was last re-scored. Its scores count all the same.
+    deleted: bool = False
     #: Re-scoring took it off the task. Its scores are kept, but no longer count.
     retired: bool = False
 

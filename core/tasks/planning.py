@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import combinations
 
 from core import agents, evaluators, limits, llm, sets
-from core.errors import AssayError, suggesting, within
+from core.errors import AssayError, NotFound, suggesting, within
 from core.tasks.draft import EvaluatorDraft, InlineModel, PairwiseDraft, TaskDraft, VariantDraft
 from core.tasks.keys import Keyring
 from core.tasks.plan import (
@@ -88,10 +88,14 @@ def plan_variants(draft: TaskDraft, headers: Sequence[str], keyring: Keyring) ->
 
 
 def plan_evaluators(
-    drafts: Sequence[EvaluatorDraft], headers: Sequence[str], variants: Sequence[PlannedVariant]
+    drafts: Sequence[EvaluatorDraft],
+    headers: Sequence[str],
+    variants: Sequence[PlannedVariant],
+    frozen: Sequence[PlannedModel] = (),
 ) -> tuple[PlannedEvaluator, ...]:
+    """`frozen` are a started task's copies of its models, which stand in for any that have been deleted."""
     limits.check("max_task_evaluators", len(drafts), msg("Evaluators in a task"))
-    planned = tuple(_evaluator(draft, headers, output_fields(variants)) for draft in drafts)
+    planned = tuple(_evaluator(draft, headers, output_fields(variants), frozen) for draft in drafts)
     _check_names([evaluator.name for evaluator in planned], msg("evaluator"))
     return planned
 
@@ -167,7 +171,9 @@ def _identity(variant: PlannedVariant, keyring: Keyring) -> object:
     return sent, variant.inputs, dict(keyring.agent_access(variant).keys)
 
 
-def _evaluator(draft: EvaluatorDraft, headers: Sequence[str], fields: Sequence[str]) -> PlannedEvaluator:
+def _evaluator(
+    draft: EvaluatorDraft, headers: Sequence[str], fields: Sequence[str], frozen: Sequence[PlannedModel]
+) -> PlannedEvaluator:
     stored = None if draft.version_id is None else evaluators.version(draft.version_id)
     name, spec = draft.name or (stored.name if stored else ""), stored.spec if stored else draft.spec
     with within(name):
@@ -178,8 +184,9 @@ def _evaluator(draft: EvaluatorDraft, headers: Sequence[str], fields: Sequence[s
             name=name,
             spec=spec,
             mapping=evaluators.bind(spec, draft.mapping, headers, fields),
-            model=_model(spec, draft.model) if isinstance(spec, evaluators.Judge) else None,
+            model=_model(spec, draft.model, frozen) if isinstance(spec, evaluators.Judge) else None,
             evaluator_id=stored.evaluator_id if stored else None,
+            deleted=stored.deleted if stored else False,
             number=stored.number if stored else None,
         )
 
@@ -197,10 +204,15 @@ def _pairwise(draft: PairwiseDraft, headers: Sequence[str], variants: Sequence[P
         )
 
 
-def _model(spec: evaluators.Prompted, inline: InlineModel | None) -> PlannedModel:
+def _model(spec: evaluators.Prompted, inline: InlineModel | None, frozen: Sequence[PlannedModel] = ()) -> PlannedModel:
     if inline:
         return PlannedModel(name=inline.endpoint.model, endpoint=inline.endpoint, inline=inline)
-    model = llm.default_model() if spec.model_id is None else llm.model(spec.model_id)
+    try:
+        model = llm.default_model() if spec.model_id is None else llm.model(spec.model_id)
+    except NotFound:
+        if copy := next((each for each in reversed(frozen) if each.model_id == spec.model_id), None):
+            return copy
+        raise
     if model is None:
         raise AssayError("model_required", msg("A judge needs a model. Choose one, or set OPENAI_MODEL."))
     return PlannedModel(name=model.name, endpoint=model.endpoint, model_id=model.id)

@@ -1,20 +1,20 @@
 """How far a task has got, and what it has used."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from sqlalchemy import and_, case
+from sqlalchemy import Select, and_, case, literal
 from sqlmodel import Session, col, func, select
 
 from core import verdicts
 from core.store.columns import now
 from core.store.database import reading
-from core.store.tables.results import PreferenceRow, ResultRow, ScoreRow, VerdictRow
+from core.store.tables.results import JudgeCallRow, PreferenceRow, ResultRow, ScoreRow, VerdictRow
 from core.store.tables.tasks import TaskRow
 from core.tasks import scheduling
-from core.tasks.plan import Plan
+from core.tasks.plan import Plan, PlannedModel
 from core.tasks.stored import TASKS, task_of
-from core.verdicts import ScoreState, Verdict
+from core.verdicts import Verdict
 
 
 class Priced(Protocol):
@@ -26,21 +26,24 @@ class Priced(Protocol):
 
 @dataclass(frozen=True)
 class Usage:
-    """Superseded results count too, since they were paid for. None is unknown, which is not 0."""
+    """Superseded results and unusable replies count too, since they were paid for. None is unknown, which is not 0."""
 
     tokens: int | None = None
     cost: float | None = None
-    #: Answers or scores whose call didn't report its tokens, so that the figures are a lower bound.
+    #: Calls that didn't report their tokens, so that the figures are a lower bound.
     unreported: int = 0
     #: Some tokens have no price, so that the cost is a lower bound.
     unpriced: bool = False
+    #: Those that got an answer. A refused call isn't billed.
+    calls: int = field(default=0, compare=False)
 
     def __add__(self, other: "Usage") -> "Usage":
         def add(first: Any, second: Any) -> Any:
             return second if first is None else first + (second or 0)
 
         tokens, cost = add(self.tokens, other.tokens), add(self.cost, other.cost)
-        return Usage(tokens, cost, self.unreported + other.unreported, self.unpriced or other.unpriced)
+        unreported, unpriced = self.unreported + other.unreported, self.unpriced or other.unpriced
+        return Usage(tokens, cost, unreported, unpriced, self.calls + other.calls)
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,17 @@ def unanswered(session: Session, task: TaskRow, plan: Plan) -> list[int]:
     return [index for index in range(len(plan.variants)) if results.get(index, 0) < task.cases * plan.repeats]
 
 
+def unjudged(session: Session, task: TaskRow, plan: Plan) -> list[int]:
+    """The evaluators in use that still owe a score, for an answer or for a result that is yet to come."""
+    erred = select(func.count()).where(VerdictRow.task_id == task.id, col(VerdictRow.agent_error))
+    owed = task.cases * plan.repeats * len(plan.variants) - session.exec(erred).one()
+    current = select(ScoreRow.evaluator, func.count()).where(
+        ScoreRow.task_id == task.id, col(ScoreRow.superseded_at).is_(None)
+    )
+    scores = dict(session.exec(current.group_by(col(ScoreRow.evaluator))).all())
+    return [index for index in plan.scoring if scores.get(index, 0) < owed]
+
+
 def uncompared(session: Session, task: TaskRow, plan: Plan) -> int:
     """How many pairs still lack a preference."""
     current = select(func.count()).where(PreferenceRow.task_id == task.id, col(PreferenceRow.superseded_at).is_(None))
@@ -124,32 +138,19 @@ def tallies(task_id: int) -> list[Tally]:
 def spending(task_id: int) -> Spending:
     with reading() as session:
         plan = task_of(TASKS.get(session, task_id)).plan
-        answered = col(ResultRow.error_kind).is_(None)
+        answers = and_(col(ResultRow.task_id) == task_id, col(ResultRow.error_kind).is_(None))
         variants = {
-            index: _usage(
-                session,
-                ResultRow,
-                and_(col(ResultRow.task_id) == task_id, col(ResultRow.variant) == index),
-                answered,
-                variant.connection,
-            )
+            index: _usage(session, ResultRow, answers & (col(ResultRow.variant) == index), variant.connection)
             for index, variant in enumerate(plan.variants)
             if variant.connection
         }
-        scores = and_(col(ScoreRow.task_id) == task_id, col(ScoreRow.variant).in_(range(len(plan.variants))))
-        scored = col(ScoreRow.state) == ScoreState.SCORED.value
-        evaluators = {
-            index: _usage(
-                session, ScoreRow, and_(scores, col(ScoreRow.evaluator) == index), scored, each.model.endpoint
-            )
-            for index, each in enumerate(plan.evaluators)
-            if each.model
-        }
-        pairwise = Usage()
-        if plan.pairwise:
-            ours, decided = col(PreferenceRow.task_id) == task_id, col(PreferenceRow.winner).is_not(None)
-            pairwise = _usage(session, PreferenceRow, ours, decided, plan.pairwise.model.endpoint)
-    return Spending(variants, evaluators, pairwise)
+
+        def judged(evaluator: int | None, model: PlannedModel) -> Usage:
+            calls = and_(col(JudgeCallRow.task_id) == task_id, col(JudgeCallRow.evaluator) == evaluator)
+            return _usage(session, JudgeCallRow, calls, model.endpoint)
+
+        evaluators = {index: judged(index, each.model) for index, each in enumerate(plan.evaluators) if each.model}
+        return Spending(variants, evaluators, judged(None, plan.pairwise.model) if plan.pairwise else Usage())
 
 
 def priced(tokens_in: int, tokens_out: int, prices: Priced) -> Usage:
@@ -158,13 +159,18 @@ def priced(tokens_in: int, tokens_out: int, prices: Priced) -> Usage:
     return Usage(tokens_in + tokens_out, (tokens_in * prices.price_in + tokens_out * prices.price_out) / 1e6)
 
 
-def _usage(session: Session, table: Any, rows: Any, paid: Any, prices: Priced) -> Usage:
-    total: Any = table.tokens if table is ResultRow else table.tokens_in + table.tokens_out
-    unreported = func.count(case((and_(paid, total.is_(None)), 1)))
-    sums = select(func.sum(total), func.sum(table.tokens_in), func.sum(table.tokens_out), unreported)
-    tokens, tokens_in, tokens_out, unknown = session.exec(sums.where(rows)).one()
+def _usage(session: Session, table: Any, rows: Any, prices: Priced) -> Usage:
+    calls_a_row = table.calls if table is JudgeCallRow else literal(1)
+    counted = (
+        table.tokens,
+        table.tokens_in,
+        table.tokens_out,
+        calls_a_row,
+        case((table.tokens.is_(None), calls_a_row)),
+    )
+    tokens, tokens_in, tokens_out, calls, unknown = session.execute(Select(*map(func.sum, counted)).where(rows)).one()
     if tokens is None:
-        return Usage(unreported=unknown)
+        return Usage(unreported=unknown or 0, calls=calls or 0)
     # A total that isn't split into input and output can't be priced.
     split = Usage(unpriced=True) if tokens_in is None or tokens_out is None else priced(tokens_in, tokens_out, prices)
-    return Usage(tokens, split.cost, unknown, split.unpriced or tokens > (split.tokens or 0))
+    return Usage(tokens, split.cost, unknown or 0, split.unpriced or tokens > (split.tokens or 0), calls)

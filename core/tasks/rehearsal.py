@@ -1,7 +1,7 @@
 """Before spending: an estimate of a draft's calls, tokens and cost, and a try on a few cases."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -17,7 +17,7 @@ from core.tasks.draft import TaskDraft
 from core.tasks.lifecycle import keyring_for
 from core.tasks.plan import Plan, PlannedModel
 from core.tasks.planning import make_plan
-from core.tasks.progress import Usage, priced
+from core.tasks.progress import Priced, Usage, priced
 from core.tasks.run.crew import Crew, earlier_turn_failed, recorded, subject_of
 from core.tasks.selection import Case, read_some, select_cases
 from core.verdicts import Score, ScoreState, Verdict, machine_verdict
@@ -48,6 +48,8 @@ class Tried:
     #: By the evaluator's name.
     scores: dict[str, Score]
     verdict: Verdict
+    #: What the answer and its scores took. None if nothing was called.
+    usage: Usage | None = None
 
 
 def estimate(draft: TaskDraft, task_id: int | None = None) -> Estimate:
@@ -136,10 +138,23 @@ async def _try_variant(plan: Plan, crew: Crew, index: int, cases: list[Case]) ->
         scores = await _score(crew, subject_of(case, history, outcome)) if isinstance(outcome, Answer) else {}
         deciding = [(scores[i].state, scores[i].passed) for i in plan.deciding if i in scores]
         named = {plan.evaluators[i].name: score for i, score in scores.items()}
-        tried.append(
-            Tried(case, variant.name, outcome, named, machine_verdict(not isinstance(outcome, Answer), deciding))
-        )
+        verdict = machine_verdict(not isinstance(outcome, Answer), deciding)
+        tried.append(Tried(case, variant.name, outcome, named, verdict, _usage(plan, index, outcome, scores)))
     return tried
+
+
+def _usage(plan: Plan, variant: int, outcome: Answer | AssayError, scores: dict[int, Score]) -> Usage | None:
+    def of(source: Answer | Score, prices: Priced, total: int | None = None) -> Usage:
+        if source.tokens_in is None or source.tokens_out is None:
+            return Usage(unreported=1) if total is None else Usage(total, unpriced=True)
+        split = priced(source.tokens_in, source.tokens_out, prices)
+        return replace(split, tokens=total, unpriced=True) if total and total != split.tokens else split
+
+    judges = ((score, plan.evaluators[index].model) for index, score in scores.items() if score.detail.get("replies"))
+    parts = [of(score, model.endpoint) for score, model in judges if model]
+    if (connection := plan.variants[variant].connection) and isinstance(outcome, Answer):
+        parts.append(of(outcome, connection, outcome.total_tokens))
+    return sum(parts, Usage()) if parts else None
 
 
 async def _score(crew: Crew, subject: evaluators.Subject) -> dict[int, Score]:

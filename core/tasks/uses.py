@@ -10,7 +10,7 @@ from core.errors import NotFound
 from core.store.catalogue import Catalogue
 from core.store.tables.tasks import TaskRow, TaskUseRow
 from core.tasks.plan import Plan, PlannedEvaluator, PlannedPairwise, PlannedVariant
-from core.tasks.progress import unanswered, uncompared
+from core.tasks.progress import unanswered, uncompared, unjudged
 from core.translations import msg
 
 CATALOGUES: tuple[Catalogue[Any], ...] = (sets.SETS, agents.AGENTS, evaluators.EVALUATORS, llm.MODELS)
@@ -30,7 +30,8 @@ def check_callable(session: Session, task: TaskRow, plan: Plan) -> None:
     """Refuse to go on if the work that is left would call an agent or model that has been deleted."""
     variants = [plan.variants[index] for index in unanswered(session, task, plan)]
     pairwise = plan.pairwise if uncompared(session, task, plan) else None
-    for catalogue, item_id, _version, name in _called(variants, [*plan.scoring.values(), pairwise]):
+    judges = [plan.evaluators[index] for index in unjudged(session, task, plan)]
+    for catalogue, item_id, _version, name in _called(variants, [*judges, pairwise]):
         if catalogue.get(session, item_id, deleted_too=True).deleted_at:
             raise _deleted(catalogue, name)
 

@@ -156,7 +156,7 @@ def _show(trial: Trial[Any], case: Sequence[Subject]) -> None:
         if printed := outcome.detail.get("printed"):
             st.caption(_("Printed"))
             st.code(printed, language=None, wrap_lines=True)
-        _show_exchanges(trial.exchanges, outcome.tokens_in, outcome.tokens_out)
+        _show_exchanges(trial.exchanges)
 
 
 def _badge(outcome: Score | Preference) -> None:
@@ -173,13 +173,14 @@ def _badge(outcome: Score | Preference) -> None:
             st.badge(_("Not applicable"), color="gray")
 
 
-def _show_exchanges(exchanges: Sequence[Exchange], tokens_in: int | None, tokens_out: int | None) -> None:
+def _show_exchanges(exchanges: Sequence[Exchange]) -> None:
     if not exchanges:
         return
-    if tokens_in is None or tokens_out is None:
+    if any(each.tokens_in is None or each.tokens_out is None for each in exchanges):
         st.caption(_("The model didn't report its token usage."))
     else:
-        st.caption(_("Tokens: {sent} in, {received} out", sent=tokens_in, received=tokens_out))
+        sent, received = sum(e.tokens_in or 0 for e in exchanges), sum(e.tokens_out or 0 for e in exchanges)
+        st.caption(_("Tokens: {sent} in, {received} out", sent=sent, received=received))
     with st.expander(_("Prompt as sent, and raw reply")):
         for exchange in exchanges:
             st.code(exchange.prompt, language=None, wrap_lines=True)

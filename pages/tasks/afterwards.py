@@ -60,12 +60,24 @@ def rescore(task: tasks.Task) -> None:
         connections = [variant.connection for variant in task.plan.variants]
         chosen = choose_evaluators(f"rescore:{task.id}", task.draft.evaluators, task.plan.headers, connections)
         links.link(_("Make a new evaluator"), "evaluators", icon=":material/add:", new=1)
+        with refusals.shown():
+            _say_what_changes(tasks.preview_rescore(task.id, chosen))
         if st.button(_("Start scoring"), type="primary", icon=":material/play_arrow:"):
             with refusals.shown():
                 tasks.rescore(task.id, chosen)
                 links.go("tasks", task=task.id, follow=1)
 
     ask()
+
+
+def _say_what_changes(change: tasks.Rescore) -> None:
+    if change.removed:
+        leaving = _("These stop counting, which may change the pass rate: {names}.", names=", ".join(change.removed))
+        st.warning(escaped(leaving), icon=":material/warning:")
+    calls = f"{'' if change.exact else '≈ '}{change.judge_calls:,}"
+    st.markdown(
+        _("Judge calls to make: **{calls}**. Replies that this task has already paid for are used again.", calls=calls)
+    )
 
 
 def raise_budget(task: tasks.Task) -> None:

@@ -1,4 +1,5 @@
 import asyncio
+import json
 import random
 from collections import Counter
 
@@ -8,6 +9,7 @@ from sqlmodel import select
 from core import tasks
 from core.store.database import reading
 from core.store.tables.results import PreferenceRow, ResultRow, ScoreRow
+from core.verdicts import Scale
 from tests.support.servers import last_message
 from tests.support.tasks import chat_agent, judge, numbered, write_task
 from tests.support.waiting import until
@@ -87,3 +89,51 @@ def test_kill_9_at_twenty_moments_loses_no_stored_answer_and_doubles_none(assay,
         earlier = [results[before, variant, repeat].output for before in range(place - place % TURNS, place)]
         assert calls[int(row.output)] == (("resends", "holds")[variant], cases[place]["query"], earlier)
     assert [tally.passed for tally in tasks.tallies(tasks.named("nightly").id)] == [expected] * 2
+
+
+def test_the_endpoints_saw_what_the_task_reports_across_a_kill_a_pause_and_a_rescoring(assay, tmp_path, chat_server):
+    answered, limit = [], [20]
+
+    async def reply(body):
+        """Past the limit, calls hang until it is raised. One whose caller is gone by then is never answered."""
+        if len(answered) >= (then := limit[0]):
+            while limit[0] == then:
+                await asyncio.sleep(0.01)
+            if then == 20:
+                return web.Response(status=499)
+        answered.append(last_message(body))
+        return '{"reason": "r", "score": 1}'
+
+    def reported():
+        report = json.loads(assay("report", "nightly", "--json").stdout)
+        return [(used["calls"], used["tokens"]) for used in (report["variants"][0], report["judges"])]
+
+    bot, marks = chat_server(last_message), chat_server(reply)
+    cases = [{"query": f"c{n}", "reference": "\n".join(f"- [ ] point {i}" for i in range(6))} for n in range(10)]
+    process = assay(
+        "run",
+        write_task(tmp_path, cases, variants=[chat_agent(bot)], evaluators=[judge(marks)], concurrency=3),
+        wait=False,
+    )
+    until(lambda: len(answered) == 20 and marks.in_flight == 3)
+    task = tasks.named("nightly")
+    until(lambda: (used := tasks.spending(task.id)).judges.calls == 20 and used.agents.calls == 10)
+    process.kill()
+    process.wait()
+
+    limit[0] = 40
+    process = assay("resume", "nightly", wait=False)
+    until(lambda: len(answered) == 40 and marks.in_flight == 3)
+    tasks.pause(task.id)
+    limit[0] = 1000
+    process.wait(120)
+    assert reported() == [(10, 150), (len(answered), 15 * len(answered))]
+
+    assert assay("resume", "nightly").returncode == 0
+    [before] = task.draft.evaluators
+    lenient = before.spec.model_copy(update={"scale": Scale(threshold=0.5)})
+    tasks.rescore(task.id, [before.model_copy(update={"name": "lenient", "spec": lenient})])
+    assert assay("resume", "nightly").returncode == 0
+    assert (len(bot.requests), len(answered), len(set(answered))) == (10, 60, 60)
+    assert reported() == [(10, 150), (60, 900)]
+    assert tasks.tallies(task.id)[0].passed == 10

@@ -51,7 +51,13 @@ def usage(report: Report) -> list[Table]:
     used += [(_("Evaluator: {name}", name=plan.evaluators[i].name), each) for i, each in spending.evaluators.items()]
     used += [(_("Pairwise judge"), spending.pairwise)] if plan.pairwise else []
     used += [(_("Total"), spending.agents + spending.judges)] if len(used) > 1 else []
-    columns = [Column(_("Used by"), "text"), Column(_("Tokens")), Column(_("Cost"), "cost"), Column(_("Note"), "text")]
+    columns = [
+        Column(_("Used by"), "text"),
+        Column(_("Calls")),
+        Column(_("Tokens")),
+        Column(_("Cost"), "cost"),
+        Column(_("Note"), "text"),
+    ]
     note = _("Cost is in the currency of the prices that were entered. Results that a retry replaced count too.")
     return [Table(_("Tokens and cost"), columns, [_used(name, each) for name, each in used], [note])]
 
@@ -59,4 +65,4 @@ def usage(report: Report) -> list[Table]:
 def _used(name: str, used: Usage) -> list[Any]:
     gaps = [_("Calls that reported no tokens: {n:,}", n=used.unreported)] if used.unreported else []
     gaps += [_("Some tokens have no price") if used.cost is not None else _("No price")] if used.unpriced else []
-    return [name, used.tokens, used.cost, " · ".join(gaps)]
+    return [name, used.calls, used.tokens, used.cost, " · ".join(gaps)]

@@ -1,4 +1,4 @@
-"""What a run produces: results, their scores and verdicts, and pairwise preferences."""
+"""What a run produces: results, their scores and verdicts, pairwise preferences, and the judges' calls."""
 
 from datetime import datetime
 from typing import Any
@@ -126,3 +126,27 @@ class PreferenceRow(Row, table=True):
     reason: Any = json_field(default=None, nullable=True)
     error: dict[str, Any] | None = json_field(default=None)
     detail: dict[str, Any] = json_field(default_factory=dict)
+
+
+class JudgeCallRow(Row, table=True):
+    """One paid call to a judge, usable or not. Judges' tokens and cost are counted from these alone."""
+
+    __tablename__ = "judge_calls"
+    __table_args__ = table_args(
+        Index(None, "task_id", "place"),
+        Index("ix_judge_calls_figures", "task_id", "evaluator", "calls", "tokens_in", "tokens_out", "tokens"),
+    )
+
+    task_id: int = owner("tasks")
+    place: int
+    #: An index into the plan's evaluators, or None for the pairwise judge.
+    evaluator: int | None = None
+    #: More than one in a row that was made from a score of release 0.1.0, which has no question and no reply.
+    calls: int = 1
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    tokens: int | None = None
+    #: A hash of what was asked.
+    question: str | None = text_field(default=None)
+    finish_reason: str | None = text_field(default=None)
+    reply: str | None = text_field(default=None)

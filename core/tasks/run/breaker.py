@@ -44,11 +44,11 @@ class Breaker:
         self,
         ask: Callable[[], Awaitable[T]],
         store_failure: Callable[[CallError], None],
-        answered: Callable[[T], bool] = lambda value: True,
+        answered: Callable[[], bool] = lambda: True,
     ) -> T | None:
         """None if it failed; `store_failure` is then called now, later or never.
 
-        `answered` tells whether a value came from the endpoint. One made without a call says nothing of it.
+        `answered` tells whether the value came from the endpoint. One made without a call says nothing of it.
         """
         # Failures often come back faster than answers, so let the calls in flight have their say first.
         while self._overflowing() and self._in_flight:
@@ -68,7 +68,7 @@ class Breaker:
                 self._held.append(_Held(began, error, store_failure))
             return None
         else:
-            if answered(value):
+            if answered():
                 self._last_success = max(self._last_success, began)
             return value
         finally:

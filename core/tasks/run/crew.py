@@ -29,7 +29,7 @@ class Crew:
         """Reads today's keys and limits from the database, so make it off the loop."""
         self._plan, self._stack = plan, AsyncExitStack()
         self._agent_access = {i: _access(keyring.agent_access, v) for i, v in enumerate(plan.variants) if v.connection}
-        self._judge_access = {i: keyring.model_access(e.model) for i, e in plan.scoring.items() if e.model}
+        self._judge_access = {i: _access(keyring.model_access, e.model) for i, e in plan.scoring.items() if e.model}
         self._pair_access = _access(keyring.model_access, plan.pairwise.model) if plan.pairwise else Access()
         self._shards = shards
         self._agents: dict[int, AgentClient] = {}
@@ -76,7 +76,7 @@ class Crew:
 
 
 def _access(look_up: Callable[[T], Access], callee: T) -> Access:
-    """Stored outputs can be scored after their agent or pairwise model is deleted, since neither is called then."""
+    """Stored outputs can be scored after an agent or model is deleted, as long as it needs no call."""
     try:
         return look_up(callee)
     except NotFound:

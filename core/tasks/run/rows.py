@@ -1,10 +1,12 @@
-"""A shard's results, scores and preferences as table rows."""
+"""A shard's results, scores, preferences and judge calls as table rows."""
 
 from typing import Any
 
 from core.answers import Answer
 from core.evaluators import Preference
+from core.llm import Reply
 from core.store.columns import now
+from core.tasks.run.calls import JudgeCall
 from core.tasks.run.work import ANSWER_COLUMNS, Result
 from core.translations import Message
 from core.verdicts import Score, Verdict
@@ -60,10 +62,19 @@ def preference_row(
     return row | sides | {"winner": preference.winner, "flipped": preference.flipped} | _account_of(preference)
 
 
-def tokens_of(source: Answer | Score | Preference) -> int:
+def call_row(task_id: int, call: JudgeCall) -> dict[str, Any]:
+    row, reply = {"task_id": task_id, "place": call.place, "evaluator": call.evaluator, "calls": 1}, call.reply
+    said = {
+        "question": call.question,
+        "reply": reply.text,
+        "finish_reason": reply.finish_reason and str(reply.finish_reason),
+    }
+    return row | said | _usage(reply) | {"tokens": _count(reply.tokens)}
+
+
+def tokens_of(source: Answer | Reply) -> int:
     """What it takes from a budget."""
-    total = _count(source.tokens) if isinstance(source, Answer) else None
-    return total or (_count(source.tokens_in) or 0) + (_count(source.tokens_out) or 0)
+    return _count(source.tokens) or (_count(source.tokens_in) or 0) + (_count(source.tokens_out) or 0)
 
 
 def _account_of(judged: Score | Preference) -> dict[str, Any]:
@@ -72,7 +83,7 @@ def _account_of(judged: Score | Preference) -> dict[str, Any]:
     return {"reason": reason, "error": error, "detail": judged.detail} | _usage(judged)
 
 
-def _usage(source: Answer | Score | Preference) -> dict[str, int | None]:
+def _usage(source: Answer | Reply | Score | Preference) -> dict[str, int | None]:
     return {"tokens_in": _count(source.tokens_in), "tokens_out": _count(source.tokens_out)}
 
 

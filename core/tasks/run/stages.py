@@ -1,7 +1,7 @@
 """The two stages of a shard, joined by a bounded queue. Each has the shard's whole concurrency."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from uuid import uuid4
@@ -12,9 +12,11 @@ from core.evaluators import Preference, Subject
 from core.llm import CallError, Stopped
 from core.tasks.plan import Plan
 from core.tasks.run.breaker import Breaker
+from core.tasks.run.calls import RunCalls
 from core.tasks.run.crew import Crew, earlier_turn_failed, recorded, subject_of
 from core.tasks.run.work import Conversation, Result
 from core.tasks.run.writer import Writer
+from core.tasks.selection import Case
 from core.translations import msg
 from core.verdicts import Score, ScoreState
 
@@ -77,18 +79,23 @@ class Stages:
                     outcome = recorded(case, planned.column)
                 else:
                     failed = partial(self._fail_from, conversation, variant, repeat, turn)
-                    ask = partial(self._crew.ask, variant, case, history, session, last)
+                    ask = partial(self._ask, variant, case, history, session, last)
                     if (outcome := await self._agents[variant].call(ask, failed)) is None:
                         return
                 result = Result(case, variant, repeat, outcome, session=session if planned.connection else None)
                 self._writer.add_result(result)
-            result.history = history
+            history = conversation.admit(result, history)
             last = result.outcome if isinstance(result.outcome, Answer) else None
             if last is not None and not result.has_verdict:
                 await self._to_score.put(partial(self._score, result))
             for first, second in self._arrive(conversation, result):
                 await self._to_score.put(partial(self._compare, first, second))
-            history += (EarlierTurn(case.query, last.output if last else ""),)
+
+    async def _ask(
+        self, variant: int, case: Case, history: Sequence[EarlierTurn], session: str, last: Answer | None
+    ) -> Answer:
+        self._writer.check_budget()
+        return await self._crew.ask(variant, case, history, session, last)
 
     def _resumable(self, conversation: Conversation, variant: int, repeat: int) -> dict[int, Result]:
         """The stored turns, by place. If the agent holds the session of an interrupted conversation, that is gone."""
@@ -133,11 +140,16 @@ class Stages:
         if not missing:
             self._writer.add_verdict(result)
         for index in missing:
-            ask = partial(self._crew.scorers[index].score, subject)
-            judge = self._judges.get(index)
-            score = await (judge.call(ask, partial(self._keep_error, result, index), _judged) if judge else ask())
-            if score:
+            if score := await self._score_with(index, result, subject):
                 self._keep(result, index, score)
+
+    async def _score_with(self, index: int, result: Result, subject: Subject) -> Score | None:
+        scorer, model = self._crew.scorers[index], self._scoring[index].model
+        if model is None:
+            return await scorer.score(subject)
+        calls = RunCalls(self._writer, index, model.endpoint, result)
+        failed = partial(self._keep_error, result, index)
+        return await self._judges[index].call(partial(scorer.score, subject, calls), failed, lambda: calls.answered)
 
     def _keep(self, result: Result, index: int, score: Score) -> None:
         result.scores[index] = (score.state, score.passed)
@@ -152,16 +164,13 @@ class Stages:
         def failed(error: CallError) -> None:
             self._writer.add_preference(first, second, Preference(winner=None, error=error.message))
 
-        assert self._crew.pair_judge
+        assert self._crew.pair_judge and self._plan.pairwise
         await self._writer.stored(first)
         await self._writer.stored(second)
-        ask = partial(self._crew.pair_judge.compare, _subject(first), _subject(second))
-        if preference := await self._pair_judge.call(ask, failed):
+        calls = RunCalls(self._writer, None, self._plan.pairwise.model.endpoint, first, second)
+        ask = partial(self._crew.pair_judge.compare, _subject(first), _subject(second), calls)
+        if preference := await self._pair_judge.call(ask, failed, lambda: calls.answered):
             self._writer.add_preference(first, second, preference)
-
-
-def _judged(score: Score) -> bool:
-    return bool(score.detail.get("replies"))
 
 
 def _subject(result: Result) -> Subject:

@@ -1,7 +1,7 @@
 """What a shard has still to do: its conversations, each with whatever is stored of it already."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,8 +9,9 @@ from sqlmodel import Session, col, func, select
 
 from core.answers import Answer, EarlierTurn
 from core.errors import AssayError
+from core.llm import Reply
 from core.store.database import reading
-from core.store.tables.results import PreferenceRow, ResultRow, VerdictRow
+from core.store.tables.results import JudgeCallRow, PreferenceRow, ResultRow, VerdictRow
 from core.store.tables.sets import CaseRow
 from core.store.tables.tasks import TaskCaseRow
 from core.tasks.plan import Plan
@@ -36,6 +37,8 @@ class Result:
     id: int | None = None
     scores: dict[int, tuple[ScoreState, bool | None]] = field(default_factory=dict)
     has_verdict: bool = False
+    #: What judges said of its case before this run began, by question.
+    judge_replies: Mapping[str, Sequence[Reply]] | None = None
 
 
 @dataclass(slots=True)
@@ -45,8 +48,16 @@ class Conversation:
     stored: dict[tuple[int, int, int], Result] = field(default_factory=dict)
     #: The ids of the two results of each stored preference.
     compared: set[tuple[int | None, int | None]] = field(default_factory=set)
+    #: By place, then by question.
+    judge_replies: dict[int, dict[str, list[Reply]]] = field(default_factory=dict)
     #: The results met so far, by (place, repeat) and then variant, for pairing.
     arrived: dict[tuple[int, int], dict[int, Result]] = field(default_factory=dict)
+
+    def admit(self, result: Result, history: tuple[EarlierTurn, ...]) -> tuple[EarlierTurn, ...]:
+        """Give a result what its scoring needs, and return the history that the next turn has."""
+        result.history, result.judge_replies = history, self.judge_replies.get(result.case.place)
+        output = result.outcome.output if isinstance(result.outcome, Answer) else ""
+        return (*history, EarlierTurn(result.case.query, output))
 
 
 def answer_of(row: ResultRow) -> Answer:
@@ -63,14 +74,17 @@ def unfinished(task_id: int, plan: Plan, numbers: range) -> list[Conversation]:
     with reading() as session:
         cases = select(TaskCaseRow.place, TaskCaseRow.conversation).where(TaskCaseRow.task_id == task_id)
         conversation_at = dict(session.exec(cases.where(col(TaskCaseRow.conversation).in_(numbers))).all())
-        open_numbers = _open(session, task_id, plan, conversation_at)
-        rows = select(TaskCaseRow.place, TaskCaseRow.conversation, CaseRow).where(
-            TaskCaseRow.task_id == task_id,
-            col(TaskCaseRow.conversation).in_(open_numbers),
-            CaseRow.id == TaskCaseRow.case_row_id,
-        )
-        found = {number: Conversation(turns) for number, turns in conversations_of(plan, session.exec(rows)).items()}
-        _add_stored(session, task_id, found)
+        return read_conversations(session, task_id, plan, _open(session, task_id, plan, conversation_at))
+
+
+def read_conversations(session: Session, task_id: int, plan: Plan, numbers: Sequence[int]) -> list[Conversation]:
+    rows = select(TaskCaseRow.place, TaskCaseRow.conversation, CaseRow).where(
+        TaskCaseRow.task_id == task_id,
+        col(TaskCaseRow.conversation).in_(numbers),
+        CaseRow.id == TaskCaseRow.case_row_id,
+    )
+    found = {number: Conversation(turns) for number, turns in conversations_of(plan, session.exec(rows)).items()}
+    _add_stored(session, task_id, found)
     return list(found.values())
 
 
@@ -104,3 +118,9 @@ def _add_stored(session: Session, task_id: int, conversations: dict[int, Convers
     )
     for place, first_id, second_id in session.exec(preferences):
         conversations[cases[place].conversation].compared.add((first_id, second_id))
+    calls = select(JudgeCallRow).where(JudgeCallRow.task_id == task_id, col(JudgeCallRow.place).in_(cases))
+    for call in session.exec(calls.order_by(col(JudgeCallRow.id))):
+        if call.question:
+            reply = Reply(call.reply or "", None, call.finish_reason, call.tokens_in, call.tokens_out, call.tokens)
+            replies = conversations[cases[call.place].conversation].judge_replies.setdefault(call.place, {})
+            replies.setdefault(call.question, []).append(reply)

@@ -12,12 +12,14 @@ from core import jobs
 from core.answers import Answer
 from core.errors import AssayError
 from core.evaluators import Preference
+from core.llm import Stopped
 from core.store import database, reserve
-from core.store.tables.results import PreferenceRow, ResultRow, ScoreRow, VerdictRow
+from core.store.tables.results import JudgeCallRow, PreferenceRow, ResultRow, ScoreRow, VerdictRow
 from core.store.tables.tasks import TaskRow
 from core.tasks.plan import Plan
 from core.tasks.retiring import supersede
-from core.tasks.run.rows import preference_row, result_row, score_row, tokens_of, verdict_row
+from core.tasks.run.calls import JudgeCall
+from core.tasks.run.rows import call_row, preference_row, result_row, score_row, tokens_of, verdict_row
 from core.tasks.run.work import Result
 from core.tasks.scheduling import budget_reached
 from core.tasks.verdicts import apply_annotations
@@ -35,13 +37,14 @@ class _Group:
     scores: list[tuple[Result, int, Score]] = field(default_factory=list)
     decided: list[Result] = field(default_factory=list)
     preferences: list[tuple[Result, Result, Preference]] = field(default_factory=list)
+    calls: list[JudgeCall] = field(default_factory=list)
 
     def __len__(self) -> int:
         return sum(map(len, vars(self).values()))
 
 
 class Writer:
-    """Its methods are called on the loop, and only `stored` and `run` wait."""
+    """Its methods are called on the loop, and only the async ones wait."""
 
     def __init__(self, job: jobs.Running, task: TaskRow, plan: Plan, pause: Callable[[AssayError], None]) -> None:
         self._job, self._plan, self._pause = job, plan, pause
@@ -51,7 +54,7 @@ class Writer:
         self._group = _Group()
         self._hurry, self._committed = asyncio.Event(), asyncio.Event()
         self._closing = False
-        self._commits = 0
+        self._commits = self._unstored_calls = 0
         self._clock = time.monotonic()
 
     def supersede(self, results: Sequence[Result]) -> None:
@@ -60,20 +63,35 @@ class Writer:
     def add_result(self, result: Result) -> None:
         self._group.results.append(result)
         if isinstance(result.outcome, Answer):
-            self._spend(tokens_of(result.outcome))
+            self._used_since += tokens_of(result.outcome)
         if len(self._group.results) >= LARGE_GROUP:
             self._hurry.set()
 
     def add_score(self, result: Result, evaluator: int, score: Score) -> None:
         self._group.scores.append((result, evaluator, score))
-        self._spend(tokens_of(score))
 
     def add_verdict(self, result: Result) -> None:
         self._group.decided.append(result)
 
     def add_preference(self, first: Result, second: Result, preference: Preference) -> None:
         self._group.preferences.append((first, second, preference))
-        self._spend(tokens_of(preference))
+
+    def add_call(self, call: JudgeCall) -> None:
+        self._group.calls.append(call)
+        self._unstored_calls += 1
+        self._used_since += tokens_of(call.reply)
+
+    def check_budget(self) -> None:
+        """Pause before a call that the budget doesn't cover. Work that costs nothing is never held back."""
+        if self._budget is not None and self._used + self._used_since >= self._budget:
+            self._pause(budget_reached(self._budget))
+            raise Stopped
+
+    async def before_call(self) -> None:
+        """Hold a judge back until few enough of its replies await their commit, since a crash loses those."""
+        while self._unstored_calls >= self._job.payload["concurrency"]:
+            await self._commit_now()
+        self.check_budget()
 
     async def stored(self, result: Result) -> None:
         while result.id is None:
@@ -83,9 +101,12 @@ class Writer:
     async def room(self) -> None:
         """Holds the shard back while the database is behind, so that memory stays bounded."""
         while len(self._group) > 10 * LARGE_GROUP:
-            self._hurry.set()
-            self._committed.clear()
-            await self._committed.wait()
+            await self._commit_now()
+
+    async def _commit_now(self) -> None:
+        self._hurry.set()
+        self._committed.clear()
+        await self._committed.wait()
 
     def close(self) -> None:
         self._closing = True
@@ -103,15 +124,11 @@ class Writer:
                 tokens = self._used_since
                 ids, task = await asyncio.to_thread(self._commit_patiently, group, tokens, loop)
                 self._budget, self._used = task.token_budget, task.tokens_used
-                self._spend(-tokens)
+                self._used_since -= tokens
+                self._unstored_calls -= len(group.calls)
                 for result, result_id in zip(group.results, ids, strict=True):
                     result.id = result_id
                 self._committed.set()
-
-    def _spend(self, tokens: int) -> None:
-        self._used_since += tokens
-        if self._budget is not None and self._used + self._used_since >= self._budget:
-            self._pause(budget_reached(self._budget))
 
     def _commit_patiently(
         self, group: _Group, tokens: int, loop: asyncio.AbstractEventLoop
@@ -163,7 +180,8 @@ class Writer:
 
         scores = [score_row(task.id, id_of(result), result, index, score) for result, index, score in group.scores]
         preferences = [preference_row(task.id, id_of(a), id_of(b), a, b, p) for a, b, p in group.preferences]
-        for table, values in ((ScoreRow, scores), (PreferenceRow, preferences)):
+        calls = [call_row(task.id, call) for call in group.calls]
+        for table, values in ((ScoreRow, scores), (PreferenceRow, preferences), (JudgeCallRow, calls)):
             if values:
                 connection.execute(insert(table), values)
         self._decide(session, {id_of(result): result for result in group.decided})

@@ -65,7 +65,10 @@ def show(wizard: Wizard) -> None:
     if trying:
         with refusals.shown(), st.spinner(_("Trying…")):
             st.session_state[wizard.key("tried")] = tasks.try_cases(draft, wizard.task_id)
-    for tried in st.session_state.get(wizard.key("tried"), []):
+    trial = st.session_state.get(wizard.key("tried"), [])
+    if used := [tried.usage for tried in trial if tried.usage]:
+        st.caption(escaped(_("This try used: {usage}", usage=usage_text(sum(used, tasks.Usage())))))
+    for tried in trial:
         _show_tried(tried, named=len(plan.variants) > 1)
 
 

@@ -54,13 +54,17 @@ def choose_evaluators(
             before[draft.name], names[draft.name] = draft, _("{name} (from the task file)", name=draft.name)
         elif draft.version_id:
             with suppress(NotFound):
-                before[evaluators.version(draft.version_id).evaluator_id] = draft
+                version = evaluators.version(draft.version_id)
+                # A deleted one has no versions to choose from, like one of a task file.
+                choice = f"deleted:{version.id}" if version.deleted else version.evaluator_id
+                before[choice] = draft
+                names.setdefault(choice, _("{name} (deleted)", name=version.name))
     default = [choice for choice in before if choice in names]
     chosen = st.multiselect(
         _("Evaluators"), names, default, names.__getitem__, key=key, placeholder=_("Choose up to ten"), select_all=False
     )
     sources = sources_of(headers, connections)
-    return tuple(_one(f"{key}:{choice}", choice, names[choice], before.get(choice), sources) for choice in chosen)
+    return tuple(_one(f"{key}:{each}", each, names[each], before.get(each), sources) for each in chosen)
 
 
 def sources_of(headers: Sequence[str], connections: Connections) -> dict[Source, str]:

@@ -1,14 +1,17 @@
 import math
+from importlib import import_module
 
 import pytest
 from alembic.autogenerate import compare_metadata
+from alembic.operations import Operations
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import text
 
-from core import sets
+from core import sets, tasks
 from core.errors import AssayError
 from core.store import database, secrets, tables
 from core.store.columns import to_json
+from tests.support.tasks import judge, run_task
 
 
 def test_the_migrations_build_the_tables_that_the_code_declares():
@@ -42,3 +45,18 @@ def test_a_key_is_unreadable_without_the_secret(workspace, configure):
     configure(ASSAY_SECRET_KEY="another")
     with pytest.raises(AssayError, match="ASSAY_SECRET_KEY"):
         secrets.unseal(sealed)
+
+
+def test_judges_tokens_of_the_first_release_are_counted_as_before(tmp_path, chat_server, engine):
+    marks = chat_server(lambda body: '{"score": 1, "winner": "tie"}')
+    cases = [{"query": "q", "reference": reference, "a": "x", "b": "y"} for reference in ("- [ ] one\n- [ ] two", None)]
+    keys = {"variants": [{"column": "a"}, {"column": "b"}], "pairwise": {"model": {"url": marks.url, "model": "m"}}}
+    task = run_task(tmp_path, cases, evaluators=[judge(marks), {"name": "same", "rules": [{"op": "equals"}]}], **keys)
+    before = tasks.spending(task.id)
+
+    with database.engine().begin() as connection:
+        connection.execute(text("DROP TABLE judge_calls"))
+        with Operations.context(MigrationContext.configure(connection)):
+            import_module("core.store.migrations.versions.0011_judge_calls").upgrade()
+    after = tasks.spending(task.id)
+    assert (after, after.evaluators[0].calls, after.pairwise.calls, after.judges.tokens) == (before, 4, 4, 120)

@@ -1,0 +1,110 @@
+"""What scoring a task's outputs with other evaluators would change, and how many calls it would make."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from core import evaluators
+from core.answers import Answer, EarlierTurn
+from core.store.database import reading
+from core.tasks import planning, stored
+from core.tasks.draft import EvaluatorDraft
+from core.tasks.plan import Plan, PlannedEvaluator
+from core.tasks.run import work
+from core.tasks.run.calls import EarlierCalls
+from core.tasks.run.crew import subject_of
+from core.translations import _
+
+#: Of a larger task, the calls are scaled up from this many conversations.
+COUNTED_CONVERSATIONS = 2000
+_PRICES = {"price_in", "price_out"}
+
+
+@dataclass(frozen=True)
+class Rescore:
+    """What a re-scoring would do."""
+
+    #: An unusable reply takes one more.
+    judge_calls: int
+    #: False if the calls were scaled up from a part of the task.
+    exact: bool
+    #: The evaluators whose scores would stop counting.
+    removed: list[str]
+
+
+def preview_rescore(task_id: int, drafts: Sequence[EvaluatorDraft]) -> Rescore:
+    task = stored.get(task_id)
+    plan = revised_plan(task.plan, plan_evaluators(task.plan, drafts))
+    removed = [each.name for index, each in task.plan.scoring.items() if index not in plan.scoring]
+    judges = [
+        (index, each.model.endpoint, evaluators.Scorer(each.spec, each.mapping, None))
+        for index, each in plan.scoring.items()
+        if each.model and (index not in task.plan.scoring or task.status != "completed")
+    ]
+    if not judges:
+        return Rescore(0, True, removed)
+    step = -(-task.conversations // COUNTED_CONVERSATIONS)
+    calls = sum(
+        scorer.calls_needed(subject, EarlierCalls(endpoint, result))
+        for result, subject in _answers(task.id, plan, work.shares(task.conversations, 0, step))
+        for index, endpoint, scorer in judges
+        if index not in result.scores
+    )
+    return Rescore(round(calls * task.conversations / len(range(0, task.conversations, step))), step == 1, removed)
+
+
+def plan_evaluators(plan: Plan, drafts: Sequence[EvaluatorDraft]) -> tuple[PlannedEvaluator, ...]:
+    """An evaluator or model that was deleted since the task used it stays usable here."""
+    versions = [evaluators.version(draft.version_id) if draft.version_id else None for draft in drafts]
+    names = [draft.name or (version.name if version else "") for draft, version in zip(drafts, versions, strict=True)]
+    # Deleting frees a name, which another of them may have taken since.
+    named = [
+        draft.model_copy(update={"name": _("{name} (deleted)", name=name)})
+        if version and version.deleted and names.count(name) > 1
+        else draft
+        for draft, version, name in zip(drafts, versions, names, strict=True)
+    ]
+    models = [each.model for each in plan.evaluators if each.model]
+    return planning.plan_evaluators(named, plan.headers, plan.variants, models)
+
+
+def revised_plan(plan: Plan, wanted: Sequence[PlannedEvaluator]) -> Plan:
+    """The plan with these evaluators. One that scores as an earlier one did takes its place, scores and corrections."""
+    revised = [each.model_copy(update={"retired": True}) for each in plan.evaluators]
+    for each in wanted:
+        alike = [index for index, known in enumerate(revised) if known.retired and _is_same(known, each, wanted)]
+        if not alike:
+            revised.append(each)
+            continue
+        index = max(alike, key=lambda index: (not plan.evaluators[index].retired, index))
+        earlier = revised[index].model
+        if earlier and each.model and earlier.endpoint.price_in is not None and earlier.endpoint.price_out is not None:
+            # Its calls were made at the old prices.
+            endpoint = each.model.endpoint.model_copy(update=earlier.endpoint.model_dump(include=_PRICES))
+            each = each.model_copy(update={"model": each.model.model_copy(update={"endpoint": endpoint})})
+        revised[index] = each
+    return plan.model_copy(update={"evaluators": tuple(revised)})
+
+
+def _is_same(known: PlannedEvaluator, new: PlannedEvaluator, wanted: Sequence[PlannedEvaluator]) -> bool:
+    """Names and prices don't count, except that an evaluator which is still wanted keeps its own place."""
+
+    def scoring(each: PlannedEvaluator) -> object:
+        model = each.model and each.model.endpoint.model_dump(exclude={*_PRICES, "headers"})
+        return each.evaluator_id, each.spec.model_dump(exclude={"model_id", "template"}), each.mapping, model
+
+    claimed = known.name != new.name and any(known.name == o.name and scoring(known) == scoring(o) for o in wanted)
+    return scoring(known) == scoring(new) and not claimed
+
+
+def _answers(task_id: int, plan: Plan, reads: Iterator[range]) -> Iterator[tuple[work.Result, evaluators.Subject]]:
+    for numbers in reads:
+        with reading() as session:
+            conversations = work.read_conversations(session, task_id, plan, numbers)
+        for conversation in conversations:
+            histories: dict[tuple[int, int], tuple[EarlierTurn, ...]] = {}
+            turn_of = {case.place: turn for turn, case in enumerate(conversation.cases)}
+            for result in sorted(conversation.stored.values(), key=lambda result: turn_of[result.case.place]):
+                run = result.variant, result.repeat
+                histories[run] = conversation.admit(result, histories.get(run, ()))
+                if isinstance(result.outcome, Answer):
+                    yield result, subject_of(result.case, result.history, result.outcome)
