@@ -54,7 +54,9 @@ def debug_pairs(
     async def one(pair: Sequence[Subject], chat: llm.ChatClient | None) -> Trial[Preference]:
         exchanges: list[Exchange] = []
         try:
-            return Trial(await PairJudge(spec, mapping or {}, chat, transcript=exchanges).compare(*pair), exchanges)
+            return Trial(
+                await PairJudge(spec, mapping or {}, chat, transcript=exchanges).compare(pair[0], pair[1]), exchanges
+            )
         except llm.CallError as error:
             return Trial(Preference(winner=None, error=error.message), exchanges)
 
