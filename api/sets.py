@@ -65,6 +65,7 @@ class Import(Part):
     map: list[str] = Field([], description="ROLE=HEADER, for query, reference, session_id or turn. May be repeated.")
     skip_invalid: bool = False
     rename_sessions: bool = False
+    encoding: str | None = Field(None, description="Of the text files, such as gb18030. By default it is detected.")
 
 
 class Imported(BaseModel):
@@ -98,6 +99,7 @@ def import_set(given: Annotated[Import, Form(media_type="multipart/form-data")])
         mapping={role.strip(): header.strip() or None for role, _equals, header in pairs},
         skip_invalid=given.skip_invalid,
         rename_sessions=given.rename_sessions,
+        encoding=given.encoding,
     )
     found = sets.named(given.name)
     if found and found.cases and given.mode is None:

@@ -29,6 +29,9 @@ def import_files(
     rename_sessions: Annotated[
         bool, typer.Option("--rename-sessions", help="Rename a session whose id is already used.")
     ] = False,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Of the text files, such as gb18030. By default it is detected.")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Import files into a set, and commit a version."""
@@ -46,7 +49,11 @@ def import_files(
                 raise AssayError("usage", msg("Write --map as ROLE=HEADER, not “{text}”.", text=pair))
             roles[role.strip()] = header.strip() or None
         options = sets.ImportOptions(
-            sheets=tuple(sheet or ()), mapping=roles, skip_invalid=skip_invalid, rename_sessions=rename_sessions
+            sheets=tuple(sheet or ()),
+            mapping=roles,
+            skip_invalid=skip_invalid,
+            rename_sessions=rename_sessions,
+            encoding=encoding,
         )
         mode: sets.Mode | None = "append" if append else "overwrite" if overwrite else None
         try:
@@ -65,6 +72,7 @@ def import_files(
                 {"file": f.file, "sheet": f.sheet or None, "row": f.row, "code": f.code, "message": str(f.message)}
                 for f in imported.skipped
             ],
+            "warnings": [{"code": remark.code, "message": str(remark)} for remark in imported.remarks],
         }
         size = n_("{n} case", "{n} cases", version.cases)
         give(document, f"{version.set_name}@{version.number}: {size}", as_json)

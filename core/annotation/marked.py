@@ -6,7 +6,7 @@ from typing import get_args
 
 from core import caller
 from core.annotation.workbook import Layout, RowId
-from core.errors import AssayError, placed
+from core.errors import AssayError, placed, within
 from core.sets import header_key, sheets
 from core.settings import Language
 from core.tasks import Task
@@ -40,13 +40,18 @@ class Problem:
 def read(task: Task, file: sheets.Upload) -> tuple[list[MarkedRow], list[Problem]]:
     """Every row that has a result id. A file with none of this task's is refused."""
     fields, layout = _fields(task), Layout(task)
-    found = sheets.read([file], known_headers=lambda cells: sum(header_key(cell) in fields for cell in cells))
+    found = sheets.read(
+        [file], known_headers=lambda cells: sum(header_key(cell) in fields for cell in cells), exact=True
+    )
     rows: list[MarkedRow] = []
     problems: list[Problem] = []
     foreign, headed = 0, False
     for sheet in found:
         if sheet.refusal:
             raise AssayError(sheet.refusal.code, placed(file.name, sheet.refusal.message))
+        if sheet.decoding:
+            with within(file.name):
+                sheet.decoding.require_sure()
         for number, cells in _records(sheet, fields):
             headed = True
             row_id = layout.read_id(cells.pop(_ID, ""))

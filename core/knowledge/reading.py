@@ -11,10 +11,10 @@ from pathlib import PurePath
 from typing import Any
 
 from core import limits
+from core.encodings import decode
 from core.errors import AssayError, within
 from core.knowledge.passages import Block, Heading, Passage, Table, cut
 from core.store.columns import clean
-from core.text import decoded
 from core.translations import msg
 
 _NUMERAL = "[一二三四五六七八九十百\\d]+"
@@ -166,7 +166,9 @@ def _typed_heading(line: str) -> Heading | None:
 
 
 def _decoded(content: bytes) -> str:
-    return clean(decoded(content, "utf-8"))
+    text, decoding = decode(content)
+    decoding.require_sure()
+    return clean(text)
 
 
 _READERS: dict[str, Callable[[bytes], Iterator[Block]]] = {"docx": _word, "pdf": _pdf, "md": _markdown, "txt": _text}

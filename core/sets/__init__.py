@@ -26,6 +26,7 @@ from core.sets.listing import (
     to_fill,
 )
 from core.sets.previewing import Duplicate, ImportRefused, Preview, preview, read_files
+from core.sets.remarks import Remark, remarks_on
 from core.sets.rules import check_size
 from core.sets.shapes import NOTE_HEADERS, ROLES, Case, CasePage, Column, NewCase, SetSummary, SetVersion, Status
 from core.sets.sheets import EXTENSIONS, Sheet, Upload, file_name
@@ -52,6 +53,7 @@ __all__ = [
     "Mode",
     "NewCase",
     "Preview",
+    "Remark",
     "SetSummary",
     "SetVersion",
     "Sheet",
@@ -95,6 +97,7 @@ __all__ = [
     "named",
     "preview",
     "read_files",
+    "remarks_on",
     "remove_column",
     "rename",
     "restore",

@@ -4,13 +4,13 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
-from itertools import count
+from itertools import count, pairwise, zip_longest
 
 from core.errors import AssayError
 from core.sets import sheets
 from core.sets.columns import RESERVED, header_key, tidy
 from core.sets.shapes import ROLES
-from core.sets.sheets import Row, Sheet
+from core.sets.sheets import Row, Sheet, column_letters
 from core.translations import msg
 
 #: In order of preference.
@@ -31,6 +31,7 @@ SEARCHED_ROWS = 30
 
 _HALVES = re.compile(r"([^()]+)\(([^()]+)\)|([^/\n]+)[/\n]([^/\n]+)")
 _LONGEST_HEADER = 100
+_DEEPEST_HEADER = 3
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,10 @@ class Layout:
     custom: dict[int, str]
     #: In a file that Assay exported, the column of case ids.
     id_column: int | None
+    #: The cases start under this row, which is a later one than `header_row` where headers are grouped.
+    last_header_row: int = 0
+    #: The columns that have no header.
+    unnamed: frozenset[int] = frozenset()
 
 
 def squeezed(header: str) -> str:
@@ -98,16 +103,17 @@ def roles_in(cells: list[str], mapping: Mapping[str, str | None]) -> dict[str, t
 
 def layout(sheet: Sheet, mapping: Mapping[str, str | None], header_row: int | None = None) -> Layout:
     if sheet.keys is not None:
-        number, given, rows = None, sheet.keys, sheet.rows
+        number, last, given, rows = None, 0, sheet.keys, sheet.rows
     else:
-        number, given = _header(sheet, mapping, header_row)
-        rows = [row for row in sheet.rows if row.number > number]
+        top = _header(sheet, mapping, header_row)
+        number, (last, given) = top.number, _with_subheaders(sheet, top, mapping)
+        rows = [row for row in sheet.rows if row.number > last]
     width = max((len(row.cells) for row in rows), default=0) if not sheet.delimited else 0
     given = given + [""] * (width - len(given))
     id_column = _id_column(given, rows)
     if sheet.delimited and id_column is not None:
         given = [sheets.unguarded(header) for header in given]
-    headers = [tidy(header) or f"Column {_letters(index)}" for index, header in enumerate(given)]
+    headers = [tidy(header) or f"Column {column_letters(index)}" for index, header in enumerate(given)]
     spelled = [header if header.strip() else headers[index] for index, header in enumerate(given)]
     roles = {role: index for role, (index, _whole) in roles_in(spelled, mapping).items()}
     if "session_id" not in roles and "turn" not in mapping:
@@ -124,7 +130,8 @@ def layout(sheet: Sheet, mapping: Mapping[str, str | None], header_row: int | No
             taken.add(header_key(custom[index]))
             if len(custom) > 1000:
                 break
-    return Layout(number, headers, roles, custom, id_column)
+    unnamed = frozenset(index for index, header in enumerate(given) if not header.strip())
+    return Layout(number, headers, roles, custom, id_column, last, unnamed)
 
 
 def repeats_header(cells: list[str], found: Layout) -> bool:
@@ -156,6 +163,49 @@ def _header(sheet: Sheet, mapping: Mapping[str, str | None], chosen: int | None)
     return best or next(row for row in top if _filled(row) * 2 > widest)
 
 
+def _with_subheaders(sheet: Sheet, top: Row, mapping: Mapping[str, str | None]) -> Row:
+    """The header's last row, with each column named by its group and its own header: `Tags / Level 1`."""
+    header, upper = top, top
+    for row in (row for row in sheet.rows[: SEARCHED_ROWS + _DEEPEST_HEADER] if row.number > top.number):
+        if row.number != upper.number + 1 or row.number >= top.number + _DEEPEST_HEADER:
+            break
+        if not _is_subheader(sheet, header, row, mapping):
+            break
+        header, upper = Row(row.number, _joined(header.cells, upper.cells, row.cells, mapping)), row
+    return header
+
+
+def _is_subheader(sheet: Sheet, header: Row, row: Row, mapping: Mapping[str, str | None]) -> bool:
+    """Header cells are merged down into it, or it divides a header that spans several columns."""
+    merged_down = [area for area in sheet.merged if area.top <= header.number < area.bottom]
+    if "query" not in (roles := roles_in(header.cells, mapping)):
+        return any(area.bottom < header.number + _DEEPEST_HEADER for area in merged_down)
+    query = roles["query"][0]
+    if any(area.left == query for area in merged_down):
+        return True
+    pairs = list(zip_longest(map(str.strip, header.cells), map(str.strip, row.cells), fillvalue=""))
+    divides = any(all(left) and own and not group for left, (group, own) in pairwise(pairs))
+    # In a CSV, cells that were merged down have left blanks.
+    return divides and (not pairs[query][1] or roles_in(row.cells, mapping).get("query", (0, False))[1])
+
+
+def _joined(names: list[str], upper: list[str], lower: list[str], mapping: Mapping[str, str | None]) -> list[str]:
+    """A role's header stays as it is, in whichever row it stands, so that it keeps its role."""
+    lower_roles = {
+        role: index for role, (index, _whole) in roles_in(lower, mapping).items() if lower.count(lower[index]) == 1
+    }
+    upper_roles = {index for role, (index, _whole) in roles_in(names, mapping).items() if role not in lower_roles}
+    joined, group = [], ""
+    for index, (name, above, own) in enumerate(zip_longest(names, upper, lower, fillvalue="")):
+        group = name if name.strip() or not own.strip() else group
+        if not own.strip() or own == above or index in upper_roles:
+            joined.append(name)
+        else:
+            joined.append(own if index in lower_roles.values() or not group.strip() else f"{tidy(group)} / {tidy(own)}")
+        group = "" if own == above else group
+    return joined
+
+
 def _filled(row: Row) -> int:
     return sum(1 for cell in row.cells if cell.strip())
 
@@ -167,7 +217,3 @@ def _id_column(headers: list[str], rows: list[Row]) -> int | None:
         if header_key(header) in ID_HEADERS and any(map(EXPORTED_ID.fullmatch, values)):
             return index
     return None
-
-
-def _letters(index: int) -> str:
-    return (_letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)

@@ -17,6 +17,7 @@ from core.sets import columns, draft, history, identity, listing
 from core.sets.bulk import without_cycle_collection
 from core.sets.draft import SETS
 from core.sets.previewing import Preview, preview, read_files
+from core.sets.remarks import Remark, coded
 from core.sets.shapes import Case, Column, SetVersion
 from core.sets.sheets import Sheet, Upload
 from core.sets.understanding import Fault, ImportOptions
@@ -45,7 +46,7 @@ class Imported:
     #: How many cases the files gave.
     cases: int
     skipped: Sequence[Fault]
-    remarks: Sequence[Message]
+    remarks: Sequence[Remark]
 
 
 @dataclass(frozen=True)
@@ -104,12 +105,13 @@ def from_file(
     sheets: Sequence[str] = (),
     mapping: Mapping[str, str | None] | None = None,
     remark: Callable[[Message], object] = lambda message: None,
+    encoding: str | None = None,
 ) -> SetVersion:
     """The version that a task file's set is. The stored set is named after the file.
 
     An unchanged file gives the version that it gave last time, whatever has happened to the draft since.
     """
-    path, options = Path(path), ImportOptions(sheets=tuple(sheets), mapping=dict(mapping or {}))
+    path, options = Path(path), ImportOptions(sheets=tuple(sheets), mapping=dict(mapping or {}), encoding=encoding)
     name = name_for(path.name)
     with _opened([path]) as files:
         read = read_files(files, options)
@@ -131,7 +133,7 @@ def from_file(
         if error.code != "name_taken":
             raise
         # Another command made the set in the meantime.
-        return from_file(path, sheets=sheets, mapping=mapping)
+        return from_file(path, sheets=sheets, mapping=mapping, encoding=encoding)
 
 
 def name_for(file: str) -> str:
@@ -151,7 +153,7 @@ def _opened(paths: Sequence[Path]) -> Iterator[list[Upload]]:
         yield files
 
 
-def _digest(found: Preview) -> tuple[str, list[Message]]:
+def _digest(found: Preview) -> tuple[str, list[Remark]]:
     """With the preview's remarks, so that the preview itself need not be kept."""
     found.check(skip_invalid=False)
     digest = hashlib.sha256(json.dumps(found.headers).encode())
@@ -203,7 +205,8 @@ def _store(session: Session, target: Target, revision: int, found: Preview, chan
     differs = change.put or change.remove or tuple(change.columns) != draft.columns_of(row)
     if target.mode == "overwrite" and differs and row.pending and row.cases:
         saved = history.commit_in(session, row, _("The draft, before a file overwrote it"))
-        remarks.append(msg("The draft had uncommitted changes. They are kept as version {n}.", n=saved.number))
+        kept = msg("The draft had uncommitted changes. They are kept as version {n}.", n=saved.number)
+        remarks.append(coded("draft_kept", kept))
     files = list(dict.fromkeys(clean(source.sheet.file) for source in found.sources if source.included))
     row.sources = files if target.mode == "overwrite" else list(dict.fromkeys([*row.sources, *files]))
     row.id_prefix = change.id_prefix

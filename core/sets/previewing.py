@@ -7,13 +7,12 @@ from core.errors import AssayError, placed
 from core.sets import conversations, draft, headers, rules, sheets
 from core.sets.bulk import without_cycle_collection
 from core.sets.draft import SETS
+from core.sets.remarks import Remark, remarks_on
 from core.sets.sheets import Sheet, Upload
 from core.sets.understanding import Fault, ImportOptions, Incoming, Source, count_columns, custom_headers, understand
 from core.store.database import reading
 from core.text import folded
 from core.translations import Message, msg, verbatim
-
-_TOTALS = ("total", "totals", "grandtotal", "sum", "average", "合计", "总计", "小计", "汇总", "平均")
 
 
 class ImportRefused(AssayError):
@@ -66,9 +65,9 @@ class Preview:
         if not self.cases:
             raise AssayError("no_rows", msg("There are no rows to import."))
 
-    def remarks(self) -> list[Message]:
-        """What was left out or decided without being asked."""
-        return [placed(source.title, remark) for source in self.sources for remark in _remarks(source)]
+    def remarks(self) -> list[Remark]:
+        """What was left out, decided without being asked, or may have been misread."""
+        return [remark for source in self.sources for remark in remarks_on(source)]
 
     def duplicates(self) -> list[Duplicate]:
         """Lone cases with the query of an earlier one, letter case, spacing and closing punctuation aside."""
@@ -98,7 +97,9 @@ def read_files(
     def known_headers(cells: list[str]) -> int:
         return len(headers.roles_in(cells[:300], options.mapping))
 
-    return sheets.read(files, only=options.sheets, known_headers=known_headers, progress=progress)
+    encodings: dict[str | None, str] = {None: options.encoding} if options.encoding else {}
+    encodings.update(options.encodings.items())
+    return sheets.read(files, only=options.sheets, known_headers=known_headers, progress=progress, encodings=encodings)
 
 
 @without_cycle_collection()
@@ -117,36 +118,3 @@ def preview(read: Sequence[Sheet], options: ImportOptions, append_to: int | None
     rules.check_size(held + len(cases), count_columns(kept + names))
     faults = [fault for source in sources for fault in sorted(source.faults, key=lambda fault: fault.row or 0)]
     return Preview(sources, cases, names, faults, shared)
-
-
-def _remarks(source: Source) -> list[Message]:
-    sheet, layout = source.sheet, source.layout
-    if not source.included and sheet.rows and sheet.hidden:
-        return [msg("This sheet is hidden, and is left out.")]
-    if not source.included and sheet.rows and source.refusal:
-        return [msg("This sheet is left out. {problem}", problem=source.refusal.message)]
-    if not source.included or source.refusal or not layout:
-        return []
-    remarks = []
-    if layout.header_row and layout.header_row != sheet.rows[0].number and layout.id_column is None:
-        remarks.append(msg("The header is row {row}. What stands above it is left out.", row=layout.header_row))
-    if source.cases and headers.squeezed((last := source.cases[-1]).query) in _TOTALS and last.valid:
-        remarks.append(msg("Row {row} looks like a total, but is read as a case.", row=last.row))
-    for index, header in layout.custom.items():
-        if (known := headers.alias(header)) and known[0] in layout.roles and layout.id_column is None:
-            winner = layout.headers[layout.roles[known[0]]]
-            rival = msg(
-                "“{other}” could stand in for “{used}”. It is kept as a custom column.", other=header, used=winner
-            )
-            remarks.append(rival)
-        elif headers.squeezed(header) == headers.DOUBTFUL and "reference" not in layout.roles:
-            doubt = msg("Does “{header}” hold the right answers? If so, map it to the reference.", header=header)
-            remarks.append(doubt)
-        elif (meant := headers.misspelling(header, layout)) and layout.id_column is None:
-            slip = msg("“{header}” is kept as a custom column. Did you mean “{name}”?", header=header, name=meant)
-            remarks.append(slip)
-        elif known and known[0] == "turn" and "session_id" not in layout.roles:
-            remarks.append(
-                msg("No column is the session, so “{header}” makes no conversations.", header=layout.headers[index])
-            )
-    return remarks

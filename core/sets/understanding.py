@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel, ConfigDict
 
 from core.errors import AssayError, placed
-from core.sets import headers, rules, sheets
+from core.sets import headers, rules, sheets, stray_rows
 from core.sets.columns import header_key
 from core.sets.headers import Layout
 from core.sets.shapes import ROLES
@@ -38,6 +38,10 @@ class ImportOptions(BaseModel):
     #: Give a new id to a conversation whose id another file, or the set, already uses.
     rename_sessions: bool = False
     skip_invalid: bool = False
+    #: Of every text file. By default it is detected.
+    encoding: str | None = None
+    #: Of one text file, by its name.
+    encodings: dict[str, str] = {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +88,8 @@ class Source:
     faults: list[Fault] = field(default_factory=list)
     #: Why it can't be imported as it stands.
     refusal: AssayError | None = None
+    #: The rows under the header that are no cases.
+    left_out: list[int] = field(default_factory=list)
 
     @property
     def title(self) -> str:
@@ -95,6 +101,13 @@ class Source:
 
 def title(file: str, sheet: str) -> str:
     return f"{file} › {sheet}" if sheet else file
+
+
+def encoding_advice(sheet: Sheet) -> Message | None:
+    """What to tell the user of a file whose encoding is in doubt."""
+    if not sheet.decoding or not sheet.decoding.doubt:
+        return None
+    return msg("{doubt} If that is wrong, choose the encoding, or save the file as UTF-8.", doubt=sheet.decoding.doubt)
 
 
 def understand(read: Sequence[Sheet], options: ImportOptions) -> list[Source]:
@@ -123,11 +136,22 @@ def understand(read: Sequence[Sheet], options: ImportOptions) -> list[Source]:
         else:
             source.included = not sheet.hidden and bool(sheet.rows or sheet.refusal or sheet.file not in filled_files)
         if source.included and source.refusal:
-            source.fault(None, source.refusal)
+            source.fault(None, _with_advice(source.refusal, sheet))
         elif source.included and source.layout:
-            source.cases = list(_cases(source, source.layout, choice.dropped_rows))
+            source.left_out = stray_rows.left_out(sheet, source.layout)
+            source.cases = list(_cases(source, source.layout, choice.dropped_rows.union(source.left_out)))
     _check_mapped(sources, options.mapping)
     return sources
+
+
+def _with_advice(refusal: AssayError, sheet: Sheet) -> AssayError:
+    """A wrong encoding may be the cause of a refusal."""
+    advice = encoding_advice(sheet)
+    return (
+        AssayError(refusal.code, msg("{problem} {advice}", problem=refusal.message, advice=advice))
+        if advice
+        else refusal
+    )
 
 
 def _check_mapping(mapping: Mapping[str, str | None]) -> None:
@@ -151,7 +175,7 @@ def _check_mapped(sources: Sequence[Source], mapping: Mapping[str, str | None]) 
             unknown = msg(
                 "No column is named “{header}”. The headers are: {headers}.", header=header, headers=_list(layout)
             )
-            source.fault(None, AssayError("column_not_found", unknown))
+            source.fault(None, _with_advice(AssayError("column_not_found", unknown), source.sheet))
 
 
 def _list(layout: Layout) -> str:
@@ -176,7 +200,7 @@ def _laid_out(sheet: Sheet, options: ImportOptions, choice: SheetChoice) -> Sour
                     headers=_list(layout),
                 ),
             )
-        if max([sheet.rows[-1].number, *sheet.faults]) == layout.header_row:
+        if max([sheet.rows[-1].number, *sheet.faults]) <= layout.last_header_row:
             raise no_rows
         rules.check_size(0, len(layout.custom))
     except AssayError as error:
@@ -185,7 +209,7 @@ def _laid_out(sheet: Sheet, options: ImportOptions, choice: SheetChoice) -> Sour
 
 
 def _cases(source: Source, layout: Layout, dropped: frozenset[int]) -> Iterator[Incoming]:
-    sheet, width, start = source.sheet, len(layout.headers), layout.header_row or 0
+    sheet, width, start = source.sheet, len(layout.headers), layout.last_header_row
     # A role that has no column reads the blank cell that is added to every row.
     session_at, turn_at, query_at, reference_at = (layout.roles.get(role, width) for role in ROLES)
     id_at = width if layout.id_column is None else layout.id_column

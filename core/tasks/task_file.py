@@ -35,6 +35,7 @@ class _SetFile(Frozen):
     file: str
     sheets: list[str] | str = []
     map: dict[str, str | None] = {}
+    encoding: str | None = None
 
 
 class _Variant(Frozen):
@@ -118,7 +119,9 @@ class _Reader:
         given = _validated(_SetFile, {"file": entry} if isinstance(entry, str) else entry, "set")
         sheets = [given.sheets] if isinstance(given.sheets, str) else given.sheets
         _check_spared(self._folder / given.file, outputs)
-        return sets.from_file(self._folder / given.file, sheets=sheets, mapping=given.map, remark=remark)
+        return sets.from_file(
+            self._folder / given.file, sheets=sheets, mapping=given.map, remark=remark, encoding=given.encoding
+        )
 
     def variant(self, given: _Variant, number: int) -> VariantDraft:
         name = given.name or given.column or (given.agent if isinstance(given.agent, str) else f"variant {number}")

@@ -111,20 +111,21 @@ def _review(key: str, files: list[UploadedFile], into: sets.SetSummary | None) -
 
 
 def _work(key: str, files: list[UploadedFile]) -> Work:
-    """Reading is slow, so it is done once for these files."""
+    """Reading is slow, so it is done once for these files and their encodings."""
     ids = [file.file_id for file in files]
     work: Work | None = st.session_state.get(f"{key}:work")
     place = st.empty()
-    if work is None or work.file_ids != ids:
+    if work is None or work.file_ids != ids or work.stale:
         place.progress(0.0, _("Reading the files"))
 
         def tell(share: float) -> None:
             place.progress(min(share, 1.0), _("Reading the files"))
 
-        read = sets.read_files([sets.Upload(file.name, file) for file in files], progress=tell)
         # Adding a file keeps what was chosen for the ones before it.
-        kept = work.choices if work and work.file_ids == ids[: len(work.file_ids)] else {}
-        work = st.session_state[f"{key}:work"] = Work(f"{key}:{ids[0]}", ids, read, kept)
+        same = work if work and work.file_ids == ids[: len(work.file_ids)] else Work("", [], [], {})
+        read = sets.read_files([sets.Upload(file.name, file) for file in files], same.options(), tell)
+        work = Work(f"{key}:{ids[0]}", ids, read, same.choices, same.rename_sessions, same.encodings)
+        st.session_state[f"{key}:work"] = work
         place.empty()
     return work
 

@@ -7,6 +7,7 @@ from typing import Any
 import streamlit as st
 
 from core import sets
+from core.encodings import ENCODINGS
 from core.errors import AssayError
 from core.text import shortened
 from core.translations import _, n_
@@ -16,6 +17,7 @@ from pages.widgets.text import escaped
 
 PAGE_SIZE = 50
 MOST_LISTED = 1000
+SERIOUS = ("encoding_unsure", "numbers_rounded", "digits_lost", "characters_lost")
 
 
 @dataclass
@@ -27,12 +29,18 @@ class Work:
     sheets: list[sets.Sheet]
     choices: dict[int, sets.SheetChoice]
     rename_sessions: bool = False
+    #: By file, where the user chose one.
+    encodings: dict[str, str] = field(default_factory=dict)
+    #: An encoding was changed, so the files must be read again.
+    stale: bool = False
     duplicates: list[sets.Duplicate] = field(default_factory=list)
+    #: By the sheet's place.
+    remarks: list[list[sets.Remark]] = field(default_factory=list)
     _asked: object = None
     _found: sets.Preview | AssayError | None = None
 
     def options(self) -> sets.ImportOptions:
-        return sets.ImportOptions(choices=self.choices, rename_sessions=self.rename_sessions)
+        return sets.ImportOptions(choices=self.choices, rename_sessions=self.rename_sessions, encodings=self.encodings)
 
     def preview(self, append_to: sets.SetSummary | None) -> sets.Preview | AssayError:
         asked = (self.options(), append_to and append_to.revision)
@@ -40,6 +48,7 @@ class Work:
             try:
                 found = sets.preview(self.sheets, self.options(), append_to.id if append_to else None)
                 self._found, self.duplicates = found, found.duplicates()
+                self.remarks = [sets.remarks_on(source) for source in found.sources]
             except AssayError as error:
                 self._found = error
             self._asked = asked
@@ -94,8 +103,28 @@ def findings(work: Work, preview: sets.Preview) -> None:
             with st.container(height=110 if len(work.duplicates) > 4 else "content", border=False):
                 st.text("\n".join(str(duplicate.message) for duplicate in work.duplicates[:MOST_LISTED]))
             st.button(_("Drop the duplicates"), key=f"{work.key}:duplicates", on_click=_drop_duplicates, args=(work,))
-    if remarks := preview.remarks():
-        st.caption(escaped("\n".join(map(str, remarks))))
+    _remarks(work)
+
+
+def _remarks(work: Work) -> None:
+    """Warnings that may change a score stand out, and one that doubts rows can drop them."""
+
+    def drop(index: int, rows: tuple[int, ...]) -> None:
+        work.choose(index, dropped_rows=work.choice(index).dropped_rows.union(rows))
+
+    quiet = []
+    for index, remarks in enumerate(work.remarks):
+        for remark in remarks:
+            if not remark.rows and remark.code not in SERIOUS:
+                quiet.append(str(remark))
+                continue
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.markdown(f":orange[:material/warning:] {escaped(remark)}", width="stretch")
+                if remark.rows:
+                    label = n_("Drop this row", "Drop these {n} rows", len(remark.rows))
+                    st.button(label, key=f"{work.key}:{index}:{remark.code}", on_click=drop, args=(index, remark.rows))
+    if quiet:
+        st.caption(escaped("\n".join(quiet)))
 
 
 def _drop_duplicates(work: Work) -> None:
@@ -110,7 +139,13 @@ def sheets(work: Work) -> None:
     listed += [index for index, source in enumerate(sources) if source.sheet.refusal and index not in listed]
     if len(listed) > 1:
         _include(work, sources, listed)
-    if not (shown := [index for index in listed if sources[index].included and sources[index].layout]):
+    if not (
+        shown := [
+            index
+            for index in listed
+            if sources[index].included and (sources[index].layout or sources[index].sheet.decoding)
+        ]
+    ):
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         index = shown[0]
@@ -118,9 +153,29 @@ def sheets(work: Work) -> None:
             titles = {index: sources[index].title for index in shown}
             index = st.selectbox(_("Sheet"), shown, format_func=titles.__getitem__, key=f"{work.key}:sheet", width=260)
         source = sources[index]
-        assert source.layout
-        _layout(work, index, source.sheet, source.layout)
-    _rows(work, index, source, source.layout)
+        _encoding(work, index, source.sheet)
+        if source.layout:
+            _layout(work, index, source.sheet, source.layout)
+    if source.layout:
+        _rows(work, index, source, source.layout)
+
+
+def _encoding(work: Work, index: int, sheet: sets.Sheet) -> None:
+    """A Unicode file leaves nothing to choose, and gets no box."""
+    if not sheet.decoding:
+        return
+    key, used = f"{work.key}:{index}:encoding", sheet.decoding.encoding
+    if used.lower().startswith(("utf", "ascii")) and sheet.file not in work.encodings:
+        return
+
+    def changed() -> None:
+        work.encodings[sheet.file], work.stale = st.session_state[key], True
+        # Headers that were chosen in one encoding don't exist in another.
+        work.choose(index, mapping={})
+
+    st.session_state[key] = used or None
+    names = list(dict.fromkeys(filter(None, [*ENCODINGS, used])))
+    st.selectbox(_("Encoding"), names, key=key, on_change=changed, placeholder="—", width=170)
 
 
 def _include(work: Work, sources: list[sets.Source], listed: list[int]) -> None:
@@ -179,7 +234,7 @@ def _rows(work: Work, index: int, source: sets.Source, layout: sets.Layout) -> N
     columns = [grid.Column("id", _("Row"), 64, numeric=True, pinned=True)]
     if source.refusal:
         # With no query there are no cases yet, so the rows are shown as they stand.
-        under = [row for row in source.sheet.rows if row.number > (layout.header_row or 0)]
+        under = [row for row in source.sheet.rows if row.number > layout.last_header_row]
         total, offset = len(under), paging.window("preview", len(under), PAGE_SIZE).offset
         rows: list[dict[str, Any]] = [
             {"id": row.number} | {f"c{column}": text for column, text in enumerate(row.cells)}

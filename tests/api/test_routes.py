@@ -26,6 +26,17 @@ def upload(client, text, **form):
     return client.post("/sets/import", data={"name": "常见问题"} | form, files={"file": ("a.csv", text.encode())})
 
 
+def test_an_import_takes_an_encoding(client):
+    def send(**form):
+        files = {"file": ("a.csv", "query\n杭州\n".encode("gbk"))}
+        return client.post("/sets/import", data={"name": "FAQ", "mode": "overwrite"} | form, files=files)
+
+    assert "“杭州”" in ok(send())["warnings"][0]
+    assert ok(send(encoding="gbk"))["warnings"] == []
+    assert ok(client.get("/sets/1/cases"))["items"][0]["query"] == "杭州"
+    assert refusal(send(encoding="klingon"))[1] == "unknown_encoding"
+
+
 def test_a_set_is_imported_searched_edited_committed_and_exported(client):
     made = ok(upload(client, "ask,answer,topic\n你好,007,a\nbye,NA,\nthird,,b\n", map="query=ask"))
     assert made == {

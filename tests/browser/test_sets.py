@@ -120,3 +120,13 @@ def test_a_draft_is_edited_committed_restored_and_deleted(visit):
     tab.click("More").page.get_by_role("menuitem", name="Delete").click()
     tab.sees("60 cases and 2 versions").click("Delete").sees("Start from a spreadsheet")
     assert sets.listed() == []
+
+
+def test_the_preview_offers_the_encoding_and_points_out_stray_rows(visit, tmp_path):
+    lines = "".join(f"Where is order {number}?,It has been sent,London\n" for number in range(40))
+    path = written(tmp_path / "orders.csv", f"问题,答案,city\n{lines}Which shop?,杭州,\n平均分,4.5,\n", "gbk")
+    tab = visit("sets").upload(path).sees("GB18030 would give “问题”").shot("sets-encoding-en")
+    tab.choose("Encoding", "UTF-8").sees("This isn't UTF-8 text")
+    tab.choose("Encoding", "GB18030").sees("row 43 (“平均分”)").shot("sets-stray-rows-en")
+    tab.click("Drop this row").click("Import 41 cases").sees("41 cases · v1")
+    assert rows(sets.named("orders").id)[-1][2:4] == ("Which shop?", "杭州")

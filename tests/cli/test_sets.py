@@ -1,6 +1,7 @@
 import json
 
-from tests.support.spreadsheets import written
+from core import sets
+from tests.support.spreadsheets import rows, written
 
 
 def test_import_then_export(assay, tmp_path):
@@ -19,6 +20,7 @@ def test_import_then_export(assay, tmp_path):
         "message": "Row 3: query is required",
     }
     assert done.pop("skipped")[0] == skipped
+    assert [warning["code"] for warning in done.pop("warnings")] == ["encoding_unsure"]
     assert done == {"name": "FAQ", "version": 1, "cases": 1, "columns": ["category"]}
 
     assert assay("sets", "export", "FAQ@1", "out.jsonl").returncode == 0
@@ -29,3 +31,22 @@ def test_import_then_export(assay, tmp_path):
     missing = assay("sets", "export", "FAQ@2", "out.jsonl", "--json")
     assert (missing.returncode, json.loads(missing.stdout)["error"]["code"]) == (2, "version_not_found")
     assert (tmp_path / "out.jsonl").stat().st_size
+
+
+def test_a_doubtful_encoding_is_told_and_can_be_chosen(assay, tmp_path):
+    written(
+        tmp_path / "a.csv", "query,reference,out\n" + "Where is my order?,Sent,Sent\n" * 40 + "Where?,杭州,x\n", "gbk"
+    )
+    command = ["sets", "import", "a.csv", "--name", "FAQ", "--overwrite", "--json"]
+    (warning,) = json.loads(assay(*command).stdout)["warnings"]
+    assert warning["code"] == "encoding_unsure" and "GB18030 would give “杭州”" in warning["message"]
+    assert json.loads(assay(*command, "--encoding", "GBK").stdout)["warnings"] == []
+    assert rows(sets.named("FAQ").id)[-1][3] == "杭州"
+
+    task = "set: %s\nvariants: [{column: out}]\nevaluators: [{rules: [{op: equals}]}]\n"
+    written(tmp_path / "task.yaml", task % "a.csv")
+    assert "GB18030 would give “杭州”" in assay("run", "task.yaml", "--detach").stderr
+    written(tmp_path / "task.yaml", task % "{file: a.csv, encoding: gb18030}")
+    chosen = assay("run", "task.yaml", "--detach")
+    assert chosen.returncode == 0 and "would give" not in chosen.stderr
+    assert rows(sets.named("a.csv").id)[-1][3] == "杭州"

@@ -16,6 +16,8 @@ _SEPARATORS = ",\t;|，；"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
 _SAMPLE_ROWS = 40
+#: A line that opens or closes a Markdown code block, as around a table that was copied from a chat.
+FENCE = re.compile(r" {0,3}(?:`{3,}|~{3,}) ?[A-Za-z]{0,12}\s*")
 
 csv.field_size_limit(2**31 - 1)
 
@@ -88,7 +90,7 @@ def records(file: str, text: str) -> Sheet:
     """A list of objects, an object that holds one such list, or one object a line."""
     sheet = Sheet(file)
     keys: dict[str, int] = {}
-    for number, record in _numbered(text, file.lower().endswith(".jsonl")):
+    for number, record in _numbered(_unfenced(text), file.lower().endswith(".jsonl")):
         cells = [""] * len(keys)
         if isinstance(record, dict):
             for key, value in record.items():
@@ -103,6 +105,15 @@ def records(file: str, text: str) -> Sheet:
         raise AssayError("invalid_json", msg("The file holds no JSON object. Each case must be one."))
     sheet.keys = list(keys)
     return sheet
+
+
+def _unfenced(text: str) -> str:
+    """Without a code fence around the whole of it. Its lines keep their numbers."""
+    if not text[:100].lstrip().startswith(("```", "~~~")):
+        return text
+    first, _, rest = text.rstrip().partition("\n")
+    inside, _, last = rest.rpartition("\n")
+    return f"\n{inside}" if FENCE.fullmatch(first) and FENCE.fullmatch(last) else text
 
 
 def _numbered(text: str, by_line: bool) -> Iterable[tuple[int, Any]]:

@@ -3,7 +3,7 @@
 import struct
 import zipfile
 import zlib
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from io import SEEK_END
 from pathlib import PurePosixPath
 from shutil import copyfileobj
@@ -11,10 +11,10 @@ from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
 from core import limits
+from core.encodings import Decoding, codec, decode
 from core.errors import AssayError, within
 from core.sets.sheets import plain
 from core.sets.sheets.sheet import Reading, Sheet
-from core.text import decoded
 from core.translations import msg
 
 EXTENSIONS = ("xlsx", "xlsm", "xls", "csv", "tsv", "jsonl", "json", "zip")
@@ -39,6 +39,8 @@ def read(
     only: Collection[str] = (),
     known_headers: Callable[[list[str]], int] = lambda cells: 0,
     progress: Callable[[float], None] = lambda share: None,
+    encodings: Mapping[str | None, str] | None = None,
+    exact: bool = False,
 ) -> list[Sheet]:
     """Every sheet of every file, in order. A file that can't be read gives one sheet, which has the refusal."""
     sheets: list[Sheet] = []
@@ -46,7 +48,9 @@ def read(
     def report(share: float) -> None:
         progress((done + share) / len(files))
 
-    reading = Reading(only, known_headers, report)
+    for name in (encodings or {}).values():
+        codec(name)
+    reading = Reading(only, known_headers, report, encodings or {}, exact)
     for done, file in enumerate(files):  # noqa: B007
         check_size(file)
         sheets += _guarded(file, reading)
@@ -78,8 +82,7 @@ def _by_type(file: Upload, reading: Reading) -> list[Sheet]:
     if not start:
         raise AssayError("no_rows", msg("The file is empty."))
     if start not in (_ZIP, _OLE) and extension in ("csv", "tsv", "jsonl", "json"):
-        text = _text_of(file)
-        return [plain.records(file.name, text) if "json" in extension else plain.delimited(file.name, text, reading)]
+        return [_text_sheet(file, "json" in extension, reading)]
 
     from core.sets.sheets import workbooks
 
@@ -93,17 +96,23 @@ def _by_type(file: Upload, reading: Reading) -> list[Sheet]:
             if extension == "zip" and "[Content_Types].xml" not in archive.namelist():
                 return _members(file.name, archive, reading)
             reading.unpack(sum(member.file_size for member in archive.infolist()))
+            workbooks.check_not_strict(archive)
         return workbooks.read_xlsx(file.name, file.content, reading)
     except _DAMAGE:
         raise workbooks.damaged() from None
 
 
-def _text_of(file: Upload) -> str:
+def _text_sheet(file: Upload, is_json: bool, reading: Reading) -> Sheet:
+    """A refused sheet has its decoding too, since another encoding may mend it."""
+    chosen = reading.encodings.get(file.name) or reading.encodings.get(None)
+    decoding = Decoding(chosen or "")
     try:
-        return decoded(file.content.read())
-    except UnicodeError:
-        unreadable = msg("This isn't text in an encoding that can be read. Save it as UTF-8.")
-        raise AssayError("file_damaged", unreadable) from None
+        text, decoding = decode(file.content.read(), chosen)
+        sheet = plain.records(file.name, text) if is_json else plain.delimited(file.name, text, reading)
+    except AssayError as error:
+        sheet = Sheet(file.name, refusal=error)
+    sheet.decoding = decoding
+    return sheet
 
 
 def _members(name: str, archive: zipfile.ZipFile, reading: Reading) -> list[Sheet]:
@@ -132,8 +141,8 @@ def _member_name(member: zipfile.ZipInfo) -> str:
     if member.flag_bits & _UTF8_NAMES or member.filename.isascii():
         return member.filename
     try:
-        return decoded(member.filename.encode("cp437"))
-    except UnicodeError:
+        return decode(member.filename.encode("cp437"))[0]
+    except (AssayError, UnicodeError):
         return member.filename
 
 

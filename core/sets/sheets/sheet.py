@@ -1,11 +1,12 @@
 """A sheet of text rows, and what every reader needs to fill one."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from core import limits
+from core.encodings import Decoding
 from core.errors import AssayError
 from core.settings import settings
 from core.translations import msg
@@ -19,6 +20,15 @@ class Row(NamedTuple):
     #: As the user sees it, from 1.
     number: int
     cells: list[str]
+
+
+class Area(NamedTuple):
+    """Merged cells. Rows count from 1 and columns from 0, and both ends are included."""
+
+    top: int
+    bottom: int
+    left: int
+    right: int
 
 
 @dataclass
@@ -38,6 +48,16 @@ class Sheet:
     faults: dict[int, AssayError] = field(default_factory=dict)
     #: Why none of it could be read.
     refusal: AssayError | None = None
+    #: Of a text file.
+    decoding: Decoding | None = None
+    merged: list[Area] = field(default_factory=list)
+    hidden_rows: set[int] = field(default_factory=set)
+    #: From 0.
+    hidden_columns: list[range] = field(default_factory=list)
+    #: By row, a number whose format hides some of its digits, and how it reads.
+    rounded: dict[int, tuple[str, str]] = field(default_factory=dict)
+    #: By row, a number that is longer than Excel keeps.
+    long_numbers: dict[int, str] = field(default_factory=dict)
 
     def add(self, number: int, cells: list[str]) -> None:
         if any(map(str.strip, cells)):
@@ -45,9 +65,9 @@ class Sheet:
         if len(self.rows) + len(self.faults) > settings().max_cases + SPARE_ROWS:
             raise limits.refusal("max_cases", msg("Cases in a set"))
 
-    def fill_merged(self, ranges: Iterable[tuple[int, int, int]]) -> None:
-        """A merged cell counts for every row that it covers. Each range is (first row, last row, column from 0)."""
-        for first, last, column in ranges:
+    def fill_merged(self) -> None:
+        """A merged cell counts for every row that it covers."""
+        for first, last, column, _right in self.merged:
             start, end = (bisect_left(self.rows, number, key=lambda row: row.number) for number in (first, last + 1))
             if start < end and self.rows[start].number == first and column < len(self.rows[start].cells):
                 for row in self.rows[start + 1 : end]:
@@ -65,6 +85,10 @@ class Reading:
     known_headers: Callable[[list[str]], int] = lambda cells: 0
     #: Told now and then what share of the present file has been read.
     progress: Callable[[float], None] = lambda share: None
+    #: Of text files, by name. The key None stands for all others. Without one, it is detected.
+    encodings: Mapping[str | None, str] = field(default_factory=dict)
+    #: Give every digit of a number that its format would round.
+    exact: bool = False
     unpacked_bytes: int = 0
 
     def wants(self, name: str) -> bool:
@@ -73,6 +97,10 @@ class Reading:
     def unpack(self, size: int) -> None:
         self.unpacked_bytes += size
         limits.check("max_unpacked_mb", self.unpacked_bytes / 2**20, msg("Megabytes in a file, unpacked"))
+
+
+def column_letters(index: int) -> str:
+    return (column_letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
 
 
 def check_width(columns: int) -> None:

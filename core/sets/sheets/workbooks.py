@@ -7,10 +7,11 @@ Chinese dates for numbers, and can't tell a formula that was never calculated fr
 import os
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 from xml.etree.ElementTree import Element, fromstring, iterparse
+from zipfile import ZipFile
 
 import xlrd
 from openpyxl.reader.excel import ExcelReader
@@ -18,17 +19,20 @@ from openpyxl.utils.cell import column_index_from_string, range_boundaries
 from openpyxl.xml.constants import ARC_STYLE, SHARED_STRINGS, SHEET_MAIN_NS
 
 from core.errors import AssayError
-from core.sets.sheets import numbers
-from core.sets.sheets.sheet import Reading, Sheet, check_width
+from core.sets.sheets.numbers import SIGNIFICANT, Format, plain
+from core.sets.sheets.sheet import Area, Reading, Sheet, check_width, column_letters
 from core.translations import msg
 
 _NS = f"{{{SHEET_MAIN_NS}}}"
-_ROW, _CELL, _VALUE, _FORMULA, _INLINE, _TEXT, _RUN, _MERGED = (
-    _NS + tag for tag in ("row", "c", "v", "f", "is", "t", "r", "mergeCell")
+_ROW, _CELL, _VALUE, _FORMULA, _INLINE, _TEXT, _RUN, _MERGED, _COLUMN = (
+    _NS + tag for tag in ("row", "c", "v", "f", "is", "t", "r", "mergeCell", "col")
 )
 _ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")
+_STRICT = b"http://purl.oclc.org/ooxml/"
+_TRUE = ("1", "true")
+_GENERAL = Format()
 
-Formats = dict[str, Callable[[str], str]]
+Formats = dict[str, Format]
 
 
 def damaged() -> AssayError:
@@ -39,6 +43,13 @@ def damaged() -> AssayError:
 
 def protected() -> AssayError:
     return AssayError("file_protected", msg("The file is protected by a password. Save a copy without one."))
+
+
+def check_not_strict(archive: ZipFile) -> None:
+    """openpyxl finds no sheets in a Strict workbook, whose XML has other namespaces."""
+    if any(_STRICT in archive.read(part) for part in ("_rels/.rels", "xl/workbook.xml") if part in archive.namelist()):
+        strict = msg("This is a Strict Open XML workbook, which can't be read. Save it as “Excel Workbook (.xlsx)”.")
+        raise AssayError("unsupported_type", strict)
 
 
 def read_xlsx(file: str, content: IO[bytes], reading: Reading) -> list[Sheet]:
@@ -54,7 +65,7 @@ def read_xlsx(file: str, content: IO[bytes], reading: Reading) -> list[Sheet]:
         if reading.wants(sheet.name):
             try:
                 with book.archive.open(path) as part:
-                    for _ in _fill(sheet, part, strings, formats):
+                    for _ in _fill(sheet, part, strings, formats, reading):
                         reading.progress((done + part.tell()) / total)
             except AssayError as error:
                 sheet.rows, sheet.faults, sheet.refusal = [], {}, error
@@ -80,26 +91,36 @@ def _formats(book: Any) -> Formats:
         return {}
     styles, from_1904 = fromstring(book.archive.read(ARC_STYLE)), book.wb.epoch.year == 1904
     codes = {int(each.attrib["numFmtId"]): each.get("formatCode") for each in styles.iterfind(f"{_NS}numFmts/*")}
-    ids = (int(style.get("numFmtId", 0)) for style in styles.iterfind(f"{_NS}cellXfs/*"))
-    return {str(style): numbers.shown(number, codes.get(number), from_1904) for style, number in enumerate(ids)}
+    ids = [int(style.get("numFmtId", 0)) for style in styles.iterfind(f"{_NS}cellXfs/*")]
+    formats = {number: Format(number, codes.get(number), from_1904) for number in set(ids)}
+    return {str(style): formats[number] for style, number in enumerate(ids)}
 
 
-def _fill(sheet: Sheet, part: IO[bytes], strings: list[str], formats: Formats) -> Iterator[None]:
+def _fill(sheet: Sheet, part: IO[bytes], strings: list[str], formats: Formats, reading: Reading) -> Iterator[None]:
     """Yields now and then, for progress to be told."""
-    number, merged = 0, []
+    number = 0
     for _, element in iterparse(part):
         if element.tag == _ROW:
             number = int(element.get("r") or number + 1)
+            if _is_hidden(element, "ht"):
+                sheet.hidden_rows.add(number)
             cells: list[str] = []
             column = 0
             for cell in element.findall(_CELL):
                 place = cell.get("r")
                 column = column_index_from_string(place.rstrip("0123456789")) if place else column + 1
-                if text := _cell(cell, strings, formats):
+                kind, form = cell.get("t", "n"), formats.get(cell.get("s", "0"), _GENERAL)
+                if kind == "e" and (stored := cell.findtext(_VALUE)):
+                    sheet.faults.setdefault(number, _error_value(number, column - 1, stored))
+                elif text := (
+                    _number(sheet, number, cell.findtext(_VALUE), form, reading)
+                    if kind == "n"
+                    else _cell(cell, kind, strings, form)
+                ):
                     if column > len(cells) + 1:
                         cells += [""] * (column - len(cells) - 1)
                     cells.append(text)
-                elif cell.find(_FORMULA) is not None and cell.get("t") != "str":
+                elif cell.find(_FORMULA) is not None and kind != "str":
                     unsaved = msg("a formula has no saved value. Open the file in Excel or WPS, and save it")
                     sheet.faults[number] = AssayError("formula_without_value", unsaved)
             check_width(len(cells))
@@ -108,29 +129,51 @@ def _fill(sheet: Sheet, part: IO[bytes], strings: list[str], formats: Formats) -
             if number % 2000 == 0:
                 yield
         elif element.tag == _MERGED:
-            left, top, _right, bottom = range_boundaries(element.attrib["ref"])
-            if left and top and bottom:
-                merged.append((top, bottom, left - 1))
-    sheet.fill_merged(merged)
+            left, top, right, bottom = range_boundaries(element.attrib["ref"])
+            if left and top and right and bottom:
+                sheet.merged.append(Area(top, bottom, left - 1, right - 1))
+        elif element.tag == _COLUMN and _is_hidden(element, "width"):
+            sheet.hidden_columns.append(range(int(element.attrib["min"]) - 1, int(element.attrib["max"])))
+    sheet.fill_merged()
 
 
-def _cell(cell: Element, strings: list[str], formats: Formats) -> str:
-    kind = cell.get("t", "n")
+def _is_hidden(element: Element, size: str) -> bool:
+    return element.get("hidden") in _TRUE or element.get(size) == "0"
+
+
+def _error_value(row: int, column: int, value: str) -> AssayError:
+    place = f"{column_letters(column)}{row}"
+    return AssayError("cell_error", msg("cell {cell} holds the error {value}", cell=place, value=value[:20]))
+
+
+def _number(sheet: Sheet, row: int, stored: str | None, form: Format, reading: Reading) -> str:
+    """A number cell's text. The sheet is told of digits that are lost."""
+    if not stored:
+        return ""
+    text, rounded = form.number(stored)
+    if len(text) > SIGNIFICANT and text.isdigit() and not text[SIGNIFICANT:].strip("0"):
+        sheet.long_numbers.setdefault(row, text)
+    if rounded and reading.exact:
+        return plain(stored)
+    if rounded:
+        sheet.rounded.setdefault(row, (plain(stored), text))
+    return text
+
+
+def _cell(cell: Element, kind: str, strings: list[str], form: Format) -> str:
     if kind == "inlineStr":
         inline = cell.find(_INLINE)
-        return "" if inline is None else _string(inline)
+        return "" if inline is None else form.text(_string(inline))
     if not (stored := cell.findtext(_VALUE)):
         return ""
     match kind:
         case "s":
-            return strings[int(stored)]
-        case "n":
-            return formats.get(cell.get("s", "0"), numbers.plain)(stored)
+            return form.text(strings[int(stored)])
         case "b":
-            return "TRUE" if stored in ("1", "true") else "FALSE"
+            return "TRUE" if stored in _TRUE else "FALSE"
         case "d":
             return stored.removesuffix("Z").removesuffix("T00:00:00").replace("T", " ")
-    return _unescaped(stored)
+    return form.text(_unescaped(stored))
 
 
 def _string(element: Element) -> str:
@@ -156,23 +199,31 @@ def read_xls(file: str, content: bytes, reading: Reading) -> list[Sheet]:
     except (xlrd.XLRDError, xlrd.compdoc.CompDocError) as error:
         raise (protected() if "encrypted" in str(error) else damaged()) from None
     codes = {number: known.format_str for number, known in book.format_map.items()}
-    formats = [numbers.shown(style.format_key, codes.get(style.format_key), book.datemode) for style in book.xf_list]
+    formats = [Format(style.format_key, codes.get(style.format_key), bool(book.datemode)) for style in book.xf_list]
     sheets = []
     for source in book.sheets():
         sheet = Sheet(file, source.name, hidden=bool(source.visibility))
         for index in range(source.nrows if reading.wants(sheet.name) else 0):
-            sheet.add(index + 1, [_old_cell(cell, formats) for cell in source.row(index)])
-        sheet.fill_merged((top + 1, bottom, left) for top, bottom, left, _right in source.merged_cells)
+            cells = [
+                _old_cell(sheet, (index + 1, column), cell, formats[cell.xf_index], reading)
+                for column, cell in enumerate(source.row(index))
+            ]
+            sheet.add(index + 1, cells)
+        sheet.merged = [Area(top + 1, bottom, left, right - 1) for top, bottom, left, right in source.merged_cells]
+        sheet.hidden_rows = {index + 1 for index, row in source.rowinfo_map.items() if row.hidden}
+        sheet.hidden_columns = [range(index, index + 1) for index, each in source.colinfo_map.items() if each.hidden]
+        sheet.fill_merged()
         sheets.append(sheet)
     return sheets
 
 
-def _old_cell(cell: Any, formats: list[Callable[[str], str]]) -> str:
+def _old_cell(sheet: Sheet, place: tuple[int, int], cell: Any, form: Format, reading: Reading) -> str:
     match cell.ctype:
         case xlrd.XL_CELL_NUMBER | xlrd.XL_CELL_DATE:
-            return formats[int(cell.xf_index)](repr(cell.value))
+            return _number(sheet, place[0], repr(cell.value), form, reading)
         case xlrd.XL_CELL_BOOLEAN:
             return "TRUE" if cell.value else "FALSE"
         case xlrd.XL_CELL_ERROR:
-            return str(xlrd.error_text_from_code[cell.value])
-    return str(cell.value)
+            sheet.faults.setdefault(place[0], _error_value(*place, xlrd.error_text_from_code[cell.value]))
+            return ""
+    return form.text(str(cell.value))

@@ -1,3 +1,4 @@
+import csv
 import io
 
 import openpyxl
@@ -120,3 +121,23 @@ def test_a_verdict_typed_over_the_final_one_is_pointed_out(task):
     assert [problem.row for problem in found.problems] == [2, 4]
     assert "Annotated verdict" in str(found.problems[0].message)
     assert [(change.row, change.new) for change in found.changes] == [(3, "pass"), (5, "fail"), (6, "fail")]
+
+
+def test_a_csv_in_a_doubtful_encoding_is_refused_and_not_garbled(task, tmp_path):
+    header, *rows = rows_of(download(task, tmp_path / "d.xlsx"))
+    rows[0][NOTE] = "杭州"
+    text = io.StringIO()
+    csv.writer(text).writerows([header, *rows])
+    with pytest.raises(AssayError, match="GB18030 would give “杭州”"):
+        annotation.preview_upload(task.id, Upload("d.csv", io.BytesIO(text.getvalue().encode("gbk"))))
+    found = annotation.preview_upload(task.id, Upload("d.csv", io.BytesIO(text.getvalue().encode())))
+    assert [change.new for change in found.changes] == ["杭州"]
+
+
+def test_a_score_is_not_rounded_by_its_cells_format(task, tmp_path):
+    book, content = openpyxl.load_workbook(download(task, tmp_path / "d.xlsx")), io.BytesIO()
+    cell = book.active.cell(2, SCORE + 1, 0.25)
+    cell.number_format = "0.0"
+    book.save(content)
+    found = annotation.preview_upload(task.id, Upload("d.xlsx", content))
+    assert [change.new for change in found.changes] == ["0.25"]

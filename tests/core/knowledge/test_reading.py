@@ -92,3 +92,11 @@ def test_a_refusal_names_the_file(configure, name, content, code):
     with pytest.raises(AssayError, match=f"^{name}: ") as refused:
         knowledge.read(name, content)
     assert refused.value.code == code
+
+
+def test_text_in_a_doubtful_encoding_is_refused_and_not_garbled():
+    english = "Orders are sent on the day that they are paid.\n" * 40
+    with pytest.raises(AssayError, match=r"^a.txt: .*GB18030 would give “杭州”.* UTF-8") as refused:
+        knowledge.read("a.txt", f"{english}杭州".encode("gbk"))
+    assert refused.value.code == "encoding_unsure"
+    assert read("a.txt", "Où est le café ?".encode("cp1252"))[0][1] == "Où est le café ?"

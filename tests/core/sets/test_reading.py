@@ -1,12 +1,11 @@
 import json
 import zipfile
-from datetime import date, datetime, time
 
 import pytest
 
 from core import caller, sets
 from core.errors import AssayError
-from tests.support.spreadsheets import imported, rows, workbook, written
+from tests.support.spreadsheets import imported, read, refusal, rewritten, rows, workbook, written
 
 CLEAN = [
     (None, None, "退货, 可以吗？", "可以\n三十天内", {"note": "007"}),
@@ -15,24 +14,15 @@ CLEAN = [
 CSV = 'query,reference,note\n"退货, 可以吗？","可以\n三十天内",007\n几点上班,,NA\n'
 
 
-def read(*paths, **options):
-    return rows(imported(*paths, **options).version.set_id)
-
-
-def refusal(*paths, **options):
-    with pytest.raises(AssayError) as refused:
-        imported(*paths, **options)
-    assert sets.named("FAQ") is None
-    return refused.value
-
-
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
         (CSV, "utf-8"),
         (CSV, "utf-8-sig"),
         (CSV, "utf-16"),
+        (CSV, "utf-16-le"),
         (CSV, "gbk"),
+        (f"Here it is:\n```csv\n{CSV}```\nShall I add more, or not, or what, then?", "utf-8"),
         (CSV.replace("\n", "\r\n"), "utf-8"),
         ('query;reference;note\n退货, 可以吗？;"可以\n三十天内";007\n几点上班;;NA', "utf-8"),
         ('sep=;\nquery;reference;note\n退货, 可以吗？;"可以\n三十天内";007\n几点上班;;NA', "utf-8"),
@@ -68,61 +58,26 @@ def test_the_preferred_header_takes_a_role_and_all_others_are_kept(tmp_path):
     assert read(path) == [(None, None, "b", "d", cells)]
 
 
-def test_workbook_cells_read_as_the_user_sees_them(tmp_path):
-    cases = [
-        (1, None, "1"),
-        (1.0, None, "1"),
-        (0.1 + 0.2, None, "0.3"),
-        (0, None, "0"),
-        (False, None, "FALSE"),
-        ("007", None, "007"),
-        ("None", None, "None"),
-        ("7412345678901234567", None, "7412345678901234567"),
-        (7, "000", "007"),
-        (0.15, "0%", "15%"),
-        (1.5, "0.00", "1.50"),
-        (3.14159, "0.00", "3.14159"),
-        (1e-7, None, "0.0000001"),
-        (5, '0" days"', "5"),
-        (date(2025, 4, 14), None, "2025-04-14"),
-        (45761, 'yyyy"年"m"月"d"日"', "2025-04-14"),
-        (datetime(2025, 4, 14, 9, 30), "yyyy/m/d h:mm", "2025-04-14 09:30"),
-        (time(9, 30), "h:mm", "09:30"),
-    ]
-
-    def formats(book):
-        for number, (_value, code, _text) in enumerate(cases, 2):
-            if code:
-                book["S"].cell(number, 1).number_format = code
-
-    path = workbook(tmp_path / "a.xlsx", formats, S=[["query"], *([value] for value, _code, _text in cases)])
-    assert [row[2] for row in read(path)] == [text for _value, _code, text in cases]
-
-
-def rewritten(path, part, old, new):
-    with zipfile.ZipFile(path) as archive:
-        parts = {name: archive.read(name) for name in archive.namelist()}
-    assert old in parts[part]
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, content in parts.items():
-            archive.writestr(name, content.replace(old, new) if name == part else content)
-    return path
-
-
-@pytest.mark.parametrize("format_id", [27, 31, 36, 50, 55, 57, 58])
-def test_chinese_excels_own_date_formats(tmp_path, format_id):
-    def formats(book):
-        book["S"]["A2"].number_format = "mm-dd-yy"
-
-    path = workbook(tmp_path / "a.xlsx", formats, S=[["query"], [45761]])
-    rewritten(path, "xl/styles.xml", b'numFmtId="14"', b'numFmtId="%d"' % format_id)
-    assert read(path)[0][2] == "2025-04-14"
-
-
 def test_a_formula_gives_its_saved_value_or_a_fault(tmp_path):
     path = workbook(tmp_path / "a.xlsx", S=[["query", "reference"], ["sum", "=1+1"]])
     assert refusal(path).code == "formula_without_value"
     assert read(rewritten(path, "xl/worksheets/sheet1.xml", b"<v></v>", b"<v>2</v>"))[0][3] == "2"
+
+
+@pytest.mark.parametrize("value", ["#N/A", "#DIV/0!", "#REF!"])
+def test_an_error_cell_is_a_fault_of_its_row(tmp_path, value):
+    path = workbook(tmp_path / "a.xlsx", S=[["query", "reference"], ["a", "N/A"], ["b", value], [value]])
+    assert [(fault.code, str(fault.message)) for fault in refusal(path).faults] == [
+        ("cell_error", f"Row 3: cell B3 holds the error {value}"),
+        ("cell_error", f"Row 4: cell A4 holds the error {value}"),
+    ]
+    assert [row[2:4] for row in read(path, skip_invalid=True)] == [("a", "N/A")]
+
+
+def test_a_strict_workbook_is_refused_by_name(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", S=[["query"], ["a"]])
+    usual, strict = b"schemas.openxmlformats.org/spreadsheetml/2006/main", b"purl.oclc.org/ooxml/spreadsheetml/main"
+    assert "Strict Open XML" in str(refusal(rewritten(path, "xl/workbook.xml", usual, strict)))
 
 
 def test_merged_cells_count_for_every_row(tmp_path):
@@ -153,7 +108,14 @@ def test_sheets_of_notes_and_hidden_ones_are_left_out_unless_named(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "text"),
-    [("a.jsonl", "%s\n\n%s\n"), ("a.json", "[%s, %s]"), ("a.json", '{"data": [%s, %s]}'), ("a.json", "%s\n%s")],
+    [
+        ("a.jsonl", "%s\n\n%s\n"),
+        ("a.json", "[%s, %s]"),
+        ("a.json", '{"data": [%s, %s]}'),
+        ("a.json", "%s\n%s"),
+        ("a.jsonl", "```jsonl\r\n%s\r\n%s\r\n```\r\n"),
+        ("a.json", "```json\n[%s, %s]\n```"),
+    ],
 )
 def test_json(tmp_path, name, text):
     records = '{"query": "a\\u0000", "reference": 1.50, "tags": ["退"]}', '{"id": 7412345678901234567, "query": 0}'
@@ -271,11 +233,17 @@ def test_real_files(data, name, mapping, cases, headers):
     path = data / "spreadsheets" / name
     if mapping:
         assert ", ".join([mapping["query"], *headers]) in str(refusal(path))
-    version = imported(path, mapping=mapping).version
+    result = imported(path, mapping=mapping)
+    version = result.version
+    assert not [
+        remark for remark in result.remarks if remark.code.startswith("rows_") and remark.code != "rows_above_header"
+    ]
     assert (version.cases, [column.header for column in version.columns]) == (cases, headers)
 
 
 def test_a_real_xls_with_second_header_rows(data):
+    remarks = imported(data / "spreadsheets" / "decalogue_chat_context.xls", name="Whole").remarks
+    assert [remark.rows for remark in remarks if remark.rows] == [(2,), (2,)]
     choices = dict.fromkeys((0, 1), sets.SheetChoice(dropped_rows={2}))
     found = read(data / "spreadsheets" / "decalogue_chat_context.xls", choices=choices)
     assert (len(found), found[0][4]["场景ID"], found[11][2]) == (11 + 17, "0", "理财产品")

@@ -1,0 +1,168 @@
+"""An import's warnings: what it left out, decided without being asked, or may have misread."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from core.errors import placed
+from core.sets import headers, stray_rows
+from core.sets.headers import Layout
+from core.sets.sheets import Row, column_letters
+from core.sets.understanding import Source, encoding_advice
+from core.text import in_a_line
+from core.translations import Message, msg
+
+_ERROR_VALUE = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC)!)")
+# How Excel writes a number of more than 11 digits into a CSV.
+_SHORTENED = re.compile(r"\d[.,]\d{1,5}E\+(?:1[1-9]|2\d)")
+_MOST_RANGES = 10
+
+
+class Remark(Message):
+    """A warning, with a stable code."""
+
+    code: str
+    #: The rows that it doubts, which are still read as cases.
+    rows: tuple[int, ...] = ()
+
+
+def coded(code: str, message: Message, rows: Sequence[int] = ()) -> Remark:
+    return Remark(template=message.template, values=message.values, code=code, rows=tuple(rows))
+
+
+def remarks_on(source: Source) -> list[Remark]:
+    """Each names its file and sheet."""
+    return [
+        coded(each.code, placed(source.title, Message(template=each.template, values=each.values)), each.rows)
+        for each in _on_sheet(source)
+    ]
+
+
+def _on_sheet(source: Source) -> Iterator[Remark]:
+    sheet, layout = source.sheet, source.layout
+    if not source.included and sheet.rows and sheet.hidden:
+        yield coded("hidden_sheet", msg("This sheet is hidden, and is left out."))
+    elif not source.included and sheet.rows and source.refusal:
+        yield coded("sheet_left_out", msg("This sheet is left out. {problem}", problem=source.refusal.message))
+    if not source.included or source.refusal or not layout:
+        return
+    if advice := encoding_advice(sheet):
+        yield coded("encoding_unsure", advice)
+    if layout.header_row and layout.header_row != sheet.rows[0].number and layout.id_column is None:
+        above = msg("The header is row {row}. What stands above it is left out.", row=layout.header_row)
+        yield coded("rows_above_header", above)
+    if layout.header_row and layout.last_header_row > layout.header_row:
+        joined = msg(
+            "Rows {first} to {last} are read as one header.", first=layout.header_row, last=layout.last_header_row
+        )
+        yield coded("header_rows_joined", joined)
+    # What Assay exported is a case, whatever it looks like.
+    foreign = {case.row for case in source.cases if case.valid and not case.exported_id}
+    rows = [row for row in sheet.rows if row.number in foreign]
+    yield from _on_rows(source, layout, rows)
+    yield from _on_cells(source, rows)
+    yield from _on_columns(source, layout)
+
+
+def _on_rows(source: Source, layout: Layout, rows: Sequence[Row]) -> Iterator[Remark]:
+    def first_words(number: int) -> str:
+        cells = next(row.cells for row in source.sheet.rows if row.number == number)
+        return in_a_line(next(cell for cell in cells if cell.strip()), 30)
+
+    if out := source.left_out:
+        text = msg(
+            "Left out as a heading, a note or a code fence: row {rows} (“{text}”).",
+            rows=_ranges(out),
+            text=first_words(out[0]),
+        )
+        yield coded("rows_left_out", text)
+    if odd := stray_rows.suspects(rows, layout):
+        text = msg(
+            "Looks like a heading, a total or a note, but is read as a case: row {rows} (“{text}”).",
+            rows=_ranges(odd),
+            text=first_words(odd[0]),
+        )
+        yield coded("rows_unlike_cases", text, odd)
+    if hidden := [case.row for case in source.cases if case.row in source.sheet.hidden_rows]:
+        text = msg("Hidden or filtered out in the workbook, but read as a case: row {rows}.", rows=_ranges(hidden))
+        yield coded("hidden_rows", text, hidden)
+
+
+def _on_cells(source: Source, rows: Sequence[Row]) -> Iterator[Remark]:
+    sheet, read = source.sheet, {case.row for case in source.cases}
+    if rounded := sorted(read & sheet.rounded.keys()):
+        exact, shown = sheet.rounded[rounded[0]]
+        text = msg(
+            "Numbers are read as Excel shows them, so {exact} is “{shown}”: row {rows}. To keep every digit, give "
+            "the cells the format General.",
+            exact=exact,
+            shown=shown,
+            rows=_ranges(rounded),
+        )
+        yield coded("numbers_rounded", text)
+    cut = {number: text for number, text in sheet.long_numbers.items() if number in read}
+    errors: dict[int, str] = {}
+    for number, cells in rows if sheet.delimited else ():
+        for cell in cells:
+            if 3 < len(cell) < 12 and _ERROR_VALUE.fullmatch(cell):
+                errors.setdefault(number, cell)
+            elif 6 < len(cell) < 12 and _SHORTENED.fullmatch(cell):
+                cut.setdefault(number, cell)
+    if cut:
+        text = msg(
+            "Excel may have dropped the last digits of a long number, such as {text}: row {rows}. Keep ids in cells "
+            "of the format Text.",
+            text=cut[min(cut)],
+            rows=_ranges(sorted(cut)),
+        )
+        yield coded("digits_lost", text)
+    if marks := [case for case in source.cases if not case.exported_id and _is_question_marks(case.query)]:
+        text = msg(
+            "“{text}” seems to have lost its characters when the file was saved: row {rows}. Save the original as "
+            ".xlsx or UTF-8.",
+            text=in_a_line(marks[0].query, 30),
+            rows=_ranges([case.row for case in marks]),
+        )
+        yield coded("characters_lost", text)
+    if errors:
+        text = msg(
+            "“{text}” looks like a formula's error, but is read as text: row {rows}.",
+            text=errors[min(errors)],
+            rows=_ranges(sorted(errors)),
+        )
+        yield coded("error_values", text, sorted(errors))
+
+
+def _on_columns(source: Source, layout: Layout) -> Iterator[Remark]:
+    used = sorted([*layout.roles.values(), *layout.custom])
+    if hidden := [index for index in used if any(index in span for span in source.sheet.hidden_columns)]:
+        names = ", ".join(f"{column_letters(index)} ({in_a_line(layout.headers[index], 30)})" for index in hidden)
+        yield coded("hidden_columns", msg("Hidden in the workbook, but imported: column {names}.", names=names))
+    for index, header in layout.custom.items():
+        if (known := headers.alias(header)) and known[0] in layout.roles and layout.id_column is None:
+            winner = layout.headers[layout.roles[known[0]]]
+            rival = msg(
+                "“{other}” could stand in for “{used}”. It is kept as a custom column.", other=header, used=winner
+            )
+            yield coded("rival_column", rival)
+        elif headers.squeezed(header) == headers.DOUBTFUL and "reference" not in layout.roles:
+            doubt = msg("Does “{header}” hold the right answers? If so, map it to the reference.", header=header)
+            yield coded("possible_reference", doubt)
+        elif (meant := headers.misspelling(header, layout)) and layout.id_column is None:
+            slip = msg("“{header}” is kept as a custom column. Did you mean “{name}”?", header=header, name=meant)
+            yield coded("misspelled_header", slip)
+        elif known and known[0] == "turn" and "session_id" not in layout.roles:
+            lone = msg("No column is the session, so “{header}” makes no conversations.", header=layout.headers[index])
+            yield coded("no_session_column", lone)
+
+
+def _is_question_marks(text: str) -> bool:
+    """Excel writes `?` for each character that a CSV's encoding lacks."""
+    return "????" in text and text.count("?") * 2 > len(text)
+
+
+def _ranges(numbers: Sequence[int]) -> str:
+    """`3, 7–9`, from numbers in order."""
+    runs = [[number for _place, number in run] for _gap, run in groupby(enumerate(numbers), lambda p: p[1] - p[0])]
+    listed = ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:_MOST_RANGES])
+    return listed if len(runs) <= _MOST_RANGES else f"{listed} … ({len(numbers):,})"
