@@ -78,7 +78,7 @@ def decode(content: bytes, encoding: str | None = None) -> tuple[str, Decoding]:
     garbled = not encoding and name == _WESTERN and bool(_GARBLED.search(text))
     if not (others or garbled) or not (sample := _NOT_ASCII.search(content)):
         return text, Decoding(name)
-    doubt = msg("It is read as {encoding}, which gives “{text}”.", encoding=name, text=_excerpt(sample[0], name))
+    doubt = msg("The file is read as {encoding}, which gives “{text}”.", encoding=name, text=_excerpt(sample[0], name))
     for other in others:
         doubt = msg(
             "{doubt} {encoding} would give “{text}”.", doubt=doubt, encoding=other, text=_excerpt(sample[0], other)

@@ -107,7 +107,10 @@ def encoding_advice(sheet: Sheet) -> Message | None:
     """What to tell the user of a file whose encoding is in doubt."""
     if not sheet.decoding or not sheet.decoding.doubt:
         return None
-    return msg("{doubt} If that is wrong, choose the encoding, or save the file as UTF-8.", doubt=sheet.decoding.doubt)
+    return msg(
+        "{doubt} If that is wrong, save it as UTF-8 or choose its encoding. Chinese Excel saves GB18030.",
+        doubt=sheet.decoding.doubt,
+    )
 
 
 def understand(read: Sequence[Sheet], options: ImportOptions) -> list[Source]:

@@ -35,7 +35,7 @@ def test_an_encoding_that_alone_fits_needs_no_word(tmp_path, text, encoding):
 def test_a_doubtful_encoding_is_told_and_can_be_chosen(tmp_path, content, encoding, text):
     path = tmp_path / "a.csv"
     path.write_bytes(ENGLISH.encode() + b"Which?," + content)
-    assert "It is read as" in read_and_warned(path)[1]["encoding_unsure"]
+    assert "The file is read as" in read_and_warned(path)[1]["encoding_unsure"]
     found, warnings = read_and_warned(path, name="Chosen", encoding=encoding)
     assert (found[-1][3], warnings) == (text, {})
 
@@ -44,7 +44,7 @@ def test_a_doubtful_encoding_is_told_and_can_be_chosen(tmp_path, content, encodi
 def test_what_chinese_excel_saves(data, name, text):
     path = data.parent / "faults" / "files" / f"{name}.csv"
     said = read_and_warned(path, name="Guessed")[1]["encoding_unsure"] if name == "gbk_one_word" else refusal(path)
-    assert "It is read as Windows-1252" in str(said)
+    assert "The file is read as Windows-1252" in str(said)
     assert text in str(read(path, encoding="gb18030"))
 
 
