@@ -42,7 +42,7 @@ class Passage(BaseModel):
 
 
 class Answer(BaseModel):
-    """None means that the connection doesn't report the thing; an empty list, that it reported none."""
+    """None means that the reply doesn't show the thing; an empty list, that it shows that there was none."""
 
     model_config = ConfigDict(frozen=True)
 

@@ -37,7 +37,7 @@ from core.agents.stored import (
     version,
     versions,
 )
-from core.agents.suggestions import ReplyField, reply_fields, suggested
+from core.agents.suggestions import ReplyField, is_good_reply, reply_fields, suggested
 from core.agents.task_file import from_task_file, to_task_file
 from core.agents.trial import Trial, read_card, reread, try_agent
 
@@ -68,6 +68,7 @@ __all__ = [
     "free_name",
     "from_curl",
     "from_task_file",
+    "is_good_reply",
     "key_names",
     "latest",
     "lift_keys",

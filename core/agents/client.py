@@ -6,15 +6,16 @@ from dataclasses import replace
 from itertools import count
 from typing import Self
 
-from core.agents.card import Card, fetch_card
+from core.agents.card import Card, fetch_card, find_interface
 from core.agents.connection import Connection
+from core.agents.presets import a2a
 from core.agents.reading import Reader, Reading
 from core.agents.sending import Sender
 from core.answers import Answer, Question
 from core.llm import Access, CallError, Fault
 from core.llm.frames import Frame, frames
 from core.llm.masking import SHORTEST_REAL_KEY, Masker
-from core.llm.transport import Response, Transport
+from core.llm.transport import Request, Response, Transport
 from core.translations import msg
 
 
@@ -27,13 +28,14 @@ class AgentClient:
         *,
         watch: Callable[[Frame], None] | None = None,
     ) -> None:
-        """`watch` is for debugging: it sees every frame, and nothing is tried twice."""
+        """`watch` is for debugging: it is given the reply's frames, and nothing is tried twice."""
         self._connection, self._stop, self._watch = connection, stop, watch
         self._access = replace(access, requests_per_minute=access.requests_per_minute or connection.requests_per_minute)
         self._sender = Sender(connection, access.keys)
         self._reader = Reader(connection, Masker(access.keys.values(), SHORTEST_REAL_KEY))
-        self._needs_card = connection.service.has_card
-        self._needs_session = self._sender.server_names_session and connection.holds_session and not self._needs_card
+        self._is_a2a = connection.service.has_card
+        self._interface: a2a.Interface | None = None
+        self._needs_session = self._sender.server_names_session and connection.holds_session and not self._is_a2a
 
     async def __aenter__(self) -> Self:
         connection = self._connection
@@ -44,6 +46,7 @@ class AgentClient:
             timeout=connection.timeout,
             retries=connection.retries,
             impatient=self._watch is not None,
+            codes=connection.service.faults,
         )
         return self
 
@@ -54,44 +57,63 @@ class AgentClient:
         """Raises CallError or Stopped."""
         if self._needs_session and question.history and question.server_session is None:
             raise CallError(Fault.reply, msg("The agent gave no session id, so the conversation can't go on."))
-        if self._needs_card:
-            await self._find_endpoint()
-        request = self._sender.request(question)
+        seen: list[Frame] = []
+        try:
+            if self._is_a2a:
+                answer, earlier = await self._ask_a2a(question, seen), a2a.context_of(question.server_session)
+            else:
+                answer, earlier = (
+                    await self._send(self._sender.request(question), question, seen),
+                    question.server_session,
+                )
+        finally:
+            if self._watch:
+                for frame in seen:
+                    self._watch(frame)
+        return answer if answer.server_session is not None else answer.model_copy(update={"server_session": earlier})
+
+    async def card(self) -> Card:
+        return await fetch_card(self._transport, self._sender.request(Question("")))
+
+    async def _ask_a2a(self, question: Question, seen: list[Frame]) -> Answer:
+        """Speak as the agent's card says. A server that doesn't understand is asked again in the other version."""
+        if self._interface is None:
+            found = await find_interface(self._transport, self._sender.request(Question("")))
+            if found and self._interface is None:
+                self._interface, self._sender.path = found, found.path or self._sender.path
+        interface, request = self._interface or a2a.Interface(), self._sender.request(question)
+        try:
+            return await self._send(a2a.adapted(request, interface), question, seen)
+        except CallError as error:
+            if not a2a.is_other_version(error):
+                raise
+            refusal = error
+        other = replace(interface, is_old=not interface.is_old)
+        try:
+            answer = await self._send(a2a.adapted(request, other), question, seen)
+        except CallError as error:
+            raise (refusal if a2a.is_other_version(error) else error) from None
+        self._interface = other
+        return answer
+
+    async def _send(self, request: Request, question: Question, seen: list[Frame]) -> Answer:
+        """`seen` is left holding the last reply's frames, if someone watches."""
 
         async def read(response: Response) -> Answer:
-            reading = Reading(self._reader, response.quoted)
+            reading = Reading(self._reader, question, response.quoted)
             reading.headers(response.headers)
             numbers = count(1)
+            seen.clear()
             async for frame in frames(response):
                 if self._watch:
-                    self._watch(frame)
+                    seen.append(frame)
                 reading.feed(frame)
                 if next(numbers) % 100 == 0:
                     # A burst of frames must not hold up other calls' clocks.
                     await asyncio.sleep(0)
             latency = response.elapsed_ms()
-            answer = reading.answer()
-            session = question.server_session if answer.server_session is None else answer.server_session
-            return answer.model_copy(
-                update={"latency_ms": latency, "server_session": session, "exchange": response.exchange()}
-            )
+            return reading.answer().model_copy(update={"latency_ms": latency, "exchange": response.exchange()})
 
         answer = await self._transport.call(request, read)
         self._transport.settle(request, answer.tokens)
         return answer
-
-    async def card(self) -> Card:
-        return await fetch_card(self._transport, self._sender.request(Question("")))
-
-    async def _find_endpoint(self) -> None:
-        try:
-            path = (await self.card()).path
-        except CallError as error:
-            # With no card there, the URL is the endpoint itself. An outage says nothing either way.
-            if error.kind in (Fault.unreachable, Fault.timeout):
-                raise
-            if error.kind in (Fault.server, Fault.connection):
-                return
-            path = None
-        if self._needs_card:
-            self._sender.path, self._needs_card = path or self._sender.path, False

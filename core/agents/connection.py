@@ -123,6 +123,9 @@ class Connection(Spec):
         """The outputs that it gives beyond the answer."""
         names = {"passage.text": "context", "tool.name": "tool_calls", "tokens": "tokens", "tokens_in": "tokens"}
         slots = [slot for rule in self.rules if self.streams or rule.only != "streamed" for slot in rule.take]
+        service = self.service
+        slots += ["passage.text"] * bool(service.read_passages)
+        slots += ["tool.name"] * bool(service.read_tools and (self.streams or not service.tools_need_stream))
         known = dict.fromkeys(name for slot, name in names.items() if slot in slots)
         return (*known, *(slot.removeprefix("field.") for slot in slots if slot.startswith("field.")))
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from core.agents import paths
 from core.agents.preset import Preset
 from core.agents.rules import Paths, Rule, complete, error
+from core.agents.values import says_it_failed
 from core.errors import AssayError
 from core.translations import msg
 
@@ -25,9 +26,9 @@ _PASSAGE = {
     "passage.score": ("score", "similarity"),
 }
 _USAGE = {
-    "tokens_in": ("prompt_tokens", "input_tokens"),
-    "tokens_out": ("completion_tokens", "output_tokens"),
-    "tokens": ("total_tokens", "total", "$"),
+    "tokens_in": ("prompt_tokens", "input_tokens", "promptTokens", "inputTokens", "promptTokenCount"),
+    "tokens_out": ("completion_tokens", "output_tokens", "completionTokens", "outputTokens", "candidatesTokenCount"),
+    "tokens": ("total_tokens", "totalTokens", "totalTokenCount", "token_count", "total", "$"),
 }
 #: The slots of a preset that each path takes over.
 _SLOTS = {
@@ -85,6 +86,8 @@ class Outputs(BaseModel):
             rules.append(error("error", only="streamed"))
             if not self.error:
                 rules.append(Rule({"error_if_set": "error"}, only="streamed"))
+            rules.append(Rule({"soft_error": lambda data: [data] * says_it_failed(data)}))
+            rules.append(Rule({"finish_reason": "choices[0].finish_reason"}))
         if self.answer or not preset.rules:
             slot = "answer" if self.answer not in ("", "$") else "json" if self.answer else "text"
             rules.append(Rule({slot: self.answer or "$"}, self.event and f"{self.event} whole", append=append))

@@ -1,12 +1,13 @@
 """What a preset says about a service."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from core.agents.rules import Rule
-from core.answers import ToolCall
+from core.answers import Passage, Question, ToolCall
 from core.llm import Fault
+from core.llm.frames import Frame
 from core.translations import Message
 
 
@@ -45,8 +46,14 @@ class Preset:
     bot: Message | None = None
     overridable: tuple[str, ...] = ()
     #: The service's error codes that mean more than one failed case.
-    faults: Mapping[int, Fault] = field(default_factory=dict)
+    faults: Mapping[int | str, Fault] = field(default_factory=dict)
     #: For a service that packs several tool calls into one.
     unpack: Callable[[ToolCall], list[ToolCall]] | None = None
     #: The endpoint is looked up in an agent card, and the agent need not hand out a session id.
     has_card: bool = False
+    #: For what takes several frames together, which a rule can't read. None means no answer, or an unknown list.
+    read_answer: Callable[[Sequence[Frame], Question], str | None] | None = None
+    read_tools: Callable[[Sequence[Frame]], list[ToolCall] | None] | None = None
+    read_passages: Callable[[Sequence[Frame]], list[Passage] | None] | None = None
+    #: Only a stream shows its tool calls.
+    tools_need_stream: bool = False

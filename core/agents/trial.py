@@ -68,7 +68,7 @@ def reread(trial: Trial, connection: Connection) -> Trial:
     if unread or trial.output == connection.output:
         return trial
     raw = trial.exchange["reply"]["body"]
-    reading = Reading(Reader(connection, Masker(())), lambda text: shortened(text or raw, 450))
+    reading = Reading(Reader(connection, Masker(())), trial.question, lambda text: shortened(text or raw, 450))
     try:
         for frame in trial.frames:
             reading.feed(frame)

@@ -10,6 +10,7 @@ from core.llm.transport import Response
 Form = Literal["whole", "events", "lines"]
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
+_LINE = re.compile(r"\s*\S[^\r\n]*\s*")
 _EVENT_START = re.compile(r"\s*(data:|event:|(id:|retry:|:).*[\r\n]+(data|event|id|retry|):)")
 _THINKING = re.compile(r"\s*<think>(.*?)(?:</think>|\Z)|((?:(?!<think>).)*?)\n</think>\n", re.DOTALL)
 
@@ -23,6 +24,8 @@ class Frame(NamedTuple):
     form: Form
     #: When it arrived, in milliseconds since the request.
     ms: float
+    #: The server called the reply plain text, whatever it looks like.
+    plain: bool = False
 
 
 def parsed(text: str) -> Any:
@@ -80,20 +83,20 @@ async def frames(response: Response) -> AsyncIterator[Frame]:
 
 
 def _payloads(parts: list[str]) -> list[str]:
-    """An event's data. Some servers put no blank line between events."""
+    """An event's data. Some servers put no blank line between events of JSON. Joined, the texts are as sent."""
     text = "\n".join(parts)
-    if len(parts) > 1 and parsed(text) is text and isinstance(parsed(parts[0]), dict):
-        return parts
+    if len(parts) > 1 and parsed(text) is text and all(isinstance(parsed(part), dict) for part in parts[:-1]):
+        return [*(part + "\n" for part in parts[:-1]), parts[-1]]
     return [text] if parts else []
 
 
 def _unlabelled(text: str, data: Any, response: Response) -> list[Frame]:
-    ms = response.elapsed_ms()
+    ms, plain = response.elapsed_ms(), response.content_type in ("text/plain", "text/markdown")
     if data is text and text.lstrip().startswith("{"):
-        lines = [Frame("", parsed(line), line, "lines", ms) for line in _LINE_END.split(text) if line.strip()]
+        lines = [Frame("", parsed(line), line, "lines", ms, plain) for line in _LINE.findall(text)]
         if isinstance(lines[0].data, dict):
             return lines
-    return [Frame("", data, text, "whole", ms)]
+    return [Frame("", data, text, "whole", ms, plain)]
 
 
 async def _lines(response: Response) -> AsyncIterator[str]:

@@ -73,7 +73,7 @@ def _send(draft: Draft, query: str, inputs: dict[str, str]) -> None:
         question = draft.trials[-1].follow_up(query, inputs)
     keys = {} if connection.model_id else draft.keys
     trial = agents.try_agent(connection, question, agent_id=draft.agent_id, keys=keys)
-    is_first_reply = not any(earlier.frames for earlier in draft.trials)
+    is_first_reply = not any(map(agents.is_good_reply, draft.trials))
     draft.trials.append(trial)
     if connection.preset == "http" and not connection.output.answer and is_first_reply:
         draft.set(**output_values(agents.suggested(trial, connection)))

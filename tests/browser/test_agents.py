@@ -59,6 +59,21 @@ def test_from_a_pasted_command_to_a_saved_agent_and_its_next_version(visit, serv
     assert not [data for data in stored + received if KEY.encode() in data]
 
 
+def test_paths_are_guessed_from_the_first_good_reply(visit, serve):
+    busy = {"answer": "", "error": "overloaded"}
+    replies = [busy, {"answer": "Seven days", "error": None}, {"answer": "Sorry", "error": "out of order"}]
+
+    async def handle(request):
+        return web.json_response(replies.pop(0))
+
+    tab = visit("agents?new=1").fill("URL", serve(handle)).click("Send").sees("The reply holds an error")
+    tab.shot("agents-error-first").click("Send").sees("Seven days")
+    tab.click("Send").sees("out of order").shot("agents-error-later")
+    tab.fill("Agent name", "Busy bot").click("Save agent").sees("Busy bot · v1")
+    output = agents.by_reference("Busy bot").connection.output
+    assert (output.answer, output.error) == ("$.answer", "$.error")
+
+
 def test_models_and_presets_in_chinese(visit, chat_server):
     server = chat_server(lambda body: "好的：" + body["messages"][0]["content"], key=KEY)
     tab = visit("agents?new=1", "zh").choose("服务", "Dify").shot("agents-dify-zh")

@@ -256,7 +256,7 @@ async def trickle(request, reply):
 MODEL = {"model": "m", "prompt": "Be brief."}
 BOOM = {"code": 1, "message": "boom"}
 FAILED = {"status": {"state": "TASK_STATE_FAILED", "message": {"parts": [{"text": "boom"}]}}}
-BUSY = {"Messages": [{"Type": "reply", "Contents": [{"Text": "boom"}]}], "ExtraInfo": {"ReplyMethod": 7}}
+FAILED_RECORD = {"Status": "failed", "StatusDesc": "boom"}
 OUTPUT = {"answer": "text", "reasoning": "think", "session": "sid", "context": "docs", "tool_calls": "calls"}
 
 SERVICES = {
@@ -310,7 +310,7 @@ SERVICES = {
         {"bot": 73},
         "conversation.chat.completed",
         [
-            sse(("conversation.chat.failed", {"last_error": {"code": 5000, "msg": "boom"}})),
+            sse(("conversation.chat.failed", {"last_error": {"code": 4000, "msg": "boom"}})),
             sse(("error", {"msg": "boom"})),
             {"code": 4000, "msg": "boom"},
         ],
@@ -337,7 +337,6 @@ SERVICES = {
         [
             sse({"type": "error", "error": BOOM}),
             sse({"type": "error", "payload": {"error": BOOM}}),
-            sse({"type": "reply", "payload": {"content": "boom", "is_final": True, "reply_method": 7}}),
         ],
         "/v1/qbot/chat/sse",
     ),
@@ -346,7 +345,10 @@ SERVICES = {
         "/adp/v2/chat",
         {"inputs": ["city"]} | MODEL,
         "response.completed",
-        [sse({"Type": "error", "Error": {"Message": "boom"}}), sse({"Type": "response.completed", "Response": BUSY})],
+        [
+            sse({"Type": "error", "Error": {"Message": "boom"}}),
+            sse({"Type": "response.completed", "Response": FAILED_RECORD}),
+        ],
     ),
     "nexent": Service(
         nexent,

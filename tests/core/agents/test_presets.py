@@ -1,24 +1,15 @@
 import json
-from dataclasses import replace
-from functools import partial
 
 import pytest
 
 from core import agents
 from core.llm import CallError, Fault
-from tests.core.agents.asking import converse
+from tests.core.agents.asking import QUERIES, run
 from tests.core.agents.services import KEY, PASSAGE, SERVICES, THOUGHT, said, sse
 
-QUERIES = ('退货吗？"a" \\ \n{{secret}}', "然后呢", "谢谢")
 WAYS = [(name, True) for name in SERVICES] + [
     (name, False) for name in SERVICES if name != "http" and agents.PRESETS[name].streaming != "always"
 ]
-
-
-def run(name, stream=True, queries=QUERIES, reply=None, **changes):
-    service = replace(SERVICES[name], turns=[], **changes)
-    settings = {"preset": name, "stream": stream, "retries": 0} | service.settings
-    return service, converse(partial(service.handle, reply=reply), settings, queries, {"city": "上海"}, service.base)
 
 
 def test_every_preset_has_a_server():
@@ -42,7 +33,8 @@ def test_three_turns_split_at_every_byte(name, stream):
     if name in ("a2a", "tencent-adp-v1") or (name in ("dify", "fastgpt") and not stream):
         assert last.tool_calls is None
     else:
-        [call] = last.tool_calls
+        *searches, call = last.tool_calls
+        assert [search.name for search in searches] == ["file_search"] * (name == "openai-responses")
         assert (call.name, call.arguments) == ("lookup", None if name == "tencent-adp-v2" else {"id": 7})
         assert call.result == (None if name.startswith(("openai", "http")) else "found")
     assert last.fields == ({"references": "a.pdf"} if name.startswith("tencent") else {})
@@ -97,7 +89,11 @@ def refusal(name, code):
         ("coze", (4100, 4101, 700012006), Fault.auth),
         ("coze", (4008, 4011, 4019, 4022, 4028), Fault.quota),
         ("coze", (4009, 4013, 4020), Fault.rate_limit),
+        ("coze", (5000, 103200002), Fault.server),
         ("fastgpt", (514,), Fault.auth),
+        ("fastgpt", (510,), Fault.quota),
+        ("tencent-adp-v1", (460020,), Fault.server),
+        ("tencent-adp-v1", (460026,), Fault.quota),
         ("tencent-adp-v1", (4505004,), Fault.auth),
         ("tencent-adp-v1", (460011, 460031), Fault.rate_limit),
         ("tencent-adp-v2", (460032,), Fault.quota),
@@ -169,7 +165,7 @@ def test_an_incomplete_response_is_marked_as_cut_whatever_the_reason(reason):
 def test_moderation_replaces_a_dify_answer():
     frames = [{"event": "message", "answer": "rude"}, {"event": "message_replace", "answer": "[removed]"}]
     _service, [answer] = run("dify", queries=["hi"], reply=sse(*frames, {"event": "message_end"}))
-    assert (answer.output, answer.tokens, answer.context) == ("[removed]", None, [])
+    assert (answer.output, answer.tokens, answer.context) == ("[removed]", None, None)
 
 
 def test_a_reply_that_reasoning_used_up_is_marked_as_cut():

@@ -1,0 +1,21 @@
+"""The services that Assay can talk to. Each is one entry: what to send, and the rules that read the reply."""
+
+from core.agents.preset import Preset
+from core.agents.presets import a2a, coze, dify, fastgpt, nexent, openai, tencent
+from core.agents.rules import Rule
+from core.translations import msg, verbatim
+
+__all__ = ["PRESETS", "Preset", "Rule", "verbatim"]
+
+PRESETS = {
+    "http": Preset(msg("Any HTTP service"), headers={}, streaming="optional"),
+    "openai-chat": openai.CHAT,
+    "openai-responses": openai.RESPONSES,
+    "dify": dify.PRESET,
+    "coze": coze.PRESET,
+    "fastgpt": fastgpt.PRESET,
+    "tencent-adp-v1": tencent.V1,
+    "tencent-adp-v2": tencent.V2,
+    "nexent": nexent.PRESET,
+    "a2a": a2a.PRESET,
+}

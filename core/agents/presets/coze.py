@@ -1,0 +1,81 @@
+"""Coze's chat, in the cloud or self-hosted as Coze Studio."""
+
+from typing import Any
+
+from core.agents.paths import at
+from core.agents.preset import Preset
+from core.agents.rules import LAST, UNREADABLE, Rule, complete, error, usage
+from core.agents.values import objects
+from core.llm import Fault
+from core.llm.frames import parsed
+from core.translations import msg
+
+_WHOLE_MESSAGE = "conversation.message.completed"
+
+
+def _decoded(value: Any) -> Any:
+    return parsed(value) if isinstance(value, str) else value
+
+
+def _recalled(message: Any) -> list[Any]:
+    """The chunks of a knowledge recall, which are encoded twice. The cloud calls its message `verbose`."""
+    kind, content = at(message, ("type",)), _decoded(at(message, ("content",)))
+    if kind != "knowledge" and (kind, at(content, ("msg_type",))) != ("verbose", "knowledge_recall"):
+        return []
+    recall = _decoded(at(content, ("data",)))
+    return objects(recall["chunks"]) if isinstance(recall, dict) and "chunks" in recall else [UNREADABLE]
+
+
+PRESET = Preset(
+    msg("Coze"),
+    "https://api.coze.cn",
+    "/v3/chat",
+    query={"conversation_id": "{{session}}"},
+    body=lambda given: {
+        "bot_id": given.bot,
+        # A bot remembers things by user, which would carry over between conversations.
+        "user_id": "{{visitor}}",
+        "stream": True,
+        "auto_save_history": True,
+        "additional_messages": [{"role": "user", "type": "question", "content": "{{query}}", "content_type": "text"}],
+        "custom_variables": given.input_variables or None,
+        "parameters": given.input_variables or None,
+    },
+    rules=(
+        error("error conversation.chat.requires_action"),
+        error("conversation.chat.failed", each=("last_error", "$")),
+        error("whole", "@.code > 0"),
+        Rule(
+            {"answer": "content", "reasoning": "reasoning_content"},
+            "conversation.message.delta",
+            "@.type == 'answer'",
+            key="id",
+            append=True,
+        ),
+        Rule({"final": "content"}, _WHOLE_MESSAGE, "@.type == 'answer' && @.content_type != 'audio'", key="id"),
+        Rule(
+            {"tool.name": ("function.name", "name"), "tool.arguments": ("function.arguments", "arguments")},
+            _WHOLE_MESSAGE,
+            "@.type == 'function_call'",
+            each="content|json",
+        ),
+        Rule({"tool.result": "content"}, _WHOLE_MESSAGE, "@.type in ['tool_response', 'tool_output']", key=LAST),
+        Rule(
+            {"passage.text": "slice", "passage.source": "meta.document.name", "passage.score": "score"},
+            _WHOLE_MESSAGE,
+            each=_recalled,
+        ),
+        Rule({"session": "conversation_id"}),
+        usage("usage", "input_count", "output_count", "token_count", "conversation.chat.completed"),
+        complete("conversation.chat.completed"),
+    ),
+    bot=msg("Bot ID"),
+    faults={
+        **dict.fromkeys((4100, 4101, 700012006), Fault.auth),
+        **dict.fromkeys((4008, 4011, 4019, 4022, 4028), Fault.quota),
+        # Coze's SDK takes 4013 for a rate limit, and its documents for a model's fault. Either is worth another try.
+        **dict.fromkeys((4009, 4013, 4020), Fault.rate_limit),
+        # The cloud's internal error, and Coze Studio's.
+        **dict.fromkeys((5000, 103200002), Fault.server),
+    },
+)

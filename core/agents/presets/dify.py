@@ -1,0 +1,132 @@
+"""Dify's chat messages: chatbots, agents and chatflows."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from core.agents.paths import at
+from core.agents.preset import Preset
+from core.agents.rules import Rule, complete, error, usage
+from core.agents.values import as_text, objects, passage, tool_call
+from core.answers import Passage, ToolCall
+from core.llm import Fault
+from core.llm.frames import Frame, parsed
+from core.translations import verbatim
+
+#: The labels that Dify's own agent strategies give their logs.
+_KNOWN_LOG = re.compile(r"ROUND \d+|CALL .+|.* Thought")
+#: Dify hands a tool's failure to the model as its result.
+_TOOL_FAILED = ("tool invoke error", "tool parameters validation error", "there is not a tool named")
+
+
+def _failure(result: Any) -> str | None:
+    return result if isinstance(result, str) and result.startswith(_TOOL_FAILED) else None
+
+
+def _step_calls(call: ToolCall) -> list[ToolCall]:
+    """An agent's step names its tools as `a;b`, and keys their arguments and results by name."""
+    packed = call.arguments if isinstance(call.arguments, dict) else {}
+    results = parsed(call.result or "")
+    return [
+        ToolCall(
+            name=name,
+            arguments=packed.get(name, call.arguments),
+            result=call.result,
+            error=_failure(at(results, (name,)) or results),
+        )
+        for name in call.name.split(";")
+        if name
+    ]
+
+
+def _events(frames: Sequence[Frame], *names: str) -> list[dict[str, Any]]:
+    return objects([at(frame.data, ("data",)) for frame in frames if at(frame.data, ("event",)) in names])
+
+
+def _chatflow_calls(frames: Sequence[Frame]) -> list[ToolCall] | None:
+    """Tool nodes, and the calls in agent nodes' logs. Unknown if an agent node logs nothing, or in its own way."""
+    logs = _events(frames, "agent_log")
+    agents = [node for node in _events(frames, "node_finished") if node.get("node_type") == "agent"]
+    logged = {as_text(log.get("node_id")) for log in logs}
+    if any("" not in logged and as_text(node.get("node_id")) not in logged for node in agents):
+        return None
+    if not all(_KNOWN_LOG.fullmatch(as_text(log.get("label"))) for log in logs):
+        return None
+    calls: dict[str | int, ToolCall] = {}
+    for number, event in enumerate(_events(frames, "agent_log", "node_finished")):
+        if event.get("node_type") == "tool":
+            calls[number] = tool_call(event.get("title"), event.get("inputs"), event.get("outputs"), event.get("error"))
+        elif (label := as_text(event.get("label"))).startswith("CALL "):
+            # A log is sent when its call starts, and again when it ends.
+            calls[as_text(event.get("id")) or number] = _logged_call(label.removeprefix("CALL "), event)
+    # A round also lists its calls. One that had no log of its own would be missed.
+    in_rounds = sum(len(objects(at(log, ("data", "output", "tool_responses")))) for log in logs)
+    return list(calls.values()) if len(calls) >= in_rounds else None
+
+
+def _logged_call(name: str, log: dict[str, Any]) -> ToolCall:
+    """The function calling strategy nests a call under `output`. The ReAct strategy doesn't."""
+    arguments, result = at(log, ("data", "tool_call_args")), at(log, ("data", "output"))
+    if isinstance(result, dict) and "tool_call_name" in result:
+        arguments, result = result.get("tool_call_input"), result.get("tool_response")
+    return tool_call(name, arguments, result, log.get("error") or _failure(result))
+
+
+def _passages(frames: Sequence[Frame]) -> list[Passage] | None:
+    """The citations, or else what knowledge nodes found. An app whose citations are off sends an empty list too."""
+    cited = [one for frame in frames for one in objects(at(frame.data, ("metadata", "retriever_resources")))]
+    if found := [
+        passage(one["content"], one.get("document_name"), one.get("score")) for one in cited if one.get("content")
+    ]:
+        return found
+    nodes = [node for node in _events(frames, "node_finished") if node.get("node_type") == "knowledge-retrieval"]
+    results = [at(node, ("outputs", "result")) for node in nodes]
+    if not results or None in results:
+        return None
+    return [
+        passage(one["content"], one.get("title"), at(one, ("metadata", "score")))
+        for result in results
+        for one in objects(result)
+        if one.get("content")
+    ]
+
+
+PRESET = Preset(
+    verbatim("Dify"),
+    "https://api.dify.ai/v1",
+    "/v1/chat-messages",
+    body=lambda given: {
+        "query": "{{query}}",
+        "inputs": given.input_variables,
+        "user": "assay",
+        "response_mode": "streaming" if given.streams else "blocking",
+        "conversation_id": "{{session}}",
+        "auto_generate_name": False,
+    },
+    event="event",
+    rules=(
+        error("error workflow_paused"),
+        # The `error` event that follows has the status.
+        Rule({"late_error": ("data.error", "$")}, "workflow_finished", "@.data.status == 'failed'"),
+        Rule({"answer": "answer"}, "agent_message", append=True),
+        Rule({"final": "answer"}, "message whole", append=True),
+        Rule({"final": "answer"}, "message_replace"),
+        Rule({"reasoning": "data.reasoning"}, "reasoning_chunk", append=True),
+        Rule({"session": "conversation_id"}),
+        Rule(
+            {"tool.name": "tool", "tool.arguments": "tool_input", "tool.result": "observation"},
+            "agent_thought",
+            "@.tool",
+            key="id",
+            only="streamed",
+        ),
+        usage("metadata.usage", "prompt_tokens", "completion_tokens", "total_tokens", "message_end whole"),
+        complete("message_end"),
+    ),
+    read_tools=_chatflow_calls,
+    read_passages=_passages,
+    tools_need_stream=True,
+    streaming="default",
+    unpack=_step_calls,
+    faults={"provider_quota_exceeded": Fault.quota},
+)
