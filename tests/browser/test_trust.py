@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from core import evaluators, llm, tasks
 from core.annotation import audit, results
+from core.reports import trust
 from tests.core.trust.labelling import drawn, label_truly
 from tests.core.trust.models import PROMPT, answers, is_right, judging, theming
 from tests.support.tasks import start_task
@@ -52,12 +53,15 @@ def test_improving_a_judge_then_finding_themes(task, visit, chat_server):
     llm.save_model("Reader", llm.Endpoint(url=chat_server(theming).url, model="reader"), key=None)
     tab = visit(f"reports?task={task.id}&tab=trust&part=improve")
     tab.fill("Prompt", f"Mind the tone. {PROMPT}").shot("trust-editor").click("Try it on 40 labelled results")
-    tab.sees("Agreement with people went from 80.0% to 100.0%. That is clearly better.").shot("trust-trial")
-    tab.page.get_by_text("Now agrees (8)").click()
+    tab.sees("On the labels that were held back").sees("Tokens used: 600.").shot("trust-trial")
+    found = trust.split_outcome(trust.trials(task.id, 0)[0].id)
+    tab.sees(f"went from {found.held_back.before.value:.1%} to 100.0%.")
+    tab.page.get_by_text(f"Now agrees ({8 - len(found.held_back.fixed)})").click()
     tab.sees("It falls short.").shot("trust-moved").click("Save as a new evaluator").sees("Committed as version 1")
     assert evaluators.by_reference("good").spec.prompt.startswith("Mind the tone.")
 
     tab.page.get_by_role("tab", name="Why it fails").click()
     tab.sees("32 failures").sees("Where it fails").shot("trust-groups").click("Find the themes")
-    tab.sees("Ask for a polite tone.").shot("trust-themes").click("See 8 failures").sees("1–8 of 8")
+    tab.sees("Ask for a polite tone.").sees("Tokens used: 75.").shot("trust-themes")
+    tab.click("See 8 failures").sees("1–8 of 8")
     expect(tab.button("Theme: Rude tone")).to_be_visible()

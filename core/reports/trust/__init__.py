@@ -2,16 +2,19 @@
 
 from core.reports.trust import sections
 from core.reports.trust.grouping import FAILURES, calls_needed, cancel_grouping, group_failures
+from core.reports.trust.held_back import FEWEST_HELD_BACK
 from core.reports.trust.references import Doubtful, references_to_check
 from core.reports.trust.themes import FailureGroup, Theme, Themes, failure_groups, themes
-from core.reports.trust.trials import Outcome, Trial, Tried, trial_outcome, trials
+from core.reports.trust.trials import Outcome, SplitOutcome, Trial, Tried, split_outcome, trial_outcome, trials
 from core.reports.trust.trying import commit_trial, discard_trial, judges, start_trial, stored_version
 
 __all__ = [
     "FAILURES",
+    "FEWEST_HELD_BACK",
     "Doubtful",
     "FailureGroup",
     "Outcome",
+    "SplitOutcome",
     "Theme",
     "Themes",
     "Trial",
@@ -25,6 +28,7 @@ __all__ = [
     "judges",
     "references_to_check",
     "sections",
+    "split_outcome",
     "start_trial",
     "stored_version",
     "themes",

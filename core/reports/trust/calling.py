@@ -1,13 +1,18 @@
 """Many calls to one model from a job's thread, which stores each outcome as it arrives."""
 
+from collections import deque
 from collections.abc import Callable, Coroutine, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any, TypeVar
 
+from sqlmodel import Session
+
 from core import jobs, loop
-from core.llm import Access, CallError, ChatClient, Endpoint, Fault
+from core.jobs.tokens import Tokens, add_tokens
+from core.llm import Access, CallError, ChatClient, Endpoint, Fault, Reply
+from core.store.database import writing
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -17,13 +22,33 @@ _HOPELESS = (Fault.auth, Fault.quota, Fault.unreachable)
 _MOST_FAILURES_IN_A_ROW = 5
 
 
+class CountingClient(ChatClient):
+    """A client that counts the tokens of every reply, usable or not, towards its job."""
+
+    def __init__(self, job_id: int, endpoint: Endpoint, access: Access) -> None:
+        super().__init__(endpoint, access)
+        self._job_id, self._unstored = job_id, deque[Tokens]()
+
+    async def chat(self, *arguments: Any, **options: Any) -> Reply:
+        reply = await super().chat(*arguments, **options)
+        self._unstored.append(Tokens.of_call(reply.tokens_in, reply.tokens_out))
+        return reply
+
+    def store_tokens(self, session: Session) -> None:
+        # The loop's thread may append meanwhile.
+        counts = [self._unstored.popleft() for _ in range(len(self._unstored))]
+        add_tokens(session, self._job_id, sum(counts, Tokens()))
+
+
 @contextmanager
-def connected(endpoint: Endpoint, access: Access) -> Iterator[ChatClient]:
-    chat = loop.run(ChatClient(endpoint, access).__aenter__())
+def connected(job: jobs.Running, endpoint: Endpoint, access: Access) -> Iterator[CountingClient]:
+    chat = loop.run(CountingClient(job.id, endpoint, access).__aenter__())
     try:
         yield chat
     finally:
         loop.run(chat.__aexit__())
+        with writing() as session:
+            chat.store_tokens(session)
 
 
 def outcomes(

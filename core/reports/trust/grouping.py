@@ -16,7 +16,7 @@ from core.caller import Role
 from core.errors import AssayError
 from core.llm import CallError, ChatClient
 from core.reports.trust import theme_prompts
-from core.reports.trust.calling import connected, outcomes
+from core.reports.trust.calling import CountingClient, connected, outcomes
 from core.reports.trust.theme_prompts import OTHER, Named
 from core.store.database import reading, writing
 from core.store.tables.tasks import TaskRow
@@ -69,13 +69,13 @@ def _no_failures() -> AssayError:
 def _run(job: jobs.Running) -> None:
     task, model = tasks.get(job.subject_id or 0), llm.model(job.payload["model_id"])
     failures = results.ids(task.id, _ANSWERED)
-    with connected(model.endpoint, llm.model_access(model.id, model.endpoint)) as chat:
+    with connected(job, model.endpoint, llm.model_access(model.id, model.endpoint)) as chat:
         if not _themes(job):
             _name(job, task, chat, failures)
         _sort(job, task, chat, failures)
 
 
-def _name(job: jobs.Running, task: Task, chat: ChatClient, failures: Sequence[int]) -> None:
+def _name(job: jobs.Running, task: Task, chat: CountingClient, failures: Sequence[int]) -> None:
     async def ask(prompt: str) -> list[Named]:
         return theme_prompts.read_themes(await _reply(chat, prompt)) or theme_prompts.read_themes(
             await _reply(chat, prompt)
@@ -97,6 +97,7 @@ def _name(job: jobs.Running, task: Task, chat: ChatClient, failures: Sequence[in
     with writing() as session:
         tasks.TASKS.get(session, task.id, lock=True)
         job.hold(session)
+        chat.store_tokens(session)
         for row in rows:
             session.add(row)
             session.flush()
@@ -106,7 +107,7 @@ def _name(job: jobs.Running, task: Task, chat: ChatClient, failures: Sequence[in
             )
 
 
-def _sort(job: jobs.Running, task: Task, chat: ChatClient, failures: Sequence[int]) -> None:
+def _sort(job: jobs.Running, task: Task, chat: CountingClient, failures: Sequence[int]) -> None:
     # "Other" is first, so that a theme's place here is its number in the prompt.
     themes = _themes(job)
     named = [Named(each.name, each.description, each.mend) for each in themes if each.kind == "named"]
@@ -134,6 +135,7 @@ def _sort(job: jobs.Running, task: Task, chat: ChatClient, failures: Sequence[in
         with writing() as session:
             tasks.TASKS.get(session, task.id, lock=True)
             job.hold(session)
+            chat.store_tokens(session)
             for each in batch:
                 theme = themes[found.get(each.id, OTHER)]
                 session.add(ThemeResultRow(theme_id=theme.id, result_id=each.id, unanswered=each.id not in found))
@@ -163,4 +165,4 @@ def _ended(session: Session, job: jobs.Job) -> None:
         notices.post(session, news, "reports", person=job.created_by, task=task.id, tab="failures")
 
 
-jobs.define(KIND, _run, ended=_ended)
+jobs.define(KIND, _run, ended=_ended, keep=True)

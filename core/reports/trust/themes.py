@@ -1,6 +1,6 @@
 """A task's failures in groups: the themes that a model found, and the groups that need no model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sqlalchemy import case
 from sqlmodel import col, func, select
@@ -9,9 +9,11 @@ from core import jobs, tasks
 from core.annotation import loading, results
 from core.annotation.conditions import cell, matching
 from core.annotation.results import ResultFilter
+from core.jobs.tokens import Tokens
 from core.reports.breakdown import categories
 from core.reports.trust.grouping import FAILURES, KIND
 from core.store.database import reading
+from core.store.tables.jobs import JobRow
 from core.store.tables.results import ResultRow, VerdictRow
 from core.store.tables.trust import ThemeResultRow, ThemeRow
 from core.tasks import Task
@@ -43,6 +45,8 @@ class Themes:
     since: int
     #: The latest, which may be running or may have failed.
     job: jobs.Job | None
+    #: What it took to find these themes.
+    tokens: Tokens = field(default_factory=Tokens)
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,8 @@ def themes(task_id: int) -> Themes:
         rows = session.exec(select(ThemeRow).where(ThemeRow.task_id == task_id, ThemeRow.ready)).all()
         if not rows:
             return Themes([], 0, 0, job)
+        made_by = session.get(JobRow, rows[0].job_id)
+        tokens = Tokens.of_job(made_by) if made_by else Tokens()
         assigned = select(
             ThemeResultRow.theme_id, func.count(), func.count(case((col(ThemeResultRow.unanswered), 1)))
         ).where(
@@ -75,7 +81,8 @@ def themes(task_id: int) -> Themes:
         if row.id in counts
     ]
     found.sort(key=lambda theme: (_KINDS.index(theme.kind), -theme.count, theme.id))
-    return Themes(found, sum(row[2] for row in counted), results.count(task_id, FAILURES) - sum(counts.values()), job)
+    since = results.count(task_id, FAILURES) - sum(counts.values())
+    return Themes(found, sum(row[2] for row in counted), since, job, tokens)
 
 
 def _words(row: ThemeRow) -> tuple[str, str, str]:

@@ -1,6 +1,7 @@
 """What a trial shows: agreement with people before and after, on the same results."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -8,10 +9,13 @@ from sqlmodel import col, select
 
 from core import jobs
 from core.annotation import audit
-from core.annotation.audit import Agreement
+from core.annotation.audit import Agreement, Judged
+from core.errors import NotFound
 from core.evaluators import Judge
+from core.jobs.tokens import Tokens
 from core.reports.differences import Difference, differences
-from core.reports.trust.trying import trial_row
+from core.reports.trust.held_back import FEWEST_HELD_BACK, held_back
+from core.reports.trust.trying import KIND, trial_row
 from core.statistics import Cluster
 from core.store.database import reading
 from core.store.tables.trust import TrialRow, TrialScoreRow
@@ -37,6 +41,10 @@ class Trial:
     committed: Committed | None
     created_by: str
     created_at: datetime
+
+    @property
+    def tokens(self) -> Tokens:
+        return Tokens.of_job(self.job)
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,18 @@ class Outcome:
     newly_scored: list[Tried]
 
 
+@dataclass(frozen=True)
+class SplitOutcome:
+    #: On the labels whose results are listed, which the judge gets tuned on.
+    shown: Outcome
+    #: On the others, which say how it will do on new results.
+    held_back: Outcome
+
+    @property
+    def enough(self) -> bool:
+        return self.held_back.after.conversations >= FEWEST_HELD_BACK
+
+
 def trials(task_id: int, evaluator: int) -> list[Trial]:
     """Newest first."""
     rows = select(TrialRow).where(TrialRow.task_id == task_id, TrialRow.evaluator == evaluator)
@@ -75,16 +95,33 @@ def trials(task_id: int, evaluator: int) -> list[Trial]:
 
 
 def trial_outcome(trial_id: int) -> Outcome:
-    """Against today's labels, since reading the cases that moved often shows a label to be wrong."""
+    """The outcome on all of today's labels, since reading the cases that moved often shows a label to be wrong."""
+    row, labelled, scores = _scored(trial_id)
+    return _outcome(row.evaluator, labelled, scores)
+
+
+def split_outcome(trial_id: int) -> SplitOutcome:
+    """The outcome on the labels that are shown, and apart from it, on those that are held back."""
+    row, labelled, scores = _scored(trial_id)
+    hidden = held_back(row.task_id, labelled, _trial(row).spec)
+    return SplitOutcome(
+        shown=_outcome(row.evaluator, [each for each in labelled if each.conversation not in hidden], scores),
+        held_back=_outcome(row.evaluator, [each for each in labelled if each.conversation in hidden], scores),
+    )
+
+
+def _scored(trial_id: int) -> tuple[TrialRow, list[Judged], dict[int, Score]]:
     with reading() as session:
         row = trial_row(session, trial_id)
         stored = select(TrialScoreRow.result_id, TrialScoreRow.score).where(TrialScoreRow.trial_id == trial_id)
         scores = {result_id: Score.model_validate(score) for result_id, score in session.exec(stored)}
-    labelled = [each for each in audit.labelled(row.task_id, row.evaluator) if each.id in scores]
+    return row, [each for each in audit.labelled(row.task_id, row.evaluator) if each.id in scores], scores
+
+
+def _outcome(evaluator: int, labelled: Sequence[Judged], scores: Mapping[int, Score]) -> Outcome:
     conversation = {each.id: each.conversation for each in labelled}
     tried = [
-        Tried(each.id, each.by_people(row.evaluator) == 1, each.by_machine(row.evaluator), scores[each.id])
-        for each in labelled
+        Tried(each.id, each.by_people(evaluator) == 1, each.by_machine(evaluator), scores[each.id]) for each in labelled
     ]
     both = [each for each in tried if each.before is not None and each.after.passed is not None]
     fixed = [each for each in both if each.before != each.people == each.after.passed]
@@ -107,4 +144,14 @@ def _trial(row: TrialRow) -> Trial:
     assert isinstance(candidate.spec, Judge) and candidate.model
     committed = Committed(**row.committed) if row.committed else None
     judge = (candidate.spec, candidate.model.name)
-    return Trial(row.id, row.evaluator, *judge, jobs.get(row.job_id), committed, row.created_by, row.created_at)
+    return Trial(row.id, row.evaluator, *judge, _job(row), committed, row.created_by, row.created_at)
+
+
+def _job(row: TrialRow) -> jobs.Job:
+    """A trial can outlast its job's row. Its scores are then all that is known of it."""
+    try:
+        return jobs.get(row.job_id)
+    except NotFound:
+        return jobs.Job(
+            row.job_id, KIND, row.task_id, {}, "done", None, 0, 0, None, None, row.created_by, row.created_at
+        )

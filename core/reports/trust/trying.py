@@ -114,7 +114,7 @@ def _run(job: jobs.Running) -> None:
     stage, done, total = msg("Scoring the labelled results"), len(scored), len(scored) + len(missing)
     job.progress(stage, done, total)
     access = lifecycle.keyring_for(task.draft, task.id).model_access(candidate.model)
-    with connected(candidate.model.endpoint, access) as chat:
+    with connected(job, candidate.model.endpoint, access) as chat:
         scorer = Scorer(candidate.spec, candidate.mapping, chat)
         scores = outcomes(job, _subjects(task, missing), lambda item: scorer.score(item[1]), task.plan.concurrency)
         for (result_id, _), score in scores:
@@ -122,6 +122,7 @@ def _run(job: jobs.Running) -> None:
             with writing() as session:
                 trial_row(session, row.id, lock=True)
                 job.hold(session)
+                chat.store_tokens(session)
                 session.add(
                     TrialScoreRow(
                         trial_id=row.id, result_id=result_id, score=kept.model_dump(mode="json", exclude={"detail"})
@@ -163,4 +164,4 @@ def _ended(session: Session, job: jobs.Job) -> None:
     notices.post(session, news, "reports", person=job.created_by, tab="trust", part="improve", **where)
 
 
-jobs.define(KIND, _run, ended=_ended)
+jobs.define(KIND, _run, ended=_ended, keep=True)

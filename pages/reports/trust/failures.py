@@ -7,6 +7,7 @@ import streamlit as st
 from core.access import may
 from core.annotation import results
 from core.caller import Role
+from core.jobs.tokens import Tokens
 from core.reports import Cell, Column, Report, Table, trust
 from core.reports.trust import Theme, Themes, sections
 from core.text import shortened
@@ -16,6 +17,7 @@ from pages.reports.trust import following
 from pages.widgets import paging, refusals
 from pages.widgets.model_picker import model_picker
 from pages.widgets.text import escaped, plain
+from pages.widgets.tokens import tokens_used
 
 EXAMPLES = 2
 REFERENCES = 20
@@ -32,7 +34,7 @@ def show(report: Report) -> None:
             with column, st.container(border=True, gap="xsmall", height="stretch"):
                 _theme(report, theme, failures)
     if found.themes:
-        st.caption(" ".join(sections.theme_notes(found.unanswered, found.since)))
+        st.caption(" ".join([*sections.theme_notes(found.unanswered, found.since), tokens_used(found.tokens)]))
     _ask(report, found)
     _groups(report, failures)
     _references(report)
@@ -61,6 +63,7 @@ def _ask(report: Report, found: Themes) -> None:
         return
     if found.job and found.job.error:
         refusals.show(found.job.error)
+        st.caption(tokens_used(Tokens.of_job(found.job)))
     if not may(Role.EDITOR) or not (calls := trust.calls_needed(task_id)):
         return
     with st.expander(_("Group again")) if found.themes else st.container(border=True):

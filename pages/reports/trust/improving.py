@@ -18,6 +18,7 @@ from pages.reports.trust import following, outcome
 from pages.widgets import links, refusals
 from pages.widgets.confirm import confirm
 from pages.widgets.text import escaped, when
+from pages.widgets.tokens import tokens_used
 
 
 def show(report: Report) -> None:
@@ -64,12 +65,13 @@ def _trial(report: Report, judge: PlannedEvaluator, trial: Trial) -> None:
         return
     if trial.job.error:
         refusals.show(trial.job.error)
+        st.caption(tokens_used(trial.tokens))
         _decide(report, judge, trial)
         return
-    found = trust.trial_outcome(trial.id)
-    outcome.summary(report, found)
+    found = trust.split_outcome(trial.id)
+    outcome.summary(report, found, tokens_used(trial.tokens))
     _decide(report, judge, trial)
-    outcome.cases(report, trial.id, found)
+    outcome.cases(report, trial.id, found.shown)
 
 
 def _decide(report: Report, judge: PlannedEvaluator, trial: Trial) -> None:

@@ -4,7 +4,7 @@ import streamlit as st
 
 from core.annotation import results
 from core.reports import Column, Report, Table, markup, wording
-from core.reports.trust import Outcome, Tried, sections
+from core.reports.trust import FEWEST_HELD_BACK, Outcome, SplitOutcome, Tried, sections
 from core.text import shortened
 from core.translations import _
 from pages.reports import figures
@@ -14,27 +14,40 @@ from pages.widgets.text import escaped, plain
 PAGE_SIZE = 5
 
 
-def summary(report: Report, found: Outcome) -> None:
-    sides = {_("The task's judge"): found.before, _("The changed judge"): found.after}
-    columns = [
-        Column(_("Judge"), "text"),
-        *sections.agreement_columns(),
-        Column(_("Too generous")),
-        Column(_("Too strict")),
+def summary(report: Report, found: SplitOutcome, tokens: str) -> None:
+    parts = ({_("Held back"): found.held_back} if found.enough else {}) | {_("Shown for tuning"): found.shown}
+    columns = [Column(_("Labels"), "text"), Column(_("Judge"), "text"), *sections.agreement_columns()]
+    columns += [Column(_("Too generous")), Column(_("Too strict"))]
+    rows = [
+        [labels, judge, *sections.agreement_cells(each), each.lenient, each.strict]
+        for labels, part in parts.items()
+        for judge, each in ((_("The task's judge"), part.before), (_("The changed judge"), part.after))
     ]
-    rows = [[name, *sections.agreement_cells(each), each.lenient, each.strict] for name, each in sides.items()]
     table = Table(_("Agreement with people"), columns, rows, [sections.agreement_note()])
-    notes = [_("A prompt tuned on these labels does better on them than it will on new results.")]
-    if found.unscored:
-        notes.insert(0, _("Left out, since the changed judge gave no score: {n:,}.", n=len(found.unscored)))
-    figures.show(report, "trial", markup.lead([_sentence(found)], notes) + markup.table(table))
+    notes = [
+        _(
+            "A judge tuned on the results listed below does better on their labels than it will on new results. "
+            "So about half the labelled conversations are held back, and never listed here."
+        )
+    ]
+    if unscored := len(found.shown.unscored) + len(found.held_back.unscored):
+        notes.append(_("Left out, since the changed judge gave no score: {n:,}.", n=unscored))
+    figures.show(report, "trial", markup.lead([_sentence(found)], [*notes, tokens]) + markup.table(table))
 
 
-def _sentence(found: Outcome) -> str:
-    if not found.after.results:
+def _sentence(split: SplitOutcome) -> str:
+    found = split.held_back
+    if not found.after.results and not split.shown.after.results:
         return _("No result was scored by both judges, so they can't be compared.")
+    if not split.enough:
+        return _(
+            "Too few labels are held back to measure the change: it takes {fewest} conversations, and has {n}. "
+            "Label more results, then try again.",
+            fewest=FEWEST_HELD_BACK,
+            n=found.after.conversations,
+        )
     moved = _(
-        "Agreement with people went from {before} to {after}.",
+        "On the labels that were held back, agreement with people went from {before} to {after}.",
         before=wording.percent(found.before.value),
         after=wording.percent(found.after.value),
     )

@@ -51,6 +51,7 @@ def test_every_failure_falls_in_one_theme(task, server, start):
     assert jobs.wait(start()).status == "done"
     assert counts(task) == GROUPED
     assert len(server.requests) == trust.calls_needed(task.id) == 4
+    assert trust.themes(task.id).tokens.total == 4 * 15
     assert all(last_message(body).count("</failures>") == 1 for body in server.requests)
     rude = trust.themes(task.id).themes[0]
     assert (rude.mend, {each.output for each in results.page(task.id, rude.results)}) == (

@@ -1,5 +1,6 @@
 import asyncio
 import threading
+from datetime import timedelta
 from itertools import count
 
 import pytest
@@ -9,6 +10,7 @@ from core import evaluators, jobs, llm, notices, reports, tasks
 from core.annotation import results
 from core.errors import AssayError
 from core.evaluators import Judge
+from core.jobs.tokens import Tokens
 from core.reports import trust
 from core.store.database import writing
 from core.store.tables.jobs import JobRow
@@ -62,6 +64,52 @@ def test_a_trial_shows_agreement_before_and_after_and_leaves_the_task_alone(task
     assert [each.result_id for each in trust.trial_outcome(trial.id).broken] == [found.fixed[0].result_id]
     trust.discard_trial(trial.id)
     assert (trust.trials(task.id, 0), evaluators.listed()) == ([], [])
+
+
+def ids(outcome):
+    return {each.result_id for each in outcome.fixed}
+
+
+def test_a_trial_is_measured_on_conversations_that_are_held_back(tmp_path, server):
+    cases = [
+        {"session_id": f"s{n // 2}", "query": f"Is this question number {n}?", "output": "rude"} for n in range(60)
+    ]
+    judge = {"name": "good", "prompt": PROMPT, "model": {"url": server.url, "model": "judge"}}
+    server.key = None
+    task = run_task(tmp_path, cases, evaluators=[judge], concurrency=20)
+    say(task, results.ids(task.id)[:16], verdict="fail")
+    few = trust.split_outcome(tried(task).id)
+    say(task, results.ids(task.id), verdict="fail")
+    found = trust.split_outcome(tried(task).id)
+    assert (few.enough, found.enough, found.held_back.difference.conclusion) == (False, True, "better")
+    assert ids(few.held_back) < ids(found.held_back) and ids(few.shown) < ids(found.shown)
+    shown, hidden = (results.get(task.id, list(ids(part))) for part in (found.shown, found.held_back))
+    assert len(shown) + len(hidden) == 60
+    assert not {each.conversation for each in shown} & {each.conversation for each in hidden}
+
+    with_example = Judge(prompt=f"{STRICTER.prompt} For example, fail: {hidden[0].query.upper()}")
+    moved = ids(found.held_back) - ids(trust.split_outcome(tried(task, with_example).id).held_back)
+    assert moved == {each.id for each in hidden if each.conversation == hidden[0].conversation}
+
+
+def test_a_trial_counts_the_tokens_of_every_reply_and_unknown_is_not_0(task, server):
+    def silent(body):
+        return web.json_response({"choices": [{"message": {"content": judging(body)}}]})
+
+    server.reply = lambda body: "No idea." if ">rude<" in last_message(body) else judging(body)
+    assert (tried(task).tokens, len(server.requests)) == (Tokens(48 * 15), 48)
+    server.reply = lambda body: silent(body) if ">rude<" in last_message(body) else judging(body)
+    assert tried(task).tokens == Tokens(32 * 15, unreported=8)
+    server.reply = silent
+    assert tried(task).tokens == Tokens(None, unreported=40)
+
+
+def test_trials_outlast_the_tidying_of_old_jobs(task, server):
+    done = tried(task)
+    server.key = "another"
+    failed = tried(task)
+    jobs.tidy(timedelta(0))
+    assert [(each.id, each.tokens.total) for each in trust.trials(task.id, 0)] == [(failed.id, None), (done.id, 600)]
 
 
 def test_committing_makes_one_new_evaluator_of_an_inline_judge_and_the_next_version_of_a_stored_one(
