@@ -34,12 +34,13 @@ class Generation(BaseModel):
     id: int
     set_id: int
     name: str = Field(description="The set's.")
-    status: Literal["queued", "running", "completed", "cancelled", "failed"]
+    status: Literal["queued", "running", "paused", "completed", "cancelled", "failed"]
     progress: float = Field(description="From 0 to 1.")
     requested: int
     generated: int
     warnings: list[str]
-    error: Error | None
+    tokens: int | None = Field(description="What the model has reported so far. Null is unknown.")
+    error: Error | None = Field(description="Why it failed or paused.")
 
 
 @router.post("", status_code=202)
@@ -70,9 +71,17 @@ def get_generation(generation_id: Id) -> Generation:
             "requested": found.request.count,
             "generated": found.generated,
             "warnings": [str(warning) for warning in found.warnings],
+            "tokens": found.tokens.total,
             "error": Error.of(found.error),
         }
     )
+
+
+@router.post("/{generation_id}/resume")
+def resume_generation(generation_id: Id, model: str | None = None) -> Generation:
+    """Go on with a paused one, paying for nothing twice. `model` names another stored model to go on with."""
+    generation.resume(generation_id, llm.model_named(model).id if model else None)
+    return get_generation(generation_id)
 
 
 @router.post("/{generation_id}/cancel")

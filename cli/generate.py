@@ -28,7 +28,7 @@ def generate(
     concurrency: Annotated[int | None, typer.Option(help="Calls to the model at once.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Generate cases into a set, and commit a version."""
+    """Generate cases into a set, and commit a version. Run it again to resume one that paused."""
     with refusals(as_json):
         from core import agents, generation, knowledge, llm, runtime, sets
         from core.translations import _
@@ -59,9 +59,13 @@ def generate(
             "requested": count,
             "generated": ended.generated,
             "warnings": warnings,
+            "tokens": ended.tokens.total,
         }
         if ended.error:
             document["error"] = {"code": ended.error.code, "message": str(ended.error)}
+        say(ended.tokens)
+        if ended.status == "paused":
+            say(_("The generation is paused, and what was paid for is kept. Run the same command to resume it."))
         if ended.status != "completed":
             give(document, _("Nothing was added to “{name}”.", name=ended.set_name), as_json)
             raise typer.Exit(Exit.UNFINISHED)

@@ -1,6 +1,18 @@
 """Generating cases from a scenario, documents and an agent, and reviewing them."""
 
-from core.generation.lifecycle import Progress, cancel, documents_of, get, latest, start, start_here, under_way, wait
+from core.generation.lifecycle import (
+    Progress,
+    cancel,
+    documents_of,
+    get,
+    latest,
+    paused,
+    resume,
+    start,
+    start_here,
+    under_way,
+    wait,
+)
 from core.generation.request import KINDS, LEAST_DEMANDING, Kind, Request
 from core.generation.review import (
     Coverage,
@@ -32,8 +44,10 @@ __all__ = [
     "get",
     "has_notes",
     "latest",
+    "paused",
     "reject",
     "rejected_with",
+    "resume",
     "review_counts",
     "start",
     "start_here",

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from core.generation import quotations, references, replies
 from core.generation.batches import Batch
 from core.generation.duplicates import Asked
+from core.generation.flags import Flag, flags
 from core.generation.material import Material, Subject
 from core.generation.request import DEMANDING, KINDS, Kind, Request, least_demanding
 from core.knowledge.words import terms
@@ -19,8 +20,11 @@ class Written:
     reference: str
     subject: Subject
     quotation: str
-    #: verified, flagged or no_source.
-    check: str
+    flags: tuple[Flag, ...]
+
+    @property
+    def check(self) -> str:
+        return "flagged" if self.flags else "verified" if self.quotation and self.subject.passage else "no_source"
 
 
 @dataclass(frozen=True)
@@ -103,14 +107,18 @@ class Pool:
             if not (turn.query and reference and fits) or cites:
                 self.dropped["incomplete"] += 1
                 break
-            if turns and turn.query in Asked(earlier.query for earlier in turns):
+            if turn.query in Asked(earlier.query for earlier in turns[:-1]):
                 self.dropped["duplicate"] += 1
                 break
-            turns.append(self._sourced(turn, reference, batch, number))
+            kind, follows = _kind(item[0], batch), turns[-1].query if turns else ""
+            subject, quotation = self._source(turn, kind, reference, batch, number)
+            passage = subject.passage.headed if subject.passage else ""
+            found = flags(kind, turn.query, reference, quotation, passage, follows)
+            turns.append(Written(turn.query, reference, subject, quotation, tuple(found)))
         return tuple(turns)
 
-    def _sourced(self, turn: replies.Turn, reference: str, batch: Batch, number: int) -> Written:
-        """The source is where the quotation is found, not where the model says that it is."""
+    def _source(self, turn: replies.Turn, kind: Kind, reference: str, batch: Batch, number: int) -> tuple[Subject, str]:
+        """A turn's subject and quotation. The source is where the quotation is found, not where the model says."""
         words = set(terms(f"{turn.query} {reference} {turn.quotation}"))
 
         def likeness(subject: Subject) -> tuple[int, bool]:
@@ -118,13 +126,13 @@ class Pool:
             return len(shared), subject == batch.subjects[number % len(batch.subjects)]
 
         subjects = sorted(dict.fromkeys(batch.subjects), key=likeness, reverse=True)
-        if not subjects[0].passage or _kind(turn, batch) == "unanswerable":
-            return Written(turn.query, reference, subjects[0], "", "no_source")
+        if not subjects[0].passage or kind == "unanswerable":
+            return subjects[0], ""
         quotation = turn.quotation[: settings().max_cell_characters]
         for subject in subjects:
             if subject.passage and quotations.locate(quotation, subject.passage.headed):
-                return Written(turn.query, reference, subject, quotation, "verified")
-        return Written(turn.query, reference, subjects[0], quotation, "flagged")
+                return subject, quotation
+        return subjects[0], quotation
 
 
 def kinds_of(candidates: Sequence[Candidate]) -> Counter[Kind]:
@@ -132,7 +140,7 @@ def kinds_of(candidates: Sequence[Candidate]) -> Counter[Kind]:
 
 
 def _rank(candidate: Candidate) -> tuple[bool, bool, bool]:
-    """What was asked for goes first, and of that the conversations, and then what has a true quotation."""
+    """What was asked for goes first, and of that the conversations, and then what isn't flagged."""
     return candidate.spare, len(candidate.turns) == 1, any(turn.check == "flagged" for turn in candidate.turns)
 
 

@@ -4,6 +4,7 @@ Two questions are the same when only filler, word order, endings or punctuation 
 ordinary word. No word may stand in place of another, since that is how a different number, name or product shows.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
@@ -28,6 +29,8 @@ _DECISIVE = _DIRECTED | {
     *("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "second", "third", "twice"),
 }
 _DECISIVE_CHARACTERS = frozenset("不没未无非零一二两三四五六七八九十百千万")
+_SENTENCE_END = re.compile(r"[?!;。？！；\n]|\.(?!\d)")
+_CLAUSE_END = re.compile(rf"{_SENTENCE_END.pattern}|[,，]|\b(?:and|also)\b|另外|还有|以及", re.IGNORECASE)
 
 
 class Asked:
@@ -51,6 +54,33 @@ class Asked:
             whole in asked._whole or whole in asked._shortened or not asked._whole.isdisjoint(shortened)
             for asked in (self, *self._others)
         )
+
+
+def repeats(query: str, before: str) -> bool:
+    """Whether a turn asks again all or part of what the turn before asked, with or without something new."""
+    if query in Asked([before]):
+        return True
+    earlier = _telling_words(before)
+    sentences, clauses = _parts(query, _SENTENCE_END), _parts(query, _CLAUSE_END)
+    # The last clause is the question. One before it only sets the scene, which a follow-up may well do again.
+    if not set(clauses).isdisjoint([*_parts(before, _SENTENCE_END), *_parts(before, _CLAUSE_END)[-1:]]):
+        return True
+    present = set(earlier)
+    return any(present.issuperset(words) and _in_order(words, earlier) for words in {*sentences, *clauses[-1:]})
+
+
+def _parts(text: str, end: re.Pattern[str]) -> list[tuple[str, ...]]:
+    """The words of each part that has two or more. One, such as "Why?", repeats nothing."""
+    return [words for part in end.split(text) if len(words := _telling_words(part)) > 1]
+
+
+def _telling_words(text: str) -> tuple[str, ...]:
+    return tuple(stem(_SAME.get(word.lower(), word)) for word in written_words(text) if word.lower() not in FILLER)
+
+
+def _in_order(words: Iterable[str], among: Iterable[str]) -> bool:
+    rest = iter(among)
+    return all(word in rest for word in words)
 
 
 def _keys(query: str) -> Iterator[int]:

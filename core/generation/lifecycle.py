@@ -1,9 +1,9 @@
-"""Starting, following and cancelling a generation, and what its end does to the set."""
+"""Starting, following, resuming and cancelling a generation, and what its end does to the set."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from sqlmodel import Session
+from sqlmodel import Session, col, select
 
 from core import agents, jobs, knowledge, llm, notices, sets
 from core.access import requires
@@ -13,8 +13,11 @@ from core.generation import steps
 from core.generation.notes import Notes
 from core.generation.pipeline import Generation
 from core.generation.request import Request
+from core.jobs import records
+from core.jobs.tokens import Tokens
 from core.sets import draft
 from core.store.database import reading, writing
+from core.store.tables.jobs import JobRow
 from core.store.tables.sets import SetRow
 from core.translations import Message, msg
 
@@ -28,13 +31,15 @@ class Progress:
     set_id: int
     set_name: str
     request: Request
-    #: queued, running, completed, cancelled or failed.
+    #: queued, running, paused, completed, cancelled or failed.
     status: str
     stage: Message | None
     share_done: float
     generated: int
     warnings: list[Message]
+    #: Why it failed or paused.
     error: AssayError | None
+    tokens: Tokens = field(default_factory=Tokens)
 
     @property
     def active(self) -> bool:
@@ -52,9 +57,7 @@ def start(request: Request, documents: Sequence[knowledge.Document] = ()) -> int
     profile = _profile(request)
     with writing() as session:
         row = sets.to_fill(session, request.set_id, request.name, " ".join(request.scenario.split())[:60])
-        # Refused now, and not once the calls have been paid for.
-        new_columns = len(sets.NOTE_HEADERS) - len(Notes.among(draft.columns_of(row)).columns)
-        sets.check_size(row.cases + request.count, len(row.columns) + new_columns)
+        _check_room(row, request.count)
         payload = {
             "request": request.model_dump(mode="json"),
             "set_name": row.name,
@@ -68,15 +71,38 @@ def start(request: Request, documents: Sequence[knowledge.Document] = ()) -> int
 
 @requires(Role.EDITOR)
 def start_here(request: Request, documents: Sequence[knowledge.Document] = ()) -> int:
-    """For a command: if the set has this same generation unfinished, as after a crash, go on with that one."""
-    last = None if request.set_id is None else latest(request.set_id)
-    target = {"set_id", "name", "concurrency"}
-    if last is None or not last.active or last.request.model_dump(exclude=target) != request.model_dump(exclude=target):
+    """For a command: if the set has this same generation unfinished, after a crash or a pause, go on with that one."""
+
+    def is_same(other: Progress, *apart_from: str) -> bool:
+        apart = {"set_id", "name", "concurrency", *apart_from}
+        alike = other.request.model_dump(exclude=apart) == request.model_dump(exclude=apart)
+        return alike and other.set_id == request.set_id and documents_of(other.id) == list(documents)
+
+    found = next((each for each in under_way() if is_same(each)), None)
+    if not found and (found := next((each for each in paused() if is_same(each, "model_id")), None)):
+        resume(found.id, request.model_id, request.concurrency)
+    if not found:
         return start(request, documents)
-    if documents_of(last.id) != list(documents):
-        return start(request, documents)
-    jobs.finish_here(JOB, last.set_id)
-    return last.id
+    jobs.finish_here(JOB, found.set_id)
+    return found.id
+
+
+@requires(Role.EDITOR)
+def resume(generation_id: int, model_id: int | None = None, concurrency: int | None = None) -> None:
+    """Go on with a paused generation, with its own model or another. No stored reply is asked for again."""
+    found = get(generation_id)
+    changes = {"model_id": model_id, "concurrency": concurrency}
+    request = found.request.model_copy(update={name: value for name, value in changes.items() if value is not None})
+    not_paused = AssayError("wrong_status", msg("Only a paused generation can be resumed."))
+    if found.status != "paused":
+        raise not_paused
+    llm.model(request.model_id)
+    with writing() as session:
+        _check_room(sets.to_fill(session, found.set_id, "", ""), request.count)
+        if (row := _paused_row(session, generation_id)) is None:
+            raise not_paused
+        row.payload, row.result, row.error = row.payload | {"request": request.model_dump(mode="json")}, None, None
+        records.hand_on(session, row)
 
 
 def get(generation_id: int) -> Progress:
@@ -96,6 +122,15 @@ def under_way() -> list[Progress]:
         return [_progress(job) for job in jobs.active(session, (JOB,))]
 
 
+def paused() -> list[Progress]:
+    """The generations that can be resumed, the latest first."""
+    live = select(SetRow.id).where(col(SetRow.deleted_at).is_(None))
+    failed = select(JobRow).where(JobRow.kind == JOB, JobRow.status == "failed", col(JobRow.subject_id).in_(live))
+    with reading() as session:
+        found = [_progress(jobs.Job.of(row)) for row in session.exec(failed.order_by(col(JobRow.id).desc()))]
+    return [each for each in found if each.status == "paused"]
+
+
 def wait(generation_id: int, on_progress: Callable[[Progress], object] = lambda progress: None) -> Progress:
     return _progress(jobs.wait(generation_id, lambda job: on_progress(_progress(job))))
 
@@ -107,9 +142,28 @@ def documents_of(generation_id: int) -> list[knowledge.Document]:
 
 @requires(Role.EDITOR)
 def cancel(generation_id: int) -> None:
+    """Stop one that is running, or give up one that is paused."""
     get(generation_id)
     with writing() as session:
-        jobs.cancel(session, generation_id)
+        if row := _paused_row(session, generation_id):
+            records.end(session, row, "cancelled")
+        else:
+            jobs.cancel(session, generation_id)
+
+
+def _check_room(row: SetRow, count: int) -> None:
+    """Refuse a set that is too full now, and not once the calls have been paid for."""
+    new_columns = len(sets.NOTE_HEADERS) - len(Notes.among(draft.columns_of(row)).columns)
+    sets.check_size(row.cases + count, len(row.columns) + new_columns)
+
+
+def _paused_row(session: Session, generation_id: int) -> JobRow | None:
+    row = session.get(JobRow, generation_id, with_for_update=True, populate_existing=True)
+    return row if row and _cause_of_pause(jobs.Job.of(row)) else None
+
+
+def _cause_of_pause(job: jobs.Job) -> AssayError | None:
+    return AssayError.from_json(job.result["paused"]) if job.result and "paused" in job.result else None
 
 
 def _profile(request: Request) -> agents.Profile:
@@ -120,27 +174,33 @@ def _profile(request: Request) -> agents.Profile:
 
 
 def _progress(job: jobs.Job) -> Progress:
-    result = job.result or {}
+    result, cause = job.result or {}, _cause_of_pause(job)
     return Progress(
         id=job.id,
         set_id=job.subject_id or 0,
         set_name=job.payload["set_name"],
         request=Request.model_validate(job.payload["request"]),
-        status={"done": "completed", "stopping": "running"}.get(job.status, job.status),
+        status="paused" if cause else {"done": "completed", "stopping": "running"}.get(job.status, job.status),
         stage=job.stage,
         share_done=job.share_done,
         generated=result.get("generated", 0),
         warnings=[Message(**warning) for warning in result.get("warnings", [])],
-        error=job.error,
+        error=cause or job.error,
+        tokens=Tokens.of_job(job),
     )
 
 
 def _ended(session: Session, job: jobs.Job) -> None:
-    steps.clear(session, job)
+    ended = _progress(job)
+    if ended.status != "paused":
+        steps.clear(session, job)
     row = session.get(SetRow, job.subject_id, with_for_update={"key_share": True})
     if row is None or row.deleted_at:
         return
-    ended = _progress(job)
+    if ended.status == "paused" and ended.error:
+        news = msg("Generating into “{name}” has paused. {problem}", name=row.name, problem=ended.error.message)
+        notices.post(session, news, "generate", person=job.created_by, job=job.id)
+        return
     if ended.status == "completed":
         news = msg(
             "“{name}” is ready to review. Cases generated: {n} of {count}.",

@@ -1,5 +1,6 @@
 """The job: plan, retrieve, write in rounds, and save. Each step is stored, so another attempt goes on from there."""
 
+import asyncio
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import partial
@@ -16,7 +17,8 @@ from core.generation.candidates import Pool
 from core.generation.duplicates import Asked
 from core.generation.material import Material
 from core.generation.request import Request
-from core.jobs import Running
+from core.jobs import Interrupted, Running, records
+from core.jobs.tokens import Tokens, add_tokens
 from core.sets import draft
 from core.settings import settings
 from core.store.database import reading, writing
@@ -28,6 +30,8 @@ TOP_UPS = 3
 MOST_FAILURES = 8
 #: No other batch would fare better.
 _FATAL = (llm.Fault.auth, llm.Fault.quota, llm.Fault.unreachable)
+#: The service is at fault, and not what it was asked.
+_OUTAGE = (llm.Fault.connection, llm.Fault.timeout, llm.Fault.rate_limit, llm.Fault.server)
 
 Outcome = dict[str, Any]
 
@@ -37,21 +41,43 @@ class Generation:
         self.job, self.request = job, Request.model_validate(job.payload["request"])
         self.set_id = job.subject_id or 0
         self.steps = steps.stored(job.id)
-        self.failures = 0
+        #: The calls that have failed in a row.
+        self.failures: list[llm.CallError] = []
+        self._no_more_calls = asyncio.Event()
         self._known: tuple[int, Asked] | None = None
 
     def run(self) -> None:
         endpoint = llm.model(self.request.model_id).endpoint
-        self.client = loop.run(llm.ChatClient(endpoint, llm.model_access(self.request.model_id, endpoint)).__aenter__())
+        access = llm.model_access(self.request.model_id, endpoint)
+        self.client = loop.run(llm.ChatClient(endpoint, access, self._no_more_calls).__aenter__())
         try:
             found = Material.model_validate(self._step("material", self._gather))
             rounds = self._write(found)
+        except llm.CallError as cause:
+            if not self._worth_keeping(cause):
+                raise
+            self._pause(cause)
+            return
         finally:
             loop.run(self.client.__aexit__())
         self.job.progress(msg("Checking and saving the cases"), 97, 100)
         errors = [outcome["error"] for name in rounds if "error" in (outcome := self.steps[name])]
         problems = [AssayError.from_json(error) for error in errors]
         saving.save(self.job, self._pool(found, rounds), problems)
+
+    def _worth_keeping(self, cause: llm.CallError) -> bool:
+        """Whether a reply has been paid for. A plan alone is no use where the model refuses every batch."""
+        paid = {name for name, outcome in self.steps.items() if "reply" in outcome}
+        return bool(paid if cause.kind in (*_FATAL, *_OUTAGE) else paid - {"topics"})
+
+    def _pause(self, cause: llm.CallError) -> None:
+        """End the job as failed, but with its steps kept and its cause in the result, which marks it as paused."""
+        told = msg("The generation paused. Resume it on the Generate page. {problem}", problem=cause.message)
+        with writing() as session:
+            if (row := self.job.hold(session)).status == "stopping":
+                raise Interrupted
+            steps.forget_failures(session, self.job.id, self.steps)
+            records.end(session, row, "failed", {"paused": cause.to_json()}, AssayError(cause.code, told))
 
     def _gather(self) -> Outcome:
         request, warnings = self.request, list[Message]()
@@ -99,6 +125,9 @@ class Generation:
             for finished in self._call(prompts):
                 self.job.progress(stage, start + width * finished // len(new), 100)
             done |= new
+        # With few cases left to write, an outage uses up the top-ups before so many calls have failed.
+        if len(self.failures) >= TOP_UPS and self.failures[-1].kind in _OUTAGE and self._pool(found, done).wanted():
+            raise self.failures[-1]
         return done
 
     def _deal(self, found: Material, done: dict[str, Batch]) -> Outcome:
@@ -130,44 +159,62 @@ class Generation:
         return self._known[1]
 
     def _call(self, prompts: dict[str, str]) -> Iterator[int]:
-        """Store the outcome of each prompt that has none. While it waits, it yields how many have one."""
+        """Store the outcome of each prompt that has none. While it waits, it yields how many have one.
+
+        When the model can't go on, the calls in flight are still waited for and stored, since they are paid for.
+        """
         waiting = [name for name in reversed(prompts) if name not in self.steps]
         calls: dict[Future[llm.Reply], str] = {}
         at_once = self.request.concurrency or settings().default_concurrency
+        cause: llm.CallError | None = None
         try:
-            while waiting or calls:
-                while waiting and len(calls) < at_once:
+            while calls or (waiting and not cause):
+                while waiting and not cause and len(calls) < at_once:
                     messages = [{"role": "user", "content": prompts[waiting[-1]]}]
                     calls[loop.submit(self.client.chat(messages, json_reply=True))] = waiting.pop()
-                yield len(prompts) - len(waiting) - len(calls)
+                yield sum(name in self.steps for name in prompts)
                 for call in wait(calls, 0.3, FIRST_COMPLETED).done:
-                    self._keep(calls.pop(call), self._outcome(call))
+                    if (fatal := self._store(calls.pop(call), call)) and not cause:
+                        cause = fatal
+                        loop.run(self._stop_calling())
                 self.job.check()
         finally:
             for call in calls:
                 call.cancel()
+        if cause:
+            raise cause
 
-    def _outcome(self, call: Future[llm.Reply]) -> Outcome:
+    async def _stop_calling(self) -> None:
+        self._no_more_calls.set()
+
+    def _store(self, name: str, call: Future[llm.Reply]) -> llm.CallError | None:
+        """Store how a call ended, unless its error means that the model can't go on. That error is returned."""
         try:
             reply = call.result()
+        except llm.Stopped:
+            return None
         except llm.CallError as error:
-            self.failures += 1
-            if error.kind in _FATAL or self.failures >= MOST_FAILURES:
-                raise
-            return {"error": error.to_json()}
-        self.failures = 0
+            self.failures.append(error)
+            if error.kind in _FATAL or len(self.failures) >= MOST_FAILURES:
+                return error
+            self._keep(name, {"error": error.to_json()})
+            return None
+        self.failures.clear()
+        outcome: Outcome = {"reply": reply.text}
         if reply.finish_reason == "length" and not reply.text.strip():
             spent = msg("The model used up its tokens on reasoning. Raise max_tokens in its extra request fields.")
-            return {"error": AssayError("reply_cut", spent).to_json()}
-        return {"reply": reply.text}
+            outcome = {"error": AssayError("reply_cut", spent).to_json()}
+        self._keep(name, outcome, Tokens.of_call(reply.tokens_in, reply.tokens_out))
+        return None
 
     def _step(self, name: str, work: Callable[[], Outcome]) -> Outcome:
         if name not in self.steps:
             self._keep(name, work())
         return self.steps[name]
 
-    def _keep(self, name: str, outcome: Outcome) -> None:
+    def _keep(self, name: str, outcome: Outcome, used: Tokens | None = None) -> None:
         with writing() as session:
             self.job.hold(session)
             steps.put(session, self.job.id, name, outcome)
+            add_tokens(session, self.job.id, used or Tokens())
         self.steps[name] = outcome

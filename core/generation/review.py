@@ -12,6 +12,7 @@ from core.access import requires
 from core.caller import Role
 from core.errors import NotFound
 from core.generation import quotations
+from core.generation.flags import Flag, flags
 from core.generation.notes import Notes, spellings, value_of
 from core.sets import draft
 from core.store.database import reading
@@ -39,6 +40,13 @@ class GeneratedCase:
     def quoted_at(self) -> tuple[int, int] | None:
         """Where the quotation stands in the passage."""
         return quotations.locate(self.quotation, self.passage)
+
+    @property
+    def flags(self) -> list[Flag]:
+        """Why it is flagged, as it reads now: an edit may have mended it."""
+        if self.check != "flagged":
+            return []
+        return flags(self.kind, self.case.query, self.case.reference or "", self.quotation, self.passage, self.follows)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The one transaction in which generated cases enter their set, and what is reported of them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from secrets import token_hex
 
@@ -81,8 +82,13 @@ def _warnings(pool: Pool, chosen: Sequence[Candidate], problems: Sequence[AssayE
         warnings.append(msg("The model wrote no question that the material can't answer."))
     if request.count * request.conversations >= 200 and all(len(one.turns) == 1 for one in chosen):
         warnings.append(msg("No conversation was written."))
-    if flagged := sum(turn.check == "flagged" for candidate in chosen for turn in candidate.turns):
-        warnings.append(msg("Cases flagged because their quotation isn't in the source: {n}.", n=flagged))
+    flagged = Counter(flag for candidate in chosen for turn in candidate.turns for flag in turn.flags)
+    if n := flagged["quotation"]:
+        warnings.append(msg("Cases flagged because their quotation isn't in the source: {n}.", n=n))
+    if n := flagged["invented"]:
+        warnings.append(msg("Unanswerable cases flagged because their reference seems to give an answer: {n}.", n=n))
+    if n := flagged["repeated"]:
+        warnings.append(msg("Turns flagged because they repeat the turn before: {n}.", n=n))
     return warnings
 
 

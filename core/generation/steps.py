@@ -38,6 +38,22 @@ def documents(steps: Mapping[str, dict[str, Any]]) -> list[Document]:
     return _DOCUMENTS.validate_python(steps.get("documents", {}).get("documents", []))
 
 
+def forget_failures(session: Session, job_id: int, steps: Mapping[str, dict[str, Any]]) -> None:
+    """Delete the failed calls that no later round has made up for, so that they are made again.
+
+    A round that got no reply at all goes whole, so that an outage doesn't use up the top-ups.
+    """
+    failed: list[str] = []
+    for number in reversed(range(sum(name.startswith("round ") for name in steps))):
+        calls = {name: outcome for name, outcome in steps.items() if name.startswith(f"batch {number}.")}
+        failed += [name for name, outcome in calls.items() if "error" in outcome]
+        if any("reply" in outcome for outcome in calls.values()):
+            break
+        failed.append(f"round {number}")
+    mine = delete(GenerationStepRow).where(col(GenerationStepRow.job_id) == job_id)
+    session.exec(mine.where(col(GenerationStepRow.name).in_(failed)))
+
+
 def clear(session: Session, job: jobs.Job) -> None:
     mine = delete(GenerationStepRow).where(col(GenerationStepRow.job_id) == job.id)
     session.exec(mine if job.status == "done" else mine.where(col(GenerationStepRow.name) != "documents"))

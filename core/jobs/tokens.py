@@ -6,6 +6,7 @@ from sqlmodel import Session
 
 from core.jobs.records import Job
 from core.store.tables.jobs import JobRow
+from core.translations import _
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,11 @@ class Tokens:
     def __add__(self, other: "Tokens") -> "Tokens":
         total = other.total if self.total is None else self.total + (other.total or 0)
         return Tokens(total, self.unreported + other.unreported)
+
+    def __str__(self) -> str:
+        if self.total is None:
+            return _("Tokens used: unknown.")
+        return _("Tokens used: {tokens}.", tokens=f"{'≥ ' if self.unreported else ''}{self.total:,}")
 
 
 def add_tokens(session: Session, job_id: int, used: Tokens) -> None:

@@ -1,4 +1,4 @@
-"""A generation under way, or how it ended."""
+"""A generation under way or paused, or how it ended."""
 
 import streamlit as st
 
@@ -6,6 +6,8 @@ from core import generation
 from core.translations import _
 from pages.generate import parts
 from pages.widgets import links, refusals
+from pages.widgets.confirm import confirm
+from pages.widgets.model_picker import model_picker
 from pages.widgets.text import escaped
 
 
@@ -20,9 +22,30 @@ def show(progress: generation.Progress) -> None:
         st.caption(_("You can leave this page. The bell rings when the cases are ready."))
         cancel = refusals.guarded(generation.cancel, progress.id)
         st.button(_("Cancel generation"), key="generate:cancel", on_click=cancel, disabled=parts.read_only())
+    elif progress.status == "paused":
+        _paused(progress)
     else:
         st.info(_("The generation was cancelled. No case was added."), icon=":material/cancel:")
         links.link(_("Back to the form"), "generate", icon=":material/arrow_back:", again=progress.id)
+
+
+def _paused(progress: generation.Progress) -> None:
+    st.warning(escaped(_("The generation has paused. {problem}", problem=progress.error)), icon=":material/pause:")
+    st.markdown(_("What the model has written is kept. Mend the cause or choose another model, then resume."))
+    st.caption(str(progress.tokens))
+    with st.container(width=620):
+        model_id = model_picker(_("Model"), f"generate:{progress.id}:model", progress.request.model_id)
+    with st.container(horizontal=True):
+        st.button(
+            _("Resume"),
+            key="generate:resume",
+            type="primary",
+            on_click=refusals.guarded(generation.resume, progress.id, model_id),
+            disabled=parts.read_only() or model_id is None,
+        )
+        if st.button(_("Cancel generation"), key="generate:give-up", disabled=parts.read_only()):
+            goes = _("What the model has written so far is deleted. No case is added.")
+            confirm(_("Cancel this generation?"), goes, lambda: generation.cancel(progress.id))
 
 
 @st.fragment(run_every=1)

@@ -18,9 +18,14 @@ def show() -> None:
     for running in generation.under_way():
         label = _("“{name}” is being generated.", name=running.set_name)
         links.link(escaped(label), "generate", icon=":material/hourglass_top:", job=running.id)
+    for paused in generation.paused():
+        label = _("Generating “{name}” has paused. Resume it.", name=paused.set_name)
+        links.link(escaped(label), "generate", icon=":material/pause:", job=paused.id)
     earlier = None if (again := links.number("again")) is None else generation.get(again)
     if earlier and earlier.error:
         st.error(escaped(_("Failed: {reason}", reason=earlier.error)), icon=":material/error:")
+        if earlier.tokens.total:
+            st.caption(str(earlier.tokens))
     _fill(earlier)
 
     left, right = st.columns([3, 2], gap="large")

@@ -18,6 +18,11 @@ STATES = {
     "accepted": (msg("Accepted"), "green"),
     "edited": (msg("Edited"), "green"),
 }
+FLAGS = {
+    "quotation": msg("The quotation is not in the source"),
+    "invented": msg("The reference seems to invent an answer"),
+    "repeated": msg("It repeats the turn before"),
+}
 
 
 def show(summary: sets.SetSummary) -> None:
@@ -90,6 +95,8 @@ def _notices(summary: sets.SetSummary, unreviewed: int) -> None:
         st.info(_("Every case is reviewed. Commit a version, so that tasks use the result."), icon=":material/info:")
     else:
         st.success(_("Every case is reviewed."), icon=":material/check_circle:")
+    if last and last.status == "completed":
+        st.caption(str(last.tokens))
 
 
 def _card(set_id: int, generated: generation.GeneratedCase) -> None:
@@ -152,8 +159,10 @@ def _labels(generated: generation.GeneratedCase) -> None:
 
 def _evidence(generated: generation.GeneratedCase) -> None:
     passage, place = generated.passage, generated.quoted_at
-    if generated.check == "flagged":
-        st.markdown(f":red-badge[:material/flag: {_('The quotation is not in the source')}]")
+    flags = generated.flags
+    for flag in flags:
+        st.markdown(f":red-badge[:material/flag: {FLAGS[flag]}]")
+    if "quotation" in flags:
         st.caption(escaped(f"“{generated.quotation}”" if generated.quotation else _("The model gave no quotation.")))
     elif place:
         st.markdown(f":green-badge[:material/check: {_('The quotation is in the source')}]")

@@ -30,6 +30,7 @@ def changes(url):
             Role.EDITOR,
             {"json": {"scenario": "Tea", "count": 1, "into": "Tea", "model": "Writer"}},
         ),
+        ("post", "/generations/{generation_id}/resume"): (Role.EDITOR, {}),
         ("post", "/generations/{generation_id}/cancel"): (Role.EDITOR, {}),
         ("post", "/agents"): (Role.ADMIN, {"json": {"name": "New", "connection": {"url": url, "body": "{{query}}"}}}),
         ("patch", "/agents/{agent_id}"): (Role.ADMIN, {"json": {"keys": {"secret": "new"}}}),

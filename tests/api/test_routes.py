@@ -6,7 +6,7 @@ from openpyxl import load_workbook
 
 from core import reports, tasks
 from core.caller import Role
-from tests.core.generation.writer import Writer
+from tests.core.generation.writer import Writer, running_out
 from tests.support.servers import last_message
 from tests.support.waiting import until
 
@@ -155,6 +155,19 @@ def test_cases_are_generated_from_a_document(client, chat_server):
     until(lambda: ok(client.get(f"/generations/{started['id']}"))["status"] == "completed")
     references = [case["reference"] for case in ok(client.get(f"/sets/{started['set_id']}/cases"))["items"]]
     assert "The deposit is 30 euros." in references
+
+
+def test_a_paused_generation_is_resumed(client, chat_server):
+    reply = running_out(Writer(), 3)
+    ok(client.post("/models", json={"name": "Writer", "url": chat_server(reply).url, "model": "writer"}))
+    request = {"scenario": "Riders ask for help.", "count": 10, "into": "Bikes", "model": "Writer"}
+    address = f"/generations/{ok(client.post('/generations', json=request))['id']}"
+    until(lambda: ok(client.get(address))["status"] == "paused")
+    assert ok(client.get(address))["error"]["code"] == "quota"
+    reply.left = 100
+    assert ok(client.post(f"{address}/resume"))["error"] is None
+    until(lambda: ok(client.get(address))["status"] == "completed")
+    assert (ok(client.get(address))["tokens"], client.post(f"{address}/resume").status_code) == (90, 409)
 
 
 def test_no_request_can_name_a_file_or_an_environment_variable(client, filled, tmp_path):

@@ -6,7 +6,7 @@ from aiohttp import web
 from playwright.sync_api import expect
 
 from core import generation, knowledge, sets
-from tests.core.generation.writer import SCENARIO, Writer, model_at, written
+from tests.core.generation.writer import SCENARIO, Writer, model_at, running_out, written
 from tests.core.knowledge.documents import as_word, markdown
 
 
@@ -61,6 +61,23 @@ def test_from_a_failure_to_a_reviewed_set(visit, chat_server):
     tab.page.get_by_text("中文").click()
     tab.sees("未审核 7").sees("推理题")
     tab.click("新建任务").click("下一步").sees("Bikes").sees("7 条")
+
+
+def test_a_paused_generation_is_resumed_and_its_flags_say_why(visit, chat_server):
+    def spoil(cases, prompt):
+        if "Write unanswerable" in prompt:
+            return [case | {"reference": "It costs 12 euros."} for case in cases]
+        return [case | {"turns": case["turns"][:1] * 2} if "turns" in case else case for case in cases]
+
+    model_at(chat_server(reply := running_out(Writer(spoil), 3)))
+    tab = visit("generate").fill("Scenario", SCENARIO).fill("Number of cases", 10).fill("Set name", "Bikes")
+    tab.click("Generate cases").sees("The quota or balance is used up").sees("Tokens used: 45.").shot("generate-paused")
+    tab.open("generate").page.get_by_text("has paused. Resume it.").click()
+    tab.sees("What the model has written is kept").page.get_by_text("中文").click()
+    tab.sees("生成已暂停").shot("generate-zh-paused")
+    reply.left = 100
+    tab.click("继续").sees("未审核 10").sees("Token 用量：90。").page.get_by_text("存疑 2").click()
+    tab.sees("参考答案似乎编造了答案").sees("重复了上一轮的问题").shot("generate-zh-flags")
 
 
 def test_a_knowledge_base_in_chinese_and_a_cancelled_generation(visit, chat_server):

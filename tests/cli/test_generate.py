@@ -10,7 +10,7 @@ from aiohttp import web
 
 from core import generation, knowledge, runtime, sets
 from core.settings import ROOT
-from tests.core.generation.writer import SCENARIO, Writer, is_planning, model_at, queries
+from tests.core.generation.writer import SCENARIO, Writer, is_planning, model_at, queries, running_out
 from tests.core.knowledge.documents import as_word, markdown
 from tests.support.tasks import chat_agent
 from tests.support.waiting import until
@@ -23,7 +23,7 @@ def test_a_generated_set_can_be_run_at_once(assay, chat_server, configure, tmp_p
     (tmp_path / "a.docx").write_bytes(as_word(markdown("en")))
     done = assay(*COMMAND, "--doc", "a.docx")
     expected = {"name": "Bikes", "status": "completed", "requested": 10, "generated": 10, "warnings": []}
-    assert (done.returncode, json.loads(done.stdout)) == (0, expected)
+    assert (done.returncode, json.loads(done.stdout)) == (0, expected | {"tokens": 90})
 
     variants = [chat_agent(chat_server(lambda body: "No idea"))]
     task = {
@@ -44,6 +44,16 @@ def test_bad_input_and_failure(assay, chat_server):
     document = json.loads(failed.stdout)
     assert (failed.returncode, document["status"], document["error"]["code"]) == (3, "failed", "auth")
     assert sets.listed() == []
+
+
+def test_the_same_command_resumes_after_a_spent_quota(assay, chat_server):
+    model_at(chat_server(reply := running_out(Writer(), 3)))
+    paused = assay(*COMMAND)
+    document = json.loads(paused.stdout)
+    assert (paused.returncode, document["status"], document["error"]["code"]) == (3, "paused", "quota")
+    reply.left = 100
+    done = assay(*COMMAND)
+    assert (done.returncode, json.loads(done.stdout)["generated"], len(reply.paid)) == (0, 10, 6)
 
 
 def test_ctrl_c_cancels(assay, chat_server):

@@ -17,7 +17,6 @@ from pages.reports.trust import following
 from pages.widgets import paging, refusals
 from pages.widgets.model_picker import model_picker
 from pages.widgets.text import escaped, plain
-from pages.widgets.tokens import tokens_used
 
 EXAMPLES = 2
 REFERENCES = 20
@@ -34,7 +33,7 @@ def show(report: Report) -> None:
             with column, st.container(border=True, gap="xsmall", height="stretch"):
                 _theme(report, theme, failures)
     if found.themes:
-        st.caption(" ".join([*sections.theme_notes(found.unanswered, found.since), tokens_used(found.tokens)]))
+        st.caption(" ".join([*sections.theme_notes(found.unanswered, found.since), str(found.tokens)]))
     _ask(report, found)
     _groups(report, failures)
     _references(report)
@@ -63,7 +62,7 @@ def _ask(report: Report, found: Themes) -> None:
         return
     if found.job and found.job.error:
         refusals.show(found.job.error)
-        st.caption(tokens_used(Tokens.of_job(found.job)))
+        st.caption(str(Tokens.of_job(found.job)))
     if not may(Role.EDITOR) or not (calls := trust.calls_needed(task_id)):
         return
     with st.expander(_("Group again")) if found.themes else st.container(border=True):

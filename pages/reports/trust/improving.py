@@ -18,7 +18,6 @@ from pages.reports.trust import following, outcome
 from pages.widgets import links, refusals
 from pages.widgets.confirm import confirm
 from pages.widgets.text import escaped, when
-from pages.widgets.tokens import tokens_used
 
 
 def show(report: Report) -> None:
@@ -65,11 +64,11 @@ def _trial(report: Report, judge: PlannedEvaluator, trial: Trial) -> None:
         return
     if trial.job.error:
         refusals.show(trial.job.error)
-        st.caption(tokens_used(trial.tokens))
+        st.caption(str(trial.tokens))
         _decide(report, judge, trial)
         return
     found = trust.split_outcome(trial.id)
-    outcome.summary(report, found, tokens_used(trial.tokens))
+    outcome.summary(report, found, str(trial.tokens))
     _decide(report, judge, trial)
     outcome.cases(report, trial.id, found.shown)
 

@@ -162,6 +162,20 @@ def test_an_invented_quotation_is_flagged(chat_server):
     assert "isn't in the source: 2" in warnings(ended)
 
 
+def test_an_invented_answer_and_a_repeated_turn_are_flagged_until_they_are_mended(chat_server):
+    def spoil(cases, prompt):
+        if "Write unanswerable" in prompt:
+            return [case | {"reference": "The founder is Ada Byron."} for case in cases]
+        return [case | {"turns": case["turns"][:1] * 2} if "turns" in case else case for case in cases]
+
+    ended = generate(chat_server(Writer(spoil)), [handbook()])
+    flagged = {tuple(case.flags): case for case in generation.to_review(ended.set_id, "flagged")}
+    assert (set(flagged), flagged["repeated",].case.turn) == ({("invented",), ("repeated",)}, 2)
+    assert "seems to give an answer: 1" in warnings(ended) and "repeat the turn before: 1" in warnings(ended)
+    generation.accept(ended.set_id, flagged["invented",].case, reference="The handbook doesn't say.")
+    assert [case.flags for case in written(ended.set_id) if case.flags] == [["repeated"]]
+
+
 @pytest.mark.parametrize(
     ("reply", "reason"),
     [
@@ -179,7 +193,7 @@ def test_on_failure_a_new_set_goes_and_the_request_is_kept(chat_server, reply, r
     assert generation.documents_of(ended.id) == [handbook()]
 
 
-@pytest.mark.parametrize("ending", ["failed", "cancelled", "completed"])
+@pytest.mark.parametrize("ending", ["paused", "cancelled", "completed"])
 @pytest.mark.parametrize("new", [False, True])
 def test_edits_made_meanwhile_stay(chat_server, ending, new):
     go, writer = threading.Event(), Writer()
@@ -187,7 +201,7 @@ def test_edits_made_meanwhile_stay(chat_server, ending, new):
     async def reply(body):
         if len(server.requests) > 3:
             await asyncio.to_thread(go.wait, 60)
-            if ending == "failed":
+            if ending == "paused":
                 return web.json_response({"error": "insufficient_quota"}, status=429)
         return writer(body)
 
@@ -203,7 +217,7 @@ def test_edits_made_meanwhile_stay(chat_server, ending, new):
     assert generation.wait(started.id).status == ending
     go.set()
     after = sets.get(started.set_id)
-    assert after.status.state == ("failed" if ending == "failed" else "ready")
+    assert after.status.state == ("failed" if ending == "paused" else "ready")
     if ending == "completed":
         assert queries(after.id)[: len(cases)] == cases
         assert len(set(queries(after.id))) == len(cases) + 10

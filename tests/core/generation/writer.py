@@ -4,6 +4,8 @@ import json
 import re
 from itertools import count
 
+from aiohttp import web
+
 from core import generation, llm, sets
 from tests.support.servers import last_message
 
@@ -36,7 +38,8 @@ class Writer:
 
         def turn():
             query = ("第{}个问题是什么？" if "数量" in prompt else "What about point {}?").format(next(self.numbers))
-            return {"query": query, "reference": quotation or "It depends.", "quotation": quotation}
+            reference = "That is not known." if kind == "unanswerable" else quotation or "It depends."
+            return {"query": query, "reference": reference, "quotation": quotation}
 
         if '"turns"' in form:
             return {"turns": [turn(), turn()], "kind": kind}
@@ -45,6 +48,20 @@ class Writer:
             steps = [{"tool": tools[number % len(tools)][2:], "action": "the ride_id"}, {"action": "Tell the rider"}]
             return {"query": turn()["query"], "steps": steps, "kind": kind}
         return turn() | {"kind": kind} | ({"checklist": ["Says so", "Is kind"]} if '"checklist"' in form else {})
+
+
+def running_out(writer, calls):
+    """A reply function whose quota lasts for `calls` replies. Add to its `left` to top it up."""
+
+    def reply(body):
+        if reply.left <= 0:
+            return web.json_response({"error": "insufficient_quota"}, status=429)
+        reply.left -= 1
+        reply.paid.append(last_message(body))
+        return writer(body)
+
+    reply.left, reply.paid = calls, []
+    return reply
 
 
 def model_at(server):
