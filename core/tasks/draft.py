@@ -37,6 +37,8 @@ class VariantDraft(Frozen):
     override: Override = Override()
     #: The agent's input field to a column's header.
     inputs: dict[str, str] = {}
+    #: Nobody typed the name, so the wizard renames it when its model, agent or column changes. None is unknown.
+    name_follows: bool | None = None
 
 
 class EvaluatorDraft(Frozen):

@@ -57,6 +57,41 @@ def test_the_wizard_keeps_what_was_entered_and_compares_two_prompts(visit, chat_
     assert (tasks.get(2).plan.concurrency, len(agent.requests), len(marks.requests)) == (3, 8, 8)
 
 
+def test_a_name_that_nobody_typed_follows_its_variant(visit, chat_server):
+    url = chat_server(last_message).url
+    bot = agents.create("Bot", agents.Connection(preset="openai-chat", url=url, model="base"))
+    sets.add_cases(set_id := sets.create("FAQ"), [sets.NewCase("Hi", cells={"old": "a", "new": "b", "third": "c"})])
+    common = {"set_version_ids": (sets.commit(set_id).id,)}
+    models = [
+        tasks.VariantDraft(name=name, agent_version_id=bot.id, override=agents.Override(model=model))
+        for name, model in (("Bot", None), ("small", "small"), ("Mine", "large"))
+    ]
+    first = tasks.save(tasks.TaskDraft(name="models", variants=models, **common))
+    columns = [tasks.VariantDraft(name=name, column=column) for name, column in (("old", "old"), ("Mine", "new"))]
+    second = tasks.save(tasks.TaskDraft(name="columns", variants=columns, **common))
+
+    def change_models(*names):
+        for number, name in enumerate(names):
+            box = tab.page.get_by_role("textbox", name="Model", exact=True).nth(number)
+            box.fill(name)
+            box.blur()
+            tab.idle()
+
+    tab = visit(f"tasks?copy={first}").click("5 Comparison")
+    change_models("tiny", "huge")
+    tab.click("Next").sees("Bot, tiny, Mine").sees("Mine · Agent: Bot v1 · Model: huge").shot("wizard-variants")
+    # A typed name stays even where it is the model's.
+    tab.click("Back").fill("Variant's name", "huge").shot("wizard-names").click("Save as draft")
+    tab.open(f"tasks?edit={second + 1}").click("5 Comparison")
+    change_models("mini", "vast")
+    tab.click("Next").sees("Bot, mini, huge").page.get_by_text("中文").click()
+    tab.sees("huge · 智能体：Bot v1 · 模型：vast").shot("wizard-variants-zh").page.get_by_text("EN", exact=True).click()
+
+    tab.idle().open(f"tasks?copy={second}").click("3 Agent").choose("Column with the outputs", "third")
+    tab.click("5 Comparison").choose("Column with the outputs", "old").click("Next").sees("third, Mine")
+    tab.sees("Mine · Column: old")
+
+
 def test_a_task_is_paused_resumed_retried_rescored_run_again_and_deleted(visit, chat_server, tmp_path):
     agent = chat_server(
         lambda body: web.Response(status=400) if last_message(body) == "c0 t1" else last_message(body), delay=0.5

@@ -1,5 +1,7 @@
 """Step 5: further variants to set against the baseline, and optionally a pairwise judge."""
 
+from typing import Literal
+
 import streamlit as st
 
 from core import agents, tasks
@@ -9,7 +11,7 @@ from core.tasks import VariantDraft
 from core.translations import _, msg
 from pages.evaluators.pairwise import pairwise_editor
 from pages.tasks.wizard import outputs, scoring
-from pages.tasks.wizard.state import Mode, Wizard, connection_of
+from pages.tasks.wizard.state import BASELINE, Mode, Wizard, connection_of
 from pages.widgets import refusals
 from pages.widgets.text import escaped
 
@@ -35,6 +37,8 @@ def show(wizard: Wizard) -> None:
     )
     wizard.mode = mode or "none"
     if wizard.mode == "none":
+        if wizard.typed.get(BASELINE):
+            _name(wizard, BASELINE, _("Baseline's name"), wizard.baseline, width=260)
         st.caption(
             _("Choose something to compare, and the report says whether it is better or worse than the baseline.")
         )
@@ -47,8 +51,7 @@ def show(wizard: Wizard) -> None:
         _remedy(wizard.baseline)
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.text_input(_("Baseline's name"), wizard.baseline.name, key=wizard.key("baseline-name"), width=260)
-        wizard.baseline = wizard.baseline.model_copy(update={"name": name})
+        _name(wizard, BASELINE, _("Baseline's name"), wizard.baseline, width=260)
         if connection and wizard.mode != "others":
             own = agents.overridden(connection, wizard.baseline.override)
             st.caption(escaped((own.model if wizard.mode == "models" else own.prompt) or _("As the agent is set")))
@@ -114,9 +117,7 @@ def _row(wizard: Wizard, number: int, place: int) -> VariantDraft | None:
         else:
             row = _other(key, was, tasks.headers(wizard.entered))
     with side, st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", wrap=False):
-        # Blank follows the model, agent or column, unless the variant came with a name.
-        st.session_state.setdefault(f"{key}:name", was.name if was else "")
-        name = st.text_input(_("Variant's name"), key=f"{key}:name", placeholder=row.name if row else "").strip()
+        _name(wizard, number, _("Variant's name"), row)
         st.button(
             ":material/delete:",
             key=f"{key}:remove",
@@ -125,7 +126,18 @@ def _row(wizard: Wizard, number: int, place: int) -> VariantDraft | None:
             args=(number,),
             type="tertiary",
         )
-    return row.model_copy(update={"name": name}) if row and name else row
+    return row
+
+
+def _name(
+    wizard: Wizard, number: int, label: str, variant: VariantDraft | None, width: int | Literal["stretch"] = "stretch"
+) -> None:
+    """A box for a variant's name. Left blank, the name follows the model, agent or column."""
+    key = wizard.key(f"name:{number}")
+    st.session_state.setdefault(key, wizard.typed.get(number, ""))
+    wizard.typed[number] = st.text_input(
+        label, key=key, placeholder=variant.name if variant else "", width=width
+    ).strip()
 
 
 def _other(key: str, was: VariantDraft | None, headers: list[str]) -> VariantDraft | None:

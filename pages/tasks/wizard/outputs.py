@@ -11,6 +11,7 @@ from core.tasks import VariantDraft
 from core.text import shortened
 from core.translations import _, msg
 from pages.agents.editor import new_agent_panel, under_way
+from pages.tasks.wizard.names import agent_name
 from pages.tasks.wizard.state import Wizard, connection_of
 from pages.widgets.text import escaped
 
@@ -103,8 +104,7 @@ def _version(key: str, agent_id: int, was: VariantDraft | None) -> VariantDraft:
     )
     if same_agent and same_agent.agent_version_id == version_id:
         return same_agent
-    version = versions[version_id]
-    name = version.name if len(versions) == 1 else f"{version.name} v{version.number}"
+    name = agent_name(versions[version_id])
     return (same_agent or VariantDraft(name=name)).model_copy(update={"name": name, "agent_version_id": version_id})
 
 

@@ -8,6 +8,7 @@ from core.text import shortened
 from core.translations import _, n_
 from core.verdicts import VERDICT_NAMES, Score, ScoreState, Verdict
 from pages.tasks.figures import usage_text
+from pages.tasks.wizard.names import description
 from pages.tasks.wizard.state import Wizard
 from pages.widgets import refusals
 from pages.widgets.text import escaped, plain
@@ -32,6 +33,7 @@ def show(wizard: Wizard) -> None:
     }
     summary, cases, agent, judges = st.columns([2, 1, 1, 1], border=True)
     summary.markdown("  \n".join(f":gray[{name}] {escaped(value)}" for name, value in lines.items()))
+    summary.caption("  \n".join(f"**{escaped(each.name)}** · {escaped(description(each))}" for each in plan.variants))
     cases.metric(_("Cases"), f"{estimate.cases:,}")
     cases.caption(n_("{n} conversation", "{n} conversations", estimate.conversations))
     for column, title, calls, usage in (

@@ -13,11 +13,14 @@ from core import agents, sets, tasks
 from core.agents import Override
 from core.tasks import TaskDraft, VariantDraft
 from core.translations import _
+from pages.tasks.wizard.names import split_name
 from pages.widgets import links
 
 Mode = Literal["none", "models", "prompts", "others"]
 
 KEPT_WIZARDS = 500
+#: Stands among the rows' numbers for the baseline.
+BASELINE = -1
 _LAST = "wizard:last"
 
 _open: OrderedDict[str, "Wizard"] = OrderedDict()
@@ -33,6 +36,8 @@ class Wizard:
     mode: Mode = "none"
     #: Each mode's further variants, by a number that keys their widgets. None is a row that isn't filled in.
     rows: dict[Mode, dict[int, VariantDraft | None]] = field(default_factory=dict)
+    #: The names that were typed, by row. The variants above keep the names that follow what they are.
+    typed: dict[int, str] = field(default_factory=dict)
     pairwise: tasks.PairwiseDraft | None = None
     judge_pairs: bool = False
     #: Sets that were chosen but have no version yet.
@@ -55,19 +60,30 @@ class Wizard:
         st.rerun()
 
     def add_row(self, variant: VariantDraft | None = None) -> None:
-        self.rows.setdefault(self.mode, {})[next(_numbers)] = variant
+        number = next(_numbers)
+        if variant:
+            variant, self.typed[number] = split_name(variant)
+        self.rows.setdefault(self.mode, {})[number] = variant
 
     def remove_row(self, number: int) -> None:
         self.rows[self.mode].pop(number, None)
 
     @property
     def draft(self) -> TaskDraft:
-        variants = [self.baseline] if self.baseline else []
-        for row in filter(None, self.rows.get(self.mode, {}).values() if self.baseline else ()):
-            assert self.baseline
-            variants.append(row if self.mode == "others" else _overriding(self.baseline, row))
+        variants = []
+        if self.baseline:
+            variants.append(self._named(BASELINE, self.baseline))
+            for number, row in self.rows.get(self.mode, {}).items():
+                if row:
+                    variants.append(
+                        self._named(number, row if self.mode == "others" else _overriding(self.baseline, row))
+                    )
         pairwise = self.pairwise if self.judge_pairs and self.mode != "none" else None
         return self.entered.model_copy(update={"variants": tuple(variants), "pairwise": pairwise})
+
+    def _named(self, number: int, variant: VariantDraft) -> VariantDraft:
+        typed = self.typed.get(number)
+        return variant.model_copy(update={"name": typed or variant.name, "name_follows": not typed})
 
 
 def current() -> Wizard:
@@ -114,6 +130,8 @@ def connection_of(variant: VariantDraft | None) -> agents.Connection | None:
 def _of(draft: TaskDraft, task_id: int | None = None) -> Wizard:
     baseline, others = next(iter(draft.variants), None), draft.variants[1:]
     wizard = Wizard(draft, task_id, baseline, pairwise=draft.pairwise, judge_pairs=draft.pairwise is not None)
+    if baseline:
+        wizard.baseline, wizard.typed[BASELINE] = split_name(baseline)
     if baseline and others:
         alike = all(other == _overriding(baseline, other) for other in others)
         changed = {name for other in others for name in other.override.model_dump(exclude_defaults=True)}
@@ -128,4 +146,6 @@ def _of(draft: TaskDraft, task_id: int | None = None) -> Wizard:
 def _overriding(baseline: VariantDraft, row: VariantDraft) -> VariantDraft:
     """The baseline with the row's model or prompt, so that a later change of agent carries over."""
     changes = baseline.override.model_dump(exclude_defaults=True) | row.override.model_dump(exclude_defaults=True)
-    return baseline.model_copy(update={"name": row.name, "override": Override(**changes)})
+    return baseline.model_copy(
+        update={"name": row.name, "name_follows": row.name_follows, "override": Override(**changes)}
+    )
