@@ -28,10 +28,6 @@ from core.translations import Message, msg
 TOP_UPS = 3
 #: After this many failed calls in a row, the model counts as down.
 MOST_FAILURES = 8
-#: No other batch would fare better.
-_FATAL = (llm.Fault.auth, llm.Fault.quota, llm.Fault.unreachable)
-#: The service is at fault, and not what it was asked.
-_OUTAGE = (llm.Fault.connection, llm.Fault.timeout, llm.Fault.rate_limit, llm.Fault.server)
 
 Outcome = dict[str, Any]
 
@@ -68,7 +64,7 @@ class Generation:
     def _worth_keeping(self, cause: llm.CallError) -> bool:
         """Whether a reply has been paid for. A plan alone is no use where the model refuses every batch."""
         paid = {name for name, outcome in self.steps.items() if "reply" in outcome}
-        return bool(paid if cause.kind in (*_FATAL, *_OUTAGE) else paid - {"topics"})
+        return bool(paid if cause.kind.lasting or _is_outage(cause) else paid - {"topics"})
 
     def _pause(self, cause: llm.CallError) -> None:
         """End the job as failed, but with its steps kept and its cause in the result, which marks it as paused."""
@@ -126,7 +122,7 @@ class Generation:
                 self.job.progress(stage, start + width * finished // len(new), 100)
             done |= new
         # With few cases left to write, an outage uses up the top-ups before so many calls have failed.
-        if len(self.failures) >= TOP_UPS and self.failures[-1].kind in _OUTAGE and self._pool(found, done).wanted():
+        if len(self.failures) >= TOP_UPS and _is_outage(self.failures[-1]) and self._pool(found, done).wanted():
             raise self.failures[-1]
         return done
 
@@ -195,7 +191,7 @@ class Generation:
             return None
         except llm.CallError as error:
             self.failures.append(error)
-            if error.kind in _FATAL or len(self.failures) >= MOST_FAILURES:
+            if error.kind.lasting or error.kind is llm.Fault.unreachable or len(self.failures) >= MOST_FAILURES:
                 return error
             self._keep(name, {"error": error.to_json()})
             return None
@@ -204,7 +200,7 @@ class Generation:
         if reply.finish_reason == "length" and not reply.text.strip():
             spent = msg("The model used up its tokens on reasoning. Raise max_tokens in its extra request fields.")
             outcome = {"error": AssayError("reply_cut", spent).to_json()}
-        self._keep(name, outcome, Tokens.of_call(reply.tokens_in, reply.tokens_out))
+        self._keep(name, outcome, Tokens.of_call(reply.tokens))
         return None
 
     def _step(self, name: str, work: Callable[[], Outcome]) -> Outcome:
@@ -218,3 +214,8 @@ class Generation:
             steps.put(session, self.job.id, name, outcome)
             add_tokens(session, self.job.id, used or Tokens())
         self.steps[name] = outcome
+
+
+def _is_outage(error: llm.CallError) -> bool:
+    """Whether the service is at fault, and not what it was asked."""
+    return error.kind.passing or error.kind is llm.Fault.timeout

@@ -17,8 +17,8 @@ class Tokens:
     unreported: int = 0
 
     @classmethod
-    def of_call(cls, tokens_in: int | None, tokens_out: int | None) -> "Tokens":
-        return cls(unreported=1) if tokens_in is None or tokens_out is None else cls(tokens_in + tokens_out)
+    def of_call(cls, total: int | None) -> "Tokens":
+        return cls(total, unreported=int(total is None))
 
     @classmethod
     def of_job(cls, job: Job | JobRow) -> "Tokens":

@@ -77,7 +77,7 @@ def test_every_route_with_no_credentials_and_with_each_role(client, filled, toke
             reply = client.request(method, address, headers=tokens[role], **request)
             if role < least:
                 assert (reply.status_code, reply.json()["error"]["code"]) == (403, "forbidden"), (path, role)
-            elif method == "get" or (role is least and not path.endswith("retry-errors")):
+            elif method == "get" or (role is least and not path.endswith(("retry-errors", "{generation_id}/resume"))):
                 assert reply.is_success, (method, path, role, reply.text)
             else:
                 assert reply.status_code not in (401, 403, 500), (method, path, role)

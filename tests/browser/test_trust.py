@@ -56,7 +56,9 @@ def test_improving_a_judge_then_finding_themes(task, visit, chat_server):
     tab.sees("On the labels that were held back").sees("Tokens used: 600.").shot("trust-trial")
     found = trust.split_outcome(trust.trials(task.id, 0)[0].id)
     tab.sees(f"went from {found.held_back.before.value:.1%} to 100.0%.")
-    tab.page.get_by_text(f"Now agrees ({8 - len(found.held_back.fixed)})").click()
+    tab.page.get_by_text("中文").click()
+    tab.sees("在留出的标注上").shot("trust-trial-zh").page.get_by_text("EN", exact=True).click()
+    tab.idle().page.get_by_text(f"Now agrees ({8 - len(found.held_back.fixed)})").click()
     tab.sees("It falls short.").shot("trust-moved").click("Save as a new evaluator").sees("Committed as version 1")
     assert evaluators.by_reference("good").spec.prompt.startswith("Mind the tone.")
 

@@ -17,8 +17,6 @@ from core.store.database import writing
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-#: No other call would fare better.
-_HOPELESS = (Fault.auth, Fault.quota, Fault.unreachable)
 _MOST_FAILURES_IN_A_ROW = 5
 
 
@@ -31,7 +29,7 @@ class CountingClient(ChatClient):
 
     async def chat(self, *arguments: Any, **options: Any) -> Reply:
         reply = await super().chat(*arguments, **options)
-        self._unstored.append(Tokens.of_call(reply.tokens_in, reply.tokens_out))
+        self._unstored.append(Tokens.of_call(reply.tokens))
         return reply
 
     def store_tokens(self, session: Session) -> None:
@@ -70,7 +68,7 @@ def outcomes(
                     outcome, failures = ended.result(), 0
                 except CallError as error:
                     outcome, failures = error, failures + 1
-                    if error.kind in _HOPELESS or failures >= _MOST_FAILURES_IN_A_ROW:
+                    if error.kind.lasting or error.kind is Fault.unreachable or failures >= _MOST_FAILURES_IN_A_ROW:
                         raise
                 yield flying.pop(ended), outcome
     finally:
