@@ -57,9 +57,9 @@ class Format:
         shown = self._applied(Decimal(exact))
         if not re.search(r"\d", shown):
             # A word stands for the number. A blank, or an accountant's dash for 0, would lose it.
-            is_word = not re.search("[0#?]", self._symbols) or re.search(r"[^\W\d_]", shown)
+            is_word = not re.search("[0#?]", self._symbols) or (";" in self._code and re.search(r"[^\W\d_]", shown))
             return (shown if shown and is_word and not re.search("[eg]", self._symbols) else exact), False
-        if exact.startswith("-") and not re.search(r"[-−(（△▲▼↓]|[^\W\d_]", shown):
+        if exact.startswith("-") and re.search("[1-9]", shown) and shown == self._applied(-Decimal(exact)):
             # Only its colour said that it is negative.
             shown = f"-{shown}"
         whole = _holds(shown, exact, fraction="/" in self._symbols)
