@@ -14,7 +14,7 @@ from core.agents.connection import (
     read_connection,
 )
 from core.agents.curl import Pasted, from_curl
-from core.agents.keys import lift_keys
+from core.agents.keys import lift_keys, possible_keys
 from core.agents.outputs import Outputs
 from core.agents.preset import Preset
 from core.agents.presets import PRESETS
@@ -75,6 +75,7 @@ __all__ = [
     "listed",
     "on_model",
     "overridden",
+    "possible_keys",
     "read_body",
     "read_card",
     "read_connection",

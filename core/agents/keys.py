@@ -1,54 +1,99 @@
 """Moves keys that were typed or pasted into a request out of it, leaving a variable in their place."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Collection
 from itertools import count
-from typing import Any
-from urllib.parse import unquote_plus
+from typing import Any, Literal
+from urllib.parse import unquote, unquote_plus
 
 from core import templating
 from core.agents import paths
 from core.agents.connection import Connection, read_connection
 from core.llm import MAIN_KEY
-from core.llm.masking import names_a_key
+from core.llm.masking import could_be_a_key, holds_a_key, looks_random
 
-_SCHEME = re.compile(r"((?:Bearer|Basic|Token|ApiKey)[ ;]+)?(.*)", re.IGNORECASE | re.DOTALL)
-_LIKE_A_KEY = re.compile(r"Bearer \S{8,}|(sk-|app-|pat_|fastgpt-)(?=\S*[\dA-Z])[\w-]{16,}|eyJ[\w-]+\.[\w-]+\.[\w-]+")
+_SCHEME = re.compile(r"((?:Bearer|Basic|Token|Api-?Key|AppCode|Key)[ ;]+)?(.*)", re.IGNORECASE | re.DOTALL)
+_LIKE_A_KEY = re.compile(
+    r"(Bearer|APPCODE) \S{8,}|(sk-|app-|pat_|fastgpt-)(?=\S*[\dA-Z])[\w-]{16,}|eyJ[\w-]+\.[\w-]+\.[\w-]+"
+)
+_ID_NAME = re.compile(r"(?i:(^|[-_.])(uu)?ids?|^(bot|app|agent|user|chat|session)id|model|version)$|[a-z](Id|ID)s?$")
+#: In /chats/ID, the word before tells that it is an id.
+_COLLECTION = re.compile(r"(?!.*(hook|key|token|secret))[\w-]+s", re.IGNORECASE)
+
+Part = Literal["header", "path", "query", "body"]
 
 
-def lift_keys(connection: Connection) -> tuple[Connection, dict[str, str]]:
-    """The connection without literal keys, and those keys by their new variables."""
+def lift_keys(connection: Connection, also: Collection[str] = ()) -> tuple[Connection, dict[str, str]]:
+    """The connection without literal keys, and those keys by their new variables. `also` are values to take as keys."""
     keys: dict[str, str] = {}
     taken = set(connection.key_names)
 
-    def lifted(name: str, value: str, *, in_body: bool = False) -> str:
-        # In a body, a field named `key` is as often a label.
-        is_label = in_body and name.lower() in ("key", "auth", "signature") and not re.search(r"\d", value)
-        is_key = (names_a_key(name) and not is_label) or _LIKE_A_KEY.fullmatch(value)
-        if not is_key or not value.strip() or templating.variables(value):
-            return value
+    def lifted(part: Part, name: str, value: str) -> str:
         scheme, key = _SCHEME.findall(value.strip())[0]
+        if not key or templating.variables(value) or not (key in also or _is_key(part, name, value)):
+            return value
         free = (MAIN_KEY if number == 1 else f"{MAIN_KEY}_{number}" for number in count(1))
         variable = next(each for each in free if each not in taken and keys.get(each, key) == key)
         keys[variable] = key
         return f"{scheme}{{{{{variable}}}}}"
 
-    def in_url(found: re.Match[str]) -> str:
+    return read_connection(connection.model_dump() | _rewritten(connection, lifted)), keys
+
+
+def possible_keys(connection: Connection) -> dict[str, str]:
+    """Long random values that `lift_keys` leaves, each with the name that it stands under. Only a person can tell."""
+    found: dict[str, str] = {}
+
+    def note(part: Part, name: str, value: str) -> str:
+        key = _SCHEME.findall(value.strip())[0][1]
+        is_id = _COLLECTION.fullmatch(name) if part == "path" else _ID_NAME.search(name)
+        if looks_random(key) and not is_id and not _is_key(part, name, value):
+            found.setdefault(key, "URL" if part == "path" else name)
+        return value
+
+    _rewritten(connection, note)
+    return found
+
+
+def _is_key(part: Part, name: str, value: str) -> bool:
+    if part == "path":
+        return False
+    # In a body, a field named `key` is as often a label.
+    is_label = part == "body" and name.lower() in ("key", "auth", "signature") and not re.search(r"\d", value)
+    # Azure Functions takes its key as ?code=, where other services take a language or a product.
+    is_code = part == "query" and name.lower() == "code" and could_be_a_key(value.replace(" ", "+"))
+    return (holds_a_key(name, value) and not is_label) or is_code or bool(_LIKE_A_KEY.fullmatch(value))
+
+
+def _rewritten(connection: Connection, change: Callable[[Part, str, str], str]) -> dict[str, Any]:
+    """The fields of the request, with each value in them passed through `change`."""
+
+    def in_query(found: re.Match[str]) -> str:
         value = unquote_plus(found[2])
-        return found[0] if (new := lifted(found[1], value)) == value else f"{found[1]}={new}"
+        return found[0] if (new := change("query", found[1], value)) == value else f"{found[1]}={new}"
+
+    def in_url(url: str) -> str:
+        address, mark, query = url.partition("?")
+        segments = address.split("/")
+        for place in range(3, len(segments)):
+            value = unquote(segments[place])
+            if (new := change("path", segments[place - 1], value)) != value:
+                segments[place] = new
+        return "/".join(segments) + re.sub(r"(?<=[?&])([^=&]+)=([^&#]*)", in_query, mark + query)
 
     def in_json(data: Any) -> Any:
         for place, value in list(paths.walk(data)):
             if place and isinstance(value, str):
-                data = paths.replaced(data, place, lifted(str(place[-1]), value, in_body=True))
+                name = next((part for part in reversed(place) if isinstance(part, str)), "")
+                if (new := change("body", name, value)) != value:
+                    data = paths.replaced(data, place, new)
         return data
 
     by_rank = sorted(connection.headers, key=lambda name: name.lower() != "authorization")
-    headers = {name: lifted(name, connection.headers[name]) for name in by_rank}
-    changes: Mapping[str, Any] = {
+    headers = {name: change("header", name, connection.headers[name]) for name in by_rank}
+    return {
         "headers": {name: headers[name] for name in connection.headers},
-        "url": re.sub(r"(?<=[?&])([^=&]+)=([^&#]*)", in_url, connection.url.strip()),
+        "url": in_url(connection.url.strip()),
         "body": in_json(connection.body),
         "parameters": in_json(connection.parameters),
     }
-    return read_connection(connection.model_dump() | dict(changes)), keys

@@ -15,11 +15,46 @@ _KEY_NAME = re.compile(
     r"|(api|app|access|secret|private|auth|subscription|functions)[-_]?key|(^|[-_])(key|auth|sig|pwd))$",
     re.IGNORECASE,
 )
+_USUAL_KEY_NAME = re.compile(r"(^|[-_])([as]k|app[-_]?code|(user|client|license)[-_]?key|pass(code)?)$", re.IGNORECASE)
+_POSSIBLE_KEY_NAME = re.compile(r"(key|(access|auth|api|secret)[-_]?code)$", re.IGNORECASE)
+_OTHER_KEY_NAME = re.compile(r"idempot|public|sort|cache|primary|partition|object|file", re.IGNORECASE)
+_TOKEN = re.compile(r"[\w+/=.:~-]{16,}", re.ASCII)
+_CHANGE_OF_KIND = re.compile(r"[a-z](?=[A-Z])|[A-Za-z](?=[0-9])|[0-9](?=[A-Za-z])")
 
 
 def names_a_key(name: str) -> bool:
-    """Whether a header, parameter or field of this name holds a key."""
+    """Whether a header, parameter or field of this name holds a key, whatever its value.
+
+    A stored model that has such a field doesn't load, so a further name belongs in `holds_a_key`.
+    """
     return bool(_KEY_NAME.search(name)) and not re.search("(max|min|stop|eos|bos|pad|idempotency)[-_]", name.lower())
+
+
+def holds_a_key(name: str, value: str) -> bool:
+    """Also under a name such as `sk` or `userKey`, which holds a key only if its value could be one."""
+    if names_a_key(name):
+        return True
+    if _USUAL_KEY_NAME.search(name):
+        return len(value) >= SHORTEST_REAL_KEY and value.isascii() and " " not in value
+    return bool(_POSSIBLE_KEY_NAME.search(name)) and not _OTHER_KEY_NAME.search(name) and could_be_a_key(value)
+
+
+def could_be_a_key(value: str) -> bool:
+    """Whether it is one long word that mixes letters with digits, or looks random."""
+    mixed = re.search("[0-9]", value) and re.search("[A-Za-z]", value) and _longest_run(value) >= 12
+    return bool(_TOKEN.fullmatch(value) and mixed and "://" not in value) or looks_random(value)
+
+
+def looks_random(value: str) -> bool:
+    """Whether it is long, and unlike a name, a number or an address."""
+    if not _TOKEN.fullmatch(value) or "://" in value or _longest_run(value) < 12:
+        return False
+    changes = len(_CHANGE_OF_KIND.findall(value))
+    return changes > len(value) / 5 or (changes > 0 and _longest_run(value) >= 24 and bool(re.search("[0-9]", value)))
+
+
+def _longest_run(value: str) -> int:
+    return max(map(len, re.split("[^A-Za-z0-9+]", value)))
 
 
 class Masker:

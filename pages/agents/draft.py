@@ -116,6 +116,27 @@ class Draft:
             }
         )
 
+    def possible_keys(self) -> dict[str, str]:
+        """None while the form is wrong."""
+        try:
+            return {} if self["preset"] == STORED_MODEL else agents.possible_keys(self.connection())
+        except AssayError:
+            return {}
+
+    def take_key(self, value: str) -> None:
+        """Move a value out of the request, and off the page."""
+        if value not in self.possible_keys():
+            return
+        before = self.connection()
+        connection, keys = agents.lift_keys(before, [value])
+        was, now = values_of(before), values_of(connection)
+        self.set(**{name: now[name] for name in ("url", "headers", "body", "parameters") if now[name] != was[name]})
+        self.keys |= keys
+        self.trials = []
+        for name in keys:
+            self.reset(name)
+            self.values.pop(f"typed.{name}", None)
+
     def body(self) -> Any:
         if self["method"] == "GET":
             return None

@@ -12,9 +12,12 @@ from core.translations import _
 from pages.agents import debug, fields, sections
 from pages.agents.draft import Draft, values_of
 from pages.widgets import refusals, unsaved
+from pages.widgets.text import escaped
 
 # The form is long, and Save and the debug chat belong with every part of it.
 KEEP_IN_VIEW = '<style>div:has(> [class*="st-key-agent-side"]) { position: sticky; top: 4rem; }</style>'
+#: The next ones show as these are taken.
+MOST_OFFERS = 3
 
 
 def new_agent_panel(key: str) -> int | None:
@@ -48,6 +51,8 @@ def editor(key: str, base: agents.AgentVersion | None) -> agents.AgentVersion | 
         saved = _save(draft, base)
         if base and draft.is_changed and not saved:
             st.caption(_("There are unsaved changes."))
+        with st.container():
+            _offer_keys(draft)
         with st.container(border=True):
             debug.panel(draft)
     if saved:
@@ -87,6 +92,19 @@ def _paste(draft: Draft) -> None:
             st.form_submit_button(_("Fill the form"), on_click=fill)
         if error := draft.values.pop("refused", None):
             refusals.show(error)
+
+
+def _offer_keys(draft: Draft) -> None:
+    stored = agents.possible_keys(draft.base.connection) if draft.base else {}
+    for number, (value, name) in enumerate(list(draft.possible_keys().items())[:MOST_OFFERS]):
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            offer = _(
+                "Is {start}… in {name} a key? If so, it is stored encrypted and hidden.", start=value[:4], name=name
+            )
+            kept = _("Versions already saved still show it.") if value in stored else ""
+            st.markdown(escaped(f"{offer} {kept}"), width="stretch")
+            key = draft.key(f"offer.{number}.{name}")
+            st.button(_("Treat as a key"), icon=":material/key:", key=key, on_click=draft.take_key, args=(value,))
 
 
 def _save(draft: Draft, latest: agents.AgentVersion | None) -> agents.AgentVersion | None:

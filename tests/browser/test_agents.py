@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from aiohttp import web
 from playwright.sync_api import expect
 
@@ -72,6 +73,32 @@ def test_paths_are_guessed_from_the_first_good_reply(visit, serve):
     tab.fill("Agent name", "Busy bot").click("Save agent").sees("Busy bot · v1")
     output = agents.by_reference("Busy bot").connection.output
     assert (output.answer, output.error) == ("$.answer", "$.error")
+
+
+@pytest.mark.parametrize(
+    ("language", "words"),
+    [
+        ("en", ("curl command", "Fill the form", "Treat as a key", "Send", "Save agent")),
+        ("zh", ("curl 命令", "自动填写", "设为密钥", "发送", "保存智能体")),
+    ],
+)
+def test_a_random_value_is_offered_as_a_key(visit, serve, workspace, language, words):
+    command, fill, take, send, save = words
+    value = "Zq8rT2mXv9LpK4wNb7YcH3sJ"
+
+    async def gate(request):
+        return web.json_response({"answer": "Let in" if request.headers["X-Tenant"] == value else "Kept out"})
+
+    tab = visit("agents?new=1", language)
+    tab.fill(command, f"""curl {serve(gate)}/ask -H 'X-Tenant: {value}' -d '{{"q": "Hi"}}'""").click(fill)
+    tab.sees(take).shot(f"agents-key-offer-{language}").click(send).sees("Let in").click(take)
+    expect(tab.page.get_by_role("button", name=take)).to_have_count(0)
+    tab.click(send).sees("Let in").shot(f"agents-key-taken-{language}")
+    assert value not in tab.page.content()
+    tab.click(save).sees("· v1")
+    [agent] = agents.listed()
+    assert agents.access(agent.agent_id, agent.connection).keys == {"secret": value}
+    assert not [file for file in workspace.rglob("*") if file.is_file() and value.encode() in file.read_bytes()]
 
 
 def test_models_and_presets_in_chinese(visit, chat_server):
