@@ -13,8 +13,10 @@ from xml.sax.saxutils import escape, quoteattr
 from core import tasks
 from core.annotation import results
 from core.annotation.results import ResultFilter, ResultView
+from core.errors import NotFound
 from core.reports.gates import Gate
 from core.reports.saving import replacing
+from core.settings import settings
 from core.tasks import Task
 from core.translations import _
 from core.verdicts import ScoreState, Verdict
@@ -31,15 +33,31 @@ Test = tuple[str, str]
 def write_junit(task_id: int, gates: Sequence[Gate], path: Path) -> None:
     """One suite for the gates, and one for each variant with a test for each result, by the machine's verdict."""
     task, broken = tasks.get(task_id), {result_id for gate in gates for result_id in gate.broken}
+    series = _unnumbered(task)
     with replacing(path) as out:
-        out.write(f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name={_quoted(task.name)}>\n'.encode())
+        out.write(f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name={_quoted(series)}>\n'.encode())
         if gates:
-            _suite(out, f"{task.name}.gates", (_gate(task, gate) for gate in gates))
+            _suite(out, f"{series}.gates", (_gate(f"{series}.gates", gate) for gate in gates))
         for index, variant in enumerate(task.plan.variants):
             found = _named(task, results.stream(task_id, ResultFilter(variant=index)))
-            tests = (_result(task, name, result, result.id in broken) for name, result in found)
-            _suite(out, f"{task.name}.{variant.name}", tests)
+            suite = f"{series}.{variant.name}"
+            _suite(out, suite, (_result(task, suite, name, result, result.id in broken) for name, result in found))
         out.write(b"</testsuites>\n")
+
+
+def _unnumbered(task: Task) -> str:
+    """The name without the number that it got because an earlier task had it. A CI system follows tests by name."""
+    stem, _space, number = task.name.rpartition(" ")
+    if not stem or not number.isdecimal():
+        return task.name
+    try:
+        namesakes = [tasks.named(stem)]
+    except NotFound:
+        # A long name was shortened to make room for the number.
+        is_full = len(task.name) >= settings().max_name_characters
+        namesakes = [each for each in reversed(tasks.listed(stem)) if each.name.startswith(stem)] if is_full else []
+    first = next((each for each in namesakes if each.id < task.id), None)
+    return _unnumbered(first) if first else task.name
 
 
 def _suite(out: IO[bytes], name: str, tests: Iterable[Test]) -> None:
@@ -56,9 +74,9 @@ def _suite(out: IO[bytes], name: str, tests: Iterable[Test]) -> None:
     out.write(b"</testsuite>\n")
 
 
-def _gate(task: Task, gate: Gate) -> Test:
+def _gate(suite: str, gate: Gate) -> Test:
     outcome = "" if gate.passed else "failure"
-    return _test(f"{task.name}.gates", f"{gate.name}: {gate.variant}", 0, outcome, gate.message, gate.message)
+    return _test(suite, f"{gate.name}: {gate.variant}", 0, outcome, gate.message, gate.message)
 
 
 def _named(task: Task, found: Iterable[ResultView]) -> Iterator[tuple[str, ResultView]]:
@@ -72,7 +90,7 @@ def _named(task: Task, found: Iterable[ResultView]) -> Iterator[tuple[str, Resul
         yield (name if seen[name] == 1 else f"{name} #{seen[name]}"), result
 
 
-def _result(task: Task, name: str, result: ResultView, broken: bool) -> Test:
+def _result(task: Task, suite: str, name: str, result: ResultView, broken: bool) -> Test:
     plan = task.plan
     erred = any(score.state is ScoreState.ERROR for i, score in result.scores.items() if i in plan.deciding)
     outcomes: dict[Verdict | None, str] = {Verdict.PASS: "", Verdict.FAIL: "failure"}
@@ -80,7 +98,7 @@ def _result(task: Task, name: str, result: ResultView, broken: bool) -> Test:
     problems = list(_problems(task, result))
     texts = ((_("Query"), result.query), (_("Reference"), result.reference), (_("Output"), result.output))
     detail = "\n".join(chain(problems, (f"{label}: {_cut(text)}" for label, text in texts if text))) if outcome else ""
-    suite, seconds = f"{task.name}.{plan.variants[result.variant].name}", (result.latency_ms or 0) / 1000
+    seconds = (result.latency_ms or 0) / 1000
     message = problems[0] if problems else _("Unscored")
     if broken:
         message = _("Broken since the baseline. {problem}", problem=message)

@@ -2,7 +2,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from core import reports
+from core import reports, tasks
 from core.errors import AssayError
 from tests.support.reports import label, spelled
 
@@ -67,6 +67,19 @@ def test_junit_has_the_gates_and_every_result(tmp_path):
     assert [variant.get(name) for name in ("tests", "failures", "errors", "skipped")] == ["4", "2", "1", "0"]
     assert [[child.tag for child in test] for test in variant] == [[], ["failure"], ["error"], ["failure"]]
     assert variant[0].get("name") == '<q & "0">\ufffd]]>'
+
+
+@pytest.mark.parametrize("name", ["nightly", "sprint 12", "n" * 50])
+def test_junit_names_stay_the_same_from_run_to_run(tmp_path, name):
+    draft, found = spelled(tmp_path, {"a": "pf"}).draft.model_copy(update={"name": name}), []
+    for _run in range(3):
+        task = tasks.wait(tasks.start(draft, rename=True))
+        reports.write_junit(task.id, under(task, 0.9), tmp_path / "junit.xml")
+        found.append(
+            [(each.get("classname"), each.get("name")) for each in ElementTree.parse(tmp_path / "junit.xml").iter()]
+        )
+    assert task.name != name and found[0] == found[1] == found[2]
+    assert {suite for suite, _test in found[0]} == {None, f"{name}.gates", f"{name}.a"}
 
 
 def test_junit_tells_apart_cases_with_one_query(tmp_path):
