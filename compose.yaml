@@ -7,8 +7,14 @@ x-assay: &assay
   restart: unless-stopped
   # Time for calls in flight to finish and be stored.
   stop_grace_period: 30s
+  # Every setting in it is passed on. Those under `environment` win.
+  env_file:
+    - path: .env
+      required: false
 
 x-settings: &settings
+  # The volume, even if .env names a folder of the host.
+  ASSAY_HOME: /data
   ASSAY_DATABASE_URL: postgresql://assay@database/assay
   # Apart from the URL, so that it needs no escaping.
   PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
@@ -32,7 +38,8 @@ services:
       database:
         condition: service_healthy
     healthcheck:
-      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8501/api/v1/health', timeout=8)"]
+      # Never through a proxy that .env names.
+      test: [CMD, python, -c, "import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8501/api/v1/health', timeout=8)"]
       interval: 10s
       timeout: 10s
       start_period: 60s
