@@ -13,7 +13,7 @@ _LETTER = rf"(?<![A-Za-z0-9°])(?!{_ENGLISH})[A-J](?![A-Za-z0-9])"
 _RUN = r"(?<![A-Za-z0-9])(?=[A-J]{2})A?B?C?D?E?F?G?H?(?<=[A-H]{2})(?![A-Za-z0-9])"
 _JOINER = (
     r"(?:[ \t,;、/&$()\[\]【】]|\} ?(?=,|or|and|和|或)|\\boxed\{|(?i:or|and|maybe|possibly|option)"
-    r"|或者?|和|与|及|还是|选项){1,10}"
+    r"|\n(?=[A-J] *(?:\n|\Z))|或者?|和|与|及|还是|选项){1,10}"
 )
 _GLOSS = r"(?:\s?\([^()\n]{2,40}\))?"
 _REJECTED = (
@@ -31,16 +31,21 @@ _CHOOSE = r"(?:(?i:\b(?:choose|pick|select|go with))|(?<![不误错易别勿]|�
 _CLAUSE_START = r"(?<![A-Za-z])(?<=\A|[\n.,;:!?。…—-] {0,2})"
 _CLAUSE_END = r"(?=[)\]】$]? ?(?:[\n.,!。(]|\Z|选?项[。\n]|because|since))"
 _SECOND_THOUGHT = (
-    r"(?i:wait|actually|no(?=[,.!])|sorry|oops|correction|I mean|on (?:a )?(?:second|reflection)|I was wrong)"
-    r"|等等|等一下|不对|不(?=,)|抱歉|更正|其实|我?[算看弄搞]错|重新|再想"
+    r"(?i:(?:no |oh )?wait|(?:it's |it is )?actually|no(?=[,.!])|sorry|oops|correction|I mean"
+    r"|on (?:a )?(?:second|reflection)|I was wrong)"
+    r"|等等|等一下|不对|不(?=,)|抱歉|更正|其实|我?[算看弄搞]错|重新|再想想?|仔细[想看][想看]?"
 )
+_SUMMING_UP = r"(?i:\b(?:so|therefore|thus|hence|overall|in conclusion)\b)|所以|因此|故|综上(?:所述)?"
 _CONCLUSION = (
-    rf"{_CLAUSE_START}(?:(?i:so|therefore|thus|hence)|所以|因此|故|综上(?:所述)?|{_SECOND_THOUGHT})"
+    rf"{_CLAUSE_START}(?i:but |但是?)?(?:{_SUMMING_UP}|{_SECOND_THOUGHT})"
     r"[,:]? ?(?i:it's |it )?"
     rf"|{_CLAUSE_START}(?i:it's|it(?= is| must| should)|I think it(?:'s)?)|(?i:\b(?:that|which|this) leaves)"
     rf"|{_CLAUSE_START}应该?(?=[是为])|改[为成]"
 )
-_RIGHT = r"(?:[也都均才]?是?(?:正确|对的)|符合题意|(?:is|are) (?:also |both |the )?(?:correct|right|best|answer))"
+_RIGHT = (
+    r"(?:[也都均才]?是?(?:正确|对的)|最?符合题意|最(?:合适|恰当|符合)"
+    r"|(?:is|are) (?:also |both |the )?(?:correct|right|best|answer)|(?:fits|works) best)"
+)
 
 _STATED, _PRAISED, _MENTIONED = range(3)
 #: The ways to name a choice, each with its rank. A lower rank is surer.
@@ -62,6 +67,7 @@ _WAYS = [
         r"(?:(?i:(?:so |this is )?(?:correct|right|yes))|正确|对|[✓✔✅])[.)。!]? *$",
     ),
     (_MENTIONED, rf"(?={_CHOOSE})(?<!{SUPPOSED}){_CHOOSE}{_LEAD_IN}{_PICKS}{_REJECTED}"),
+    (_MENTIONED, rf"(?:{_SUMMING_UP})[^\n.。]{{0,40}}?(?:\bis|\bbe|'s|[是为]){_LEAD_IN}{_PICKS}{_CLAUSE_END}"),
     (_MENTIONED, rf"(?<=[.。:]\n{{1,3}})\(?{_PICKS}[).。]?\Z"),
 ]
 #: With no choice stated, every option that is named counts.
@@ -108,7 +114,7 @@ def _found(text: str, way: str, rank: int) -> list[_Choice]:
 def _last(text: str, stated: list[_Choice]) -> frozenset[str]:
     """A later choice replaces one that is no surer, or one that was taken back. Options called right add up."""
     held, seen, doubted = stated[0], stated[0].end, False
-    second_thought = patterns.compiled(rf"{_CLAUSE_START}(?i:but |hmm,? )?(?:{_SECOND_THOUGHT})")
+    second_thought = patterns.compiled(rf"{_CLAUSE_START}(?i:but |hmm,? |但是?)?(?:{_SECOND_THOUGHT})")
     for choice in stated[1:]:
         if choice.start < seen:
             continue

@@ -18,7 +18,7 @@ SUPPOSED = (
 _MARK = (
     r"boxed ?\{(?P<box>(?:[^{}]|\{[^{}]{0,40}\}){0,200}+)\}|(?P<hashes>(?<!#)####(?!#))"
     rf"|(?=[FfAa最答])(?<!{SUPPOSED})(?P<final>(?i:final )|最终)?(?:(?i:\banswer(?: to [^.:\n]{{1,60}}?(?= is))?"
-    r"(?: (?:is|(?:would|should|must|will) be)\b:?| ?[:=]|(?=\n)))"
+    r"(?: (?:is|(?:would|should|must|will) be)\b:?| ?[:=]| - |(?=\n)))"
     r"|答案[】\]]?(?:应该?|就)?[是为]? ?:?|(?P<sentence>答:))"
 )
 _LEAD_IN = (
@@ -30,7 +30,7 @@ _UNIT = rf"(?: ?(?:[%°℃]|[A-Za-z]{{1,12}}|[{CHINESE}]{{1,2}}))?"
 _LINK = rf"{_UNIT}[ )]{{0,2}}(?:[-+×*/÷=≈~到至]|\bx|\bto)[ ($¥￥€£]{{0,3}}|[:x]| ?(?:年|月|小时|点) ?"
 _OR = rf"{_UNIT}[ ,，]{{0,3}}(?:\bor(?: maybe| possibly)?|或者?是?|还是)[ $¥￥€£]{{0,3}}"
 #: After `####`, anything longer than a unit makes the line a Markdown heading.
-_LINE_END = rf"(?m)[$%.。]?(?: [a-z]{{1,12}}| ?[{CHINESE}]{{1,2}}(?<![0-9][.][{CHINESE}]+))?[.。]? *$"
+_LINE_END = rf"(?m)[$%.。]?(?: [a-z]{{1,12}}| ?[{CHINESE}]{{1,2}}(?<![0-9][.][{CHINESE}]+))?(?: ?\(.*\))?[.。]? *$"
 _LIST_ITEM = r"(?<=\n *[0-9]{1,2})(?:[.)] |、)\S"
 #: A mark's number stands within this many characters of it.
 _REACH = 300
@@ -57,7 +57,12 @@ def _marked(text: str, mark: Any) -> Number | None:
     if not (found := list(islice(numerals.find(after), 30))):
         return None
     if mark["box"] is not None:
-        return _stated(after, found)
+        # Of a list, as without the box, the last.
+        return (
+            _last(after)
+            if patterns.compiled(r"[,;，] ?-?[0-9]").match(after, found[0].end())
+            else _stated(after, found)
+        )
     follows = patterns.compiled(_LEAD_IN).fullmatch(after, 0, found[0].start())
     if mark["hashes"]:
         return _stated(after, found) if follows and patterns.compiled(_LINE_END).match(after, found[0].end()) else None

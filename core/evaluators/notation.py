@@ -74,14 +74,15 @@ _CITATIONS: list[_Step] = [
     # A list of sources, under its heading or as footnotes.
     (rf"(?m)(?<=\n)[# ]{{0,6}}{_SOURCE} ?(?::.*|$)(?:\n{{1,2}} {{0,4}}(?:[-•\[【]|[0-9]{{1,2}}[.、)]).*)*", ""),
     (r"(?m)(?<=\n)\[\^[0-9]{1,3}\]:.*", ""),
-    (rf"[\[【(](?:{_SOURCE}|(?<!\()(?i:id|reference|参考)) ?(?::[^\[\]【】()\n]{{1,80}}|[_#]?{_INDEX})[\]】)]", ""),
+    (rf"[\[【(](?:{_SOURCE}|(?<!\()(?i:id|reference|参考|注)) ?(?::[^\[\]【】()\n]{{1,80}}|[_#]?{_INDEX})[\]】)]", ""),
+    (r"\[(?:[^\[\]\n]{1,30}, ?pp?\. ?[0-9-]{1,9}|[A-Z][a-z]{1,20}(?: et al\.)?,? (?:19|20)[0-9]{2})\]", ""),
     (r"【[^【】\n]{0,20}†[^【】\n]{0,80}】|##[0-9]{1,3}\$\$|\^[0-9]{1,3}\^|<(sup|ref)>[^<>]{0,40}</\1>", ""),
     (rf"(?<!{_STATING}\[?)\^?(?:\[\[{_INDEX}\]\]|\[{_INDEX}\]|【{_INDEX}】|〔{_INDEX}〕)(?:\(\))?", ""),
 ]
 _UNITS: list[_Step] = [
     # A power of anything but a number belongs to a unit or a variable, or is a footnote.
     (r"(?<![0-9] ?)\^(?:[-+]?[0-9]+|\(-?[0-9]+\))", ""),
-    (r"(?<=(?<![A-Za-z])[kcdm]?m)[23](?![0-9A-Za-z])|(?<=\b(?:[CNS]?O))2(?![0-9A-Za-z])|(?<=H)2(?=O)", ""),
+    (r"(?<=(?<![A-Za-z])(?:[kcdm]?m|ft))[23](?![0-9A-Za-z])|(?<=\b(?:[CNS]?O))2(?![0-9A-Za-z])|(?<=H)2(?=O)", ""),
 ]
 _SIGNS: list[_Step] = [
     (r"(?<=\A|[ :=(是为])—(?=[0-9])", "-"),
@@ -91,6 +92,7 @@ _SIGNS: list[_Step] = [
     (rf"(?<=[0-9] ?)([{CHINESE}℃°]{{1,2}})-(?=[0-9.]{{1,20}} ?\1)", r"\1~"),
 ]
 _SEPARATORS: list[_Step] = [
+    (r"(?<=[0-9]) / (?=[0-9])", "/"),
     (r"(?<=[0-9])(?:, ?\u2009|[\u00a0\u2009\u202f'_] ?|，(?=0))(?=[0-9]{3}(?![0-9]))", ","),
     (r"[\u00a0\u2009\u202f]", " "),
     # With ordinary spaces, 100 200 300 is a list.
@@ -109,8 +111,8 @@ _STEPS = [
     (re.compile("[*`_<\u200b\ufeff²³¹¼-¾⁄⁰-⁻⅐-⅞]"), _MARKUP),
     (re.compile(r"[\\{_]"), _LATEX),
     (re.compile(r"[\[【〔^]|://|\$\$|</|(?i:source|ref|cit[ea]|doc)|[考源引出档]"), _CITATIONS),
-    (re.compile(r"\^|[mOH][23]"), _UNITS),
-    (re.compile("[\u00a0\u2009\u202f]|[0-9][ ,.'_，][0-9]{3}"), _SEPARATORS),
+    (re.compile(r"\^|[mtOH][23]"), _UNITS),
+    (re.compile("[\u00a0\u2009\u202f]|[0-9][ ,.'_，][0-9]{3}| / "), _SEPARATORS),
     (re.compile(r"—|[={] ?- |[^\x00-\x7f]-|(?i:negative|minus)|[负零]"), _SIGNS),
 ]
 

@@ -22,8 +22,8 @@ _IRRATIONAL = r"(?:√[0-9]{1,20}(?:\.[0-9]{1,20})?(?: ?π)?|π)"
 # 千克 and 千米 are units, and 百分点 is a percentage point.
 _CHINESE_MULTIPLIER = r"(?:[百千]?[万萬]?[亿億]|[百千]?[万萬]|千(?![克米瓦卡焦帕伏赫字])|百(?![分帕]))"
 _MULTIPLIER = (
-    rf"(?: ?[多余]?{_CHINESE_MULTIPLIER}|(?:[ -]?(?i:hundred|thousand|[mb]illion|trillion|[mb]n)){{1,2}}\b"
-    r"|[kKMB](?![A-Za-z0-9/]))"
+    rf"(?: ?[多余]?{_CHINESE_MULTIPLIER}|(?:[ -]?(?i:hundred|thousand|[mb]illions?|trillions?|[mb]n)){{1,2}}\b"
+    r"|(?:[kKMB]|(?<=[$€£][0-9.,]{1,12})m)(?![A-Za-z0-9/]))"
 )
 _ENDS = r"(?![0-9]|[.,/][0-9])"
 _FORMULA = (
@@ -37,7 +37,7 @@ _FRACTION = (
 _TERM = (
     rf"(?P<digits>{_DIGITS}(?:[eE]{_EXPONENT})?|(?<![0-9A-Za-z.){CHINESE}])\.[0-9]+)"
     rf"(?: ?[×xX*·⋅] ?10 ?\^\(?(?P<tens>{_EXPONENT})\)?| ?\^\(?(?P<power>{_EXPONENT})\)?)?"
-    rf"(?: ?(?P<factor>{_IRRATIONAL}))?|(?P<factor>{_IRRATIONAL})"
+    rf"(?: ?(?P<factor>{_IRRATIONAL}))?|(?!(?<=[A-Za-z,，] )π(?!/))(?P<factor>{_IRRATIONAL})"
 )
 # A date such as 2024/3/5 is no fraction.
 _DIVISOR = (

@@ -64,7 +64,7 @@ def test_rules_and_code_in_chinese(visit, judge):
     )
     tab = visit("evaluators?new=1", "zh").shot("evaluators-new-zh")
     tab.pick("规则").sees("比较数字请用")
-    tab.shot("evaluators-rule-zh").choose("规则", "最后一个数字").click("添加规则").choose("规则", "长度").fill(
+    tab.shot("evaluators-rule-zh").choose("规则", "最终答案数字").click("添加规则").choose("规则", "长度").fill(
         "最大值", 9
     )
     tab.pick("取自评测集").click("运行调试").sees("读到 18，期望 18").sees("读到 118，期望 18").shot(
@@ -81,10 +81,10 @@ def test_rules_and_code_in_chinese(visit, judge):
 
     tab.pick("规则").fill("名称", "数字").click("保存评估器").sees("规则 · v1")
     assert evaluators.to_task_file(evaluators.by_reference("数字").spec) == {
-        "rules": [{"op": "last_number"}, {"op": "length", "max": 9}]
+        "rules": [{"op": "final_number"}, {"op": "length", "max": 9}]
     }
     tab.click("提交新版本").sees("没有改动").click("移除").click("提交新版本").sees("规则 · v2")
-    assert evaluators.by_reference("数字").spec.rules == (evaluators.Rule(op="last_number"),)
+    assert evaluators.by_reference("数字").spec.rules == (evaluators.Rule(op="final_number"),)
 
 
 # The editor alone in place of the home page, handed back what it gave, as a wizard does.

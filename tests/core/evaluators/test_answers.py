@@ -107,6 +107,12 @@ NOTATION = [
     ("1'234", "1234", "234"),
     ("共12，000元", "12000", "0"),
     ("**1,234**", "1234", "234"),
+    ("3 / 4", "0.75", "4"),
+    ("£2.5m", "2500000", "2500"),
+    ("12 ft2", "12", "2"),
+    ("30 yuan [Doc 3, p. 12]", "30", "12"),
+    ("30 元[注1]", "30", "1"),
+    ("12, using π", "12", "π"),
     ("on 2024/3/5", "5", "0.6"),
 ]
 MARKED = [
@@ -146,6 +152,9 @@ MARKED = [
     ("9×2=18\n答：3天共赚18元。\n验算：18÷9=2", "18", "3"),
     ("答案是3-5天", "3-5天", "3"),
     ("答案是2024年3月5日", "2024年3月5日", "2024"),
+    ("Answer - 18 in 2 days", "18", "2"),
+    ("#### 18 (for 2 days)", "18", "2"),
+    (r"\boxed{3, 4}", "3, 4", "3"),
     ("No marker here: 4, then 6", "6", "4"),
 ]
 CHOICES = [
@@ -194,6 +203,14 @@ CHOICES = [
     ("答案是B。A不对，因为它说的是C。", "B"),
     ("Answer: B. Or the answer is C.", "BC"),
     ("答案是B，或者答案是C。", "BC"),
+    ("I thought the answer is A, but it's actually C.", "C"),
+    ("The answer is A... no wait, C", "C"),
+    ("答案应该是A，但仔细想想是C", "C"),
+    ("A: cold\nB: warm\nOverall, B fits best.", "B"),
+    ("A. cold\nB. warm\nSo the best one is B.", "B"),
+    ("A. 冷\nB. 暖\n因此最合适的是B。", "B"),
+    ("Answer: B. So the trap is A.", "B"),
+    ("Answers:\nA\nC", "AC"),
     ("Either A or C.", "AC"),
     ("So it's A or C.", "AC"),
     ("A. Cold.\nB. Warm.", "AB"),
