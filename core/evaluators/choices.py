@@ -108,7 +108,7 @@ def choices(text: str) -> frozenset[str]:
 
 def _found(text: str, way: str, rank: int) -> list[_Choice]:
     matches = patterns.compiled(way).finditer(text, concurrent=True)
-    return [_Choice(*found.span("picks"), rank, _letters(found["picks"])) for found in matches]
+    return [_Choice(found.start("picks"), found.end("picks"), rank, _letters(found["picks"])) for found in matches]
 
 
 def _last(text: str, stated: list[_Choice]) -> frozenset[str]:

@@ -72,9 +72,9 @@ class Number:
         return f"{self.written} ({shown})" if self.written else shown
 
 
-def find(text: str, start: int = 0, end: int | None = None) -> Iterator[Any]:
+def find(text: str) -> Iterator[Any]:
     """A match for each number. A hyphen between two numbers is no minus sign."""
-    return iter(patterns.compiled(_NUMBER).finditer(text, pos=start, endpos=end, concurrent=True))
+    yield from patterns.compiled(_NUMBER).finditer(text, concurrent=True)
 
 
 def read(found: Any) -> Number:
