@@ -64,7 +64,7 @@ def try_agent(
 
 def reread(trial: Trial, connection: Connection) -> Trial:
     """What other output fields make of the same reply. Nothing is sent."""
-    unread = trial.error is not None and (trial.error.kind is not Fault.reply or not trial.frames)
+    unread = trial.error is not None and (trial.error.kind in (Fault.connection, Fault.timeout) or not trial.frames)
     if unread or trial.output == connection.output:
         return trial
     raw = trial.exchange["reply"]["body"]

@@ -125,6 +125,13 @@ def test_the_error_path_is_guessed_from_a_good_reply(serve, good, bad, path):
     assert "overloaded" in str(failing.error)
 
 
+def test_a_reply_is_read_again_without_a_wrong_error_path(serve):
+    output, [trial] = tried(serve, {"code": 0, "text": "Yes"}, {"code": 503, "text": "Room 503"})
+    assert trial.error.kind is Fault.server
+    mended = agents.Connection(url="http://localhost", output=output.model_copy(update={"error": ""}))
+    assert agents.reread(trial, mended).answer.output == "Room 503"
+
+
 @pytest.mark.parametrize(
     "reply",
     [{"answer": "Yes", "calls": [{"error": None}]}, {"answer": "Yes", "code": 10000}, {"answer": "Yes", "code": ""}],
