@@ -7,7 +7,7 @@ from contextlib import ExitStack, asynccontextmanager
 
 from starlette.datastructures import MutableHeaders
 from starlette.middleware import Middleware
-from starlette.routing import Mount
+from starlette.routing import BaseRoute, Mount, Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streamlit import config
 
@@ -16,6 +16,7 @@ from core.errors import AssayError
 from pages import late_runs
 from pages.account import provider, visits
 from pages.account.gate import Gate
+from pages.widgets import keystrokes
 
 # Should other people's text ever get past the escaping, it still can't make the browser fetch an image.
 POLICY = "img-src 'self' data: blob:; frame-ancestors 'self'"
@@ -31,8 +32,11 @@ def refuse_if_exposed() -> None:
         raise SystemExit(2) from None
 
 
-def routes(api: ASGIApp) -> list[Mount]:
-    return [Mount(visits.path("api/v1"), api)]
+def routes(api: ASGIApp) -> list[BaseRoute]:
+    return [
+        Mount(visits.path("api/v1"), api),
+        Route(visits.path(keystrokes.PLACE), keystrokes.receive, methods=["POST"]),
+    ]
 
 
 @asynccontextmanager

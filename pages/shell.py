@@ -1,6 +1,8 @@
 """The frame around every page: the menu, the language switch, the bell and who is signed in."""
 
+import json
 import logging
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -10,7 +12,7 @@ from core import runtime
 from core.translations import _, msg
 from pages import account, bell, relabelling
 from pages.account import visits
-from pages.widgets import links, refusals, visitor
+from pages.widgets import dialogs, forms, keystrokes, links, refusals, visitor
 
 log = logging.getLogger("assay.pages")
 
@@ -32,6 +34,7 @@ def show() -> None:
     st.set_page_config(page_title="Assay", page_icon="🧪", layout="wide")
     visitor.greet()
     visits.greet()
+    forms.begin_run()
     pages = {"home": _page("home", "Assay", ":material/science:", default=True)}
     pages |= {name: _page(name, str(title), icon) for name, (title, icon) in MENU.items()}
     if visits.need_sign_in():
@@ -40,7 +43,8 @@ def show() -> None:
     chosen = st.navigation(list(pages.values()), position="top")
     with st.container(key="corner", horizontal=True, vertical_alignment="center", width="content"):
         st.html(f"<style>{_STYLE}</style>")
-        st.html(f"<script>{_SCRIPT}</script>", unsafe_allow_javascript=True, width="content")
+        typing = f"({keystrokes.SCRIPT})({json.dumps(visits.path(keystrokes.PLACE))});"
+        st.html(f"<script>{_SCRIPT}{typing}</script>", unsafe_allow_javascript=True, width="content")
         visitor.keep_in_browser()
         st.segmented_control(
             _("Language"),
@@ -55,7 +59,7 @@ def show() -> None:
             account.corner()
     refusals.show_deferred()
     with relabelling.choices_kept():
-        links.run(chosen)
+        dialogs.over(partial(links.run, chosen))
 
 
 def show_error(error: Exception) -> bool:

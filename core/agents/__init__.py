@@ -1,6 +1,6 @@
 """Agents: how one is described, called and stored."""
 
-from core.agents.body import body_fields, read_body, read_fields, read_pairs
+from core.agents.body import body_fields, read_body, read_fields, read_pairs, write_pairs
 from core.agents.card import Card
 from core.agents.client import AgentClient
 from core.agents.connection import (
@@ -90,4 +90,5 @@ __all__ = [
     "try_agent",
     "version",
     "versions",
+    "write_pairs",
 ]

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from core import templating
@@ -81,6 +82,10 @@ def read_pairs(text: str, what: Message) -> dict[str, str]:
         if value:
             pairs[name.strip()] = value[0].strip()
     return pairs
+
+
+def write_pairs(pairs: Mapping[str, str]) -> str:
+    return "\n".join(f"{name}: {value}" for name, value in pairs.items())
 
 
 def body_fields(body: Any) -> list[str]:

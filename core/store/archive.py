@@ -20,8 +20,8 @@ from core.store.database import reading
 
 FORMAT = 1
 MANIFEST = "manifest.json"
-#: These describe running processes, and not what people made.
-LEFT_OUT = ("workers", "facts")
+#: These describe running processes and open forms, and not what people saved.
+LEFT_OUT = ("workers", "facts", "form_drafts")
 
 #: A time is in ISO 8601 and bytes are in Base64. A JSON column is "plain": it holds the stored text.
 Kind = Literal["plain", "boolean", "time", "bytes"]

@@ -6,6 +6,7 @@ value sealed with it as the proof of which.
 
 import base64
 import hashlib
+import hmac
 import json
 import secrets
 from collections.abc import Iterator, Mapping
@@ -39,6 +40,11 @@ def unseal(sealed: str | None) -> dict[str, Any]:
             "key_unreadable",
             msg("A stored key was encrypted with another ASSAY_SECRET_KEY. Restore that, or enter the key again."),
         ) from None
+
+
+def signature(text: str) -> str:
+    """A hash that only a holder of the workspace's encryption key can make."""
+    return hmac.new(_passphrase().strip().encode(), text.encode(errors="replace"), "sha256").hexdigest()
 
 
 def check(session: Session) -> None:

@@ -18,7 +18,7 @@ from core.errors import AssayError
 from core.settings import Language, settings
 from core.translations import msg
 from pages.account import origins, provider, screen, visits
-from pages.widgets import visitor
+from pages.widgets import keystrokes, visitor
 
 log = logging.getLogger("assay.pages")
 
@@ -27,7 +27,7 @@ OPEN = ("api/v1/health", "_stcore/health", "favicon.png", "auth/login", "oauth2c
 #: Streamlit's own scripts and fonts.
 OPEN_FOLDER = "static/"
 #: These get an error, where a page gets the sign-in screen.
-NOT_PAGES = ("api/", "_stcore/", "media/", "component/")
+NOT_PAGES = ("api/", "_stcore/", "media/", "component/", keystrokes.PLACE)
 API_PAGE = "api/v1/docs"
 
 

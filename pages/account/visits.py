@@ -4,9 +4,10 @@ import streamlit as st
 from streamlit import config
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from core import people
+from core import caller, people
 from core.caller import Caller, Role
 from core.settings import settings
+from core.text import folded
 from pages.account import provider
 from pages.widgets import visitor
 
@@ -29,6 +30,10 @@ def path(rest: str) -> str:
 def greet() -> None:
     # A tab that has lost its connection shows no cookies, and may be in the middle of a save.
     st.session_state[SESSION] = st.context.cookies.get(SESSION) or st.session_state.get(SESSION, "")
+    who = (
+        f"person {folded(caller.current().name)}" if need_sign_in() else f"browser {st.session_state[visitor.BROWSER]}"
+    )
+    st.session_state[visitor.OWNER] = who
 
 
 def find_caller() -> Caller | None:

@@ -157,7 +157,7 @@ def values_of(connection: Connection) -> dict[str, Any]:
         **output_values(connection.output),
         **profile_values(connection.profile),
         "preset": connection.preset if connection.model_id is None else STORED_MODEL,
-        "headers": _lines(connection.headers),
+        "headers": agents.write_pairs(connection.headers),
         "body": _json(STARTING_BODY if connection.service.body else connection.body),
         "inputs": ", ".join(connection.inputs),
         "parameters": _json(connection.parameters or None),
@@ -169,7 +169,7 @@ def values_of(connection: Connection) -> dict[str, Any]:
 
 
 def output_values(output: agents.Outputs) -> dict[str, Any]:
-    return {f"output.{name}": value for name, value in output} | {"output.fields": _lines(output.fields)}
+    return {f"output.{name}": value for name, value in output} | {"output.fields": agents.write_pairs(output.fields)}
 
 
 def profile_values(profile: Profile) -> dict[str, Any]:
@@ -188,10 +188,6 @@ def _abilities(text: str) -> tuple[Ability, ...]:
 
 def _listed(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(str.strip, re.split("[,，、;；]", text)))))
-
-
-def _lines(pairs: dict[str, str]) -> str:
-    return "\n".join(f"{name}: {value}" for name, value in pairs.items())
 
 
 def _json(value: Any) -> str:

@@ -9,6 +9,7 @@ from core.errors import AssayError
 from core.translations import _
 from pages.agents.draft import STORED_MODEL, Draft
 from pages.widgets import refusals
+from pages.widgets.forms import Form
 from pages.widgets.model_picker import model_picker
 from pages.widgets.text import escaped
 
@@ -18,7 +19,7 @@ METHODS = ("POST", "GET", "PUT", "PATCH")
 def connection(draft: Draft) -> None:
     _service(draft)
     if draft["preset"] == STORED_MODEL:
-        draft.values["model_id"] = model_picker(_("Model"), draft.key("model_id"), draft["model_id"])
+        draft.values["model_id"] = model_picker(_("Model"), Form(draft.key("model_id")), "model", draft["model_id"])
         draft.bind(st.text_area, "prompt", _("System prompt"), height=160)
     elif draft["preset"] == "http":
         _http(draft)

@@ -8,7 +8,7 @@ from core import llm
 from core.access import may
 from core.caller import Role
 from core.translations import _
-from pages.widgets import refusals
+from pages.widgets import dialogs, refusals
 from pages.widgets.confirm import confirm
 from pages.widgets.model_picker import model_form, model_label, show_test
 from pages.widgets.text import escaped
@@ -54,12 +54,7 @@ def _row(model: llm.Model) -> None:
 
 
 def _edit(model: llm.Model | None) -> None:
-    @st.dialog(_("Edit the model") if model else _("Add a model"), width="medium")
-    def dialog() -> None:
-        if saved := st.session_state.pop("models:saved", None):
-            refusals.toast_next(_("Saved “{name}”.", name=saved.name))
-            st.rerun()
-        key = f"models:form:{model.id if model else 'new'}"
-        model_form(key, model, lambda saved: st.session_state.update({"models:saved": saved}))
+    def saved(model: llm.Model) -> None:
+        dialogs.close(_("Saved “{name}”.", name=model.name))
 
-    dialog()
+    dialogs.show(_("Edit the model") if model else _("Add a model"), model_form, model, saved, width="medium")

@@ -11,6 +11,7 @@ from core import evaluators
 from core.evaluators import Prompted
 from core.translations import Message, _, msg
 from core.verdicts import Scale
+from pages.widgets.forms import Form
 from pages.widgets.model_picker import model_picker
 from pages.widgets.text import escaped
 
@@ -75,7 +76,7 @@ def prompt_language(key: str, value: str) -> Any:
 
 
 def model(key: str, value: Prompted) -> int | None:
-    return model_picker(_("Judge model"), f"{key}:model", value.model_id)
+    return model_picker(_("Judge model"), Form(key), "model", value.model_id)
 
 
 def parameters(key: str, value: Prompted) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from core.translations import _
 from pages.generate import parts
 from pages.widgets import links, refusals
 from pages.widgets.confirm import confirm
+from pages.widgets.forms import Form
 from pages.widgets.model_picker import model_picker
 from pages.widgets.text import escaped
 
@@ -34,7 +35,7 @@ def _paused(progress: generation.Progress) -> None:
     st.markdown(_("What the model has written is kept. Mend the cause or choose another model, then resume."))
     st.caption(str(progress.tokens))
     with st.container(width=620):
-        model_id = model_picker(_("Model"), f"generate:{progress.id}:model", progress.request.model_id)
+        model_id = model_picker(_("Model"), Form(f"generate:{progress.id}"), "model", progress.request.model_id)
     with st.container(horizontal=True):
         st.button(
             _("Resume"),

@@ -10,6 +10,7 @@ from core.settings import settings
 from core.translations import _, msg
 from pages.generate import parts
 from pages.widgets import links, refusals, unsaved
+from pages.widgets.forms import Form
 from pages.widgets.model_picker import model_picker
 from pages.widgets.text import escaped
 
@@ -86,7 +87,7 @@ def _what() -> dict[str, Any]:
     example = _("For example: customers of an online shop ask about delivery, returns and refunds.")
     fields: dict[str, Any] = {"set_id": None, "name": ""}
     fields["scenario"] = st.text_area(_("Scenario"), key="generate:scenario", placeholder=example, height=110)
-    fields["model_id"] = model_picker(_("Model"), "generate:model_id")
+    fields["model_id"] = model_picker(_("Model"), Form("generate"), "model", st.session_state.get("generate:model_id"))
     targets = {"new": _("A new set"), "append": _("An existing set")}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         most = settings().max_generated_cases

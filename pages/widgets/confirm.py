@@ -5,25 +5,24 @@ from collections.abc import Callable
 import streamlit as st
 
 from core.translations import _
-from pages.widgets import links, refusals
+from pages.widgets import dialogs, links
 from pages.widgets.text import escaped
 
 
 def confirm(title: str, what_goes: str, action: Callable[[], object], *, verb: str = "", then: str = "") -> None:
     """Open a dialog. Both texts are plain. Afterwards go to the page named by `then`, or else stay."""
 
-    @st.dialog(escaped(title))
     def ask() -> None:
         st.markdown(escaped(what_goes))
         with st.container(horizontal=True, horizontal_alignment="right"):
             if st.button(_("Cancel"), key="confirm:no"):
-                st.rerun()
+                dialogs.close()
             agreed = st.button(verb or _("Delete"), type="primary", key="confirm:yes")
         if agreed:
-            with refusals.shown():
-                action()
-                if then:
-                    links.go(then)
-                st.rerun()
+            action()
+            dialogs.forget()
+            if then:
+                links.go(then)
+            st.rerun()
 
-    ask()
+    dialogs.show(title, ask)

@@ -24,8 +24,8 @@ def run(page: Page) -> None:
     st.session_state[_HERE] = page.url_path
     if going := st.session_state.get(_GOING):
         left, at, target, query = going
-        halfway = left[0] != target and _place() == (left[0], query)
-        if (halfway or _place() == left) and time.monotonic() - at < MOVE_SECONDS:
+        halfway = left[0] != target and place() == (left[0], query)
+        if (halfway or place() == left) and time.monotonic() - at < MOVE_SECONDS:
             del st.session_state[_GOING]
             st.switch_page(st.session_state[_PAGES][target], query_params=query)
     page.run()
@@ -34,7 +34,7 @@ def run(page: Page) -> None:
 
 def go(page: str, **query: str | int) -> NoReturn:
     """Go there now. Call it from the page's body (`if st.button(...)`), not from a callback."""
-    st.session_state[_GOING] = (_place(), time.monotonic(), page, _texts(query))
+    st.session_state[_GOING] = (place(), time.monotonic(), page, _texts(query))
     st.switch_page(st.session_state[_PAGES][page], query_params=_texts(query))
 
 
@@ -49,7 +49,8 @@ def number(name: str) -> int | None:
     return int(text) if text.isdecimal() and len(text) < 10 else None
 
 
-def _place() -> tuple[str | None, dict[str, str]]:
+def place() -> tuple[str | None, dict[str, str]]:
+    """The open page's name, and the query of its URL."""
     return st.session_state.get(_HERE), st.query_params.to_dict()
 
 

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlmodel import Field
+from sqlmodel import Field, SQLModel
 
 from core.store.columns import now, text_field
 from core.store.tables.base import Row, owner, table_args
@@ -39,3 +39,14 @@ class CredentialRow(Row, table=True):
     created_at: datetime = Field(default_factory=now)
     expires_at: datetime | None = None
     used_at: datetime | None = None
+
+
+class FormDraftRow(SQLModel, table=True):
+    """What one person has typed into one form: see core.form_drafts."""
+
+    __tablename__ = "form_drafts"
+
+    id: str = text_field(primary_key=True)
+    #: Encrypted. Unlike a `sealed_` column, it is given up when the encryption key changes.
+    contents: str = text_field()
+    updated_at: datetime = Field(index=True)

@@ -15,6 +15,7 @@ from core.translations import _, n_
 from pages.reports import figures
 from pages.reports.trust import following
 from pages.widgets import paging, refusals
+from pages.widgets.forms import Form
 from pages.widgets.model_picker import model_picker
 from pages.widgets.text import escaped, plain
 
@@ -75,7 +76,7 @@ def _ask(report: Report, found: Themes) -> None:
         )
         with st.container(horizontal=True, vertical_alignment="bottom"):
             with st.container(width=620):
-                model_id = model_picker(_("Model"), "themes:model")
+                model_id = model_picker(_("Model"), Form("themes"), "model")
             start = refusals.guarded(trust.group_failures, task_id, model_id)
             st.button(_("Find the themes"), type="primary", on_click=start, disabled=model_id is None)
 
