@@ -13,10 +13,8 @@ from xml.sax.saxutils import escape, quoteattr
 from core import tasks
 from core.annotation import results
 from core.annotation.results import ResultFilter, ResultView
-from core.errors import NotFound
 from core.reports.gates import Gate
 from core.reports.saving import replacing
-from core.settings import settings
 from core.tasks import Task
 from core.translations import _
 from core.verdicts import ScoreState, Verdict
@@ -33,7 +31,8 @@ Test = tuple[str, str]
 def write_junit(task_id: int, gates: Sequence[Gate], path: Path) -> None:
     """One suite for the gates, and one for each variant with a test for each result, by the machine's verdict."""
     task, broken = tasks.get(task_id), {result_id for gate in gates for result_id in gate.broken}
-    series = _unnumbered(task)
+    # A CI system follows tests by name, so the number that tells this run from earlier ones stays out.
+    series = task.plan.asked_name or task.name
     with replacing(path) as out:
         out.write(f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name={_quoted(series)}>\n'.encode())
         if gates:
@@ -43,21 +42,6 @@ def write_junit(task_id: int, gates: Sequence[Gate], path: Path) -> None:
             suite = f"{series}.{variant.name}"
             _suite(out, suite, (_result(task, suite, name, result, result.id in broken) for name, result in found))
         out.write(b"</testsuites>\n")
-
-
-def _unnumbered(task: Task) -> str:
-    """The name without the number that it got because an earlier task had it. A CI system follows tests by name."""
-    stem, _space, number = task.name.rpartition(" ")
-    if not stem or not number.isdecimal():
-        return task.name
-    try:
-        namesakes = [tasks.named(stem)]
-    except NotFound:
-        # A long name was shortened to make room for the number.
-        is_full = len(task.name) >= settings().max_name_characters
-        namesakes = [each for each in reversed(tasks.listed(stem)) if each.name.startswith(stem)] if is_full else []
-    first = next((each for each in namesakes if each.id < task.id), None)
-    return _unnumbered(first) if first else task.name
 
 
 def _suite(out: IO[bytes], name: str, tests: Iterable[Test]) -> None:

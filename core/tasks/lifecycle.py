@@ -38,8 +38,9 @@ def start(draft: TaskDraft, task_id: int | None = None, *, keyring: Keyring | No
     plan = planning.make_plan(draft, keyring)
     selected = select_cases(plan.sets, plan.filter, plan.sample)
     with writing() as session:
-        if rename:
-            draft = draft.model_copy(update={"name": TASKS.free_name(session, draft.name)})
+        if rename and (free := TASKS.free_name(session, draft.name)) != draft.name.strip():
+            plan = plan.model_copy(update={"asked_name": draft.name.strip()})
+            draft = draft.model_copy(update={"name": free})
         task = _put(session, draft, task_id, keyring)
         uses.record(session, task.id, plan, new=True)
         for places in batches(range(len(selected)), 10_000):

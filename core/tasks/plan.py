@@ -77,6 +77,8 @@ class Plan(Frozen):
     pairwise: PlannedPairwise | None = None
     concurrency: int
     repeats: int
+    #: The name that was asked for, if the task got a number because that was taken.
+    asked_name: str | None = None
     #: When the stored outputs were last scored with other evaluators.
     rescored_at: datetime | None = None
 
