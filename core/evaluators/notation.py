@@ -76,6 +76,11 @@ _CITATIONS: list[_Step] = [
     (r"(?m)(?<=\n)\[\^[0-9]{1,3}\]:.*", ""),
     (rf"[\[【(](?:{_SOURCE}|(?<!\()(?i:id|reference|参考|注)) ?(?::[^\[\]【】()\n]{{1,80}}|[_#]?{_INDEX})[\]】)]", ""),
     (r"\[(?:[^\[\]\n]{1,30}, ?pp?\. ?[0-9-]{1,9}|[A-Z][a-z]{1,20}(?: et al\.)?,? (?:19|20)[0-9]{2})\]", ""),
+    # An author and a year. A month and a year may be the answer.
+    (
+        r"\((?!(?:Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec))[A-Z][a-z]{1,20}(?: et al\.,?|,) (?:19|20)[0-9]{2}\)",
+        "",
+    ),
     (r"【[^【】\n]{0,20}†[^【】\n]{0,80}】|##[0-9]{1,3}\$\$|\^[0-9]{1,3}\^|<(sup|ref)>[^<>]{0,40}</\1>", ""),
     (rf"(?<!{_STATING}\[?)\^?(?:\[\[{_INDEX}\]\]|\[{_INDEX}\]|【{_INDEX}】|〔{_INDEX}〕)(?:\(\))?", ""),
 ]
@@ -110,7 +115,7 @@ _SEPARATORS: list[_Step] = [
 _STEPS = [
     (re.compile("[*`_<\u200b\ufeff²³¹¼-¾⁄⁰-⁻⅐-⅞]"), _MARKUP),
     (re.compile(r"[\\{_]"), _LATEX),
-    (re.compile(r"[\[【〔^]|://|\$\$|</|(?i:source|ref|cit[ea]|doc)|[考源引出档]"), _CITATIONS),
+    (re.compile(r"[\[【〔^]|://|\$\$|</|[0-9]{4}\)|(?i:source|ref|cit[ea]|doc)|[考源引出档]"), _CITATIONS),
     (re.compile(r"\^|[mtOH][23]"), _UNITS),
     (re.compile("[\u00a0\u2009\u202f]|[0-9][ ,.'_，][0-9]{3}| / "), _SEPARATORS),
     (re.compile(r"—|[={] ?- |[^\x00-\x7f]-|(?i:negative|minus)|[负零]"), _SIGNS),

@@ -11,7 +11,7 @@ from yarl import URL
 from core import templating
 from core.errors import AssayError, validated
 from core.llm.addresses import parse_url
-from core.llm.masking import names_a_key
+from core.llm.masking import holds_a_key, names_a_key
 from core.translations import msg
 
 MAIN_KEY = "secret"
@@ -66,7 +66,8 @@ class Endpoint(BaseModel):
                     key="{{secret}}",
                 )
                 raise AssayError("invalid_header", wrong)
-        _refuse_keys({name: value for name, value in headers.items() if _holds_a_key(name, value)})
+            if _is_typed_key(name, value):
+                raise _misplaced(name)
         return headers
 
     @property
@@ -97,7 +98,7 @@ def read_endpoint(given: Mapping[str, Any], code: str, where: str = "") -> tuple
     if isinstance(headers := given.get("headers"), Mapping):
         moved = {name: str(value) if isinstance(value, int | float) else value for name, value in headers.items()}
         for name, value in moved.items():
-            if isinstance(value, str) and _holds_a_key(str(name), value):
+            if isinstance(value, str) and _is_typed_key(str(name), value):
                 variable = f"{MAIN_KEY}_{re.sub(r'[^a-z0-9]', '_', name.lower())}"
                 scheme, _, keys[variable] = value.strip().rpartition(" ")
                 moved[name] = f"{scheme} {{{{{variable}}}}}".strip()
@@ -105,15 +106,19 @@ def read_endpoint(given: Mapping[str, Any], code: str, where: str = "") -> tuple
     return validated(Endpoint, given, code, where), keys
 
 
-def _holds_a_key(name: str, value: str) -> bool:
-    return names_a_key(name) and bool(value.strip()) and not templating.variables(value)
+def _is_typed_key(name: str, value: str) -> bool:
+    return holds_a_key(name, value) and bool(value.strip()) and not templating.variables(value)
 
 
 def _refuse_keys(fields: Mapping[str, Any]) -> None:
     for name, value in fields.items():
         if isinstance(value, str) and names_a_key(name):
-            misplaced = msg("{name} looks like a key. Take it out, and give it as the model's key.", name=name)
-            raise AssayError("key_misplaced", misplaced)
+            raise _misplaced(name)
+
+
+def _misplaced(name: str) -> AssayError:
+    misplaced = msg("{name} looks like a key. Take it out, and give it as the model's key.", name=name)
+    return AssayError("key_misplaced", misplaced)
 
 
 @dataclass(frozen=True)

@@ -102,7 +102,7 @@ _SERVER_TROUBLE = _any_of(
     r"|(?-i:\b(UNAVAILABLE|INTERNAL|DEADLINE_EXCEEDED)\b)|bad gateway|gateway time-?out|(服务器?|系统)(繁忙|内部错误)"
 )
 _STATUS_IN_WORDS = _any_of(r"\b(?:error code|status(?:[ _]code)?|http(?: error)?)['\"]?[:= ]{1,3}([45]\d\d)\b")
-_CODE_FIELD = _any_of(r"((err(or)?|http|status)_?)?(code|status|type)|ret")
+_CODE_FIELD = _any_of(r"((err(or)?|http|status)_?)?(code|status|type)|statusText|ret")
 #: Fields in which an error echoes the request or the answer, whose words say nothing of the cause.
 _ECHO_FIELD = _any_of(r"(in|out)puts?|history|messages|query|prompt|instructions|request|tools|artifacts|answer")
 _READ_CHARACTERS = 4000

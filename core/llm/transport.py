@@ -20,7 +20,7 @@ from core.llm import addresses
 from core.llm.endpoint import MAIN_KEY, Access
 from core.llm.faults import CallError, Codes, Fault, fault_of, refusal
 from core.llm.limiter import limiter_for, unless_stopped
-from core.llm.masking import MASK, Masker, names_a_key, shortened
+from core.llm.masking import MASK, Masker, holds_a_key, shortened
 from core.settings import RELEASE, settings
 from core.translations import msg
 
@@ -101,7 +101,7 @@ class Response:
     def exchange(self) -> dict[str, Any]:
         request, mask = self._request, self._masker.text
         headers = {name: _shown_header(name, mask(value)) for name, value in request.headers.items()}
-        query = [(name, MASK if names_a_key(name) else mask(value)) for name, value in request.url.query.items()]
+        query = [(name, MASK if holds_a_key(name, value) else mask(value)) for name, value in request.url.query.items()]
         url = mask(str(request.url.with_query(None))) + ("?" if query else "") + "&".join(map("=".join, query))
         sent = {"method": request.method, "url": shortened(url, 2000), "headers": headers}
         exchange: dict[str, Any] = {"request": sent | {"body": _kept(mask(request.body or ""), KEPT_REQUEST)}}
@@ -264,7 +264,7 @@ def _kept(text: str, most_bytes: int) -> str:
 
 
 def _shown_header(name: str, value: str) -> str:
-    return MASK if names_a_key(name) and MASK not in value else shortened(value, 500)
+    return MASK if holds_a_key(name, value) and MASK not in value else shortened(value, 500)
 
 
 def _decoder(charset: str | None) -> codecs.IncrementalDecoder:

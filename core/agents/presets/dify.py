@@ -128,5 +128,7 @@ PRESET = Preset(
     tools_need_stream=True,
     streaming="default",
     unpack=_step_calls,
-    faults={"provider_quota_exceeded": Fault.quota},
+    # Despite its name and its 429, `rate_limit_error` is the quota of a Dify Cloud plan. Too many calls at once
+    # are `too_many_requests`.
+    faults=dict.fromkeys(("provider_quota_exceeded", "rate_limit_error"), Fault.quota),
 )

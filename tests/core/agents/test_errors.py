@@ -68,6 +68,14 @@ def test_a_services_codes_also_count_beside_an_http_status():
     assert caught.value.kind is Fault.auth
 
 
+@pytest.mark.parametrize("streamed", [False, True])
+def test_dify_clouds_plan_limit_is_a_spent_quota(streamed):
+    said = {"status": 429, "code": "rate_limit_error", "message": "Rate Limit Error"}
+    with pytest.raises(CallError) as caught:
+        read("dify", sse({"event": "error", **said}) if streamed else web.json_response(said, status=429))
+    assert caught.value.kind is Fault.quota
+
+
 def test_words_in_a_passage_dont_decide_what_an_error_is():
     nodes = [{"quoteList": [{"q": "余额不足怎么办"}]}, {"errorText": "boom"}]
     with pytest.raises(CallError, match="boom") as caught:

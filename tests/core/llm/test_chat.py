@@ -125,6 +125,7 @@ def test_an_error_dressed_as_an_answer_is_tried_again(chat_server, bad):
     ("headers", "key", "wanted"),
     [
         ({"api-key": "{{secret}}"}, "key-0123456789", {"api-key": "key-0123456789", "Authorization": None}),
+        ({"AppCode": "a1b20123456789c3d4"}, None, {"AppCode": "a1b20123456789c3d4"}),
         ({"api-key": "key-0123456789", "X-Team": 7}, None, {"api-key": "key-0123456789", "X-Team": "7"}),
         (
             {"X-Gateway-Token": "Bearer gate-0123456789"},

@@ -85,6 +85,7 @@ def test_a_fault_is_the_same_however_it_comes(chat_server, way, status, body, re
 def test_a_services_own_code_wins():
     said = '{"status": 429, "code": "rate_limit_error", "message": "Rate Limit Error"}'
     assert [fault_of(status, said, codes={"rate_limit_error": Fault.quota}) for status in (200, 429)] == ["quota"] * 2
+    assert fault_of(500, '{"code": 500, "statusText": "noPoints"}', codes={"noPoints": Fault.quota}) is Fault.quota
     assert fault_of(200, '{"Error": {"Code": 460011}}', codes={460011: Fault.rate_limit}) is Fault.rate_limit
 
 
