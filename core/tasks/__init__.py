@@ -4,6 +4,7 @@ from core import jobs, llm
 from core.tasks import scheduling
 from core.tasks.afterwards import Retry, preview_retry, rescore, retry_errors
 from core.tasks.checks import check, column_values, headers
+from core.tasks.dependents import Dependents, dependents
 from core.tasks.draft import CaseFilter, EvaluatorDraft, PairwiseDraft, Sample, TaskDraft, VariantDraft
 from core.tasks.exporting import as_task_file
 from core.tasks.lifecycle import cancel, copy_of, delete, pause, resume, revise, run_again, save, start, wait
@@ -29,6 +30,7 @@ __all__ = [
     "STATUS_NAMES",
     "TASKS",
     "CaseFilter",
+    "Dependents",
     "Estimate",
     "EvaluatorDraft",
     "PairwiseDraft",
@@ -57,6 +59,7 @@ __all__ = [
     "copy_of",
     "count",
     "delete",
+    "dependents",
     "estimate",
     "free_name",
     "get",

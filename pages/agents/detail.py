@@ -10,6 +10,7 @@ from core.translations import _
 from pages.agents.editor import editor
 from pages.widgets import links, refusals, tabs
 from pages.widgets.confirm import confirm
+from pages.widgets.dependents import with_dependents
 from pages.widgets.history import history
 from pages.widgets.text import escaped
 
@@ -43,7 +44,12 @@ def _actions(agent: agents.AgentVersion) -> None:
             refusals.toast_next(_("Deleted “{name}”.", name=agent.name))
 
         what_goes = _("The agent, its versions and its keys go. Reports of finished tasks stay whole.")
-        confirm(_("Delete “{name}”?", name=agent.name), what_goes, delete, then="agents")
+        confirm(
+            _("Delete “{name}”?", name=agent.name),
+            with_dependents(what_goes, "agent", agent.agent_id),
+            delete,
+            then="agents",
+        )
 
 
 def _as_text(version: agents.AgentVersion) -> str:

@@ -10,6 +10,7 @@ from core.caller import Role
 from core.translations import _
 from pages.widgets import dialogs, refusals
 from pages.widgets.confirm import confirm
+from pages.widgets.dependents import with_dependents
 from pages.widgets.model_picker import model_form, model_label, show_test
 from pages.widgets.text import escaped
 
@@ -46,7 +47,7 @@ def _row(model: llm.Model) -> None:
         if is_stored and st.button(_("Edit"), key=f"model:{model.id}:edit", icon=":material/edit:"):
             _edit(model)
         if is_stored and st.button(_("Delete"), key=f"model:{model.id}:delete", icon=":material/delete:"):
-            what_goes = _("The model and its key go. Evaluators and agents that use it will need another.")
+            what_goes = with_dependents(_("The model and its key go."), "model", model.id)
             confirm(_("Delete “{name}”?", name=model.name), what_goes, partial(llm.delete_model, model.id))
     if testing:
         with refusals.shown():

@@ -1,0 +1,58 @@
+"""Finds what would stop working if a set, agent, evaluator or model were deleted."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sqlmodel import select
+
+from core import agents, evaluators
+from core.store.database import reading
+from core.store.tables.agents import AgentVersionRow
+from core.store.tables.evaluators import EvaluatorVersionRow
+from core.store.tables.sets import SetVersionRow
+from core.store.tables.tasks import TaskRow
+from core.tasks.draft import TaskDraft
+from core.tasks.stored import TASKS
+
+Kind = Literal["set", "agent", "evaluator", "model"]
+#: A kind, and the id of a version of that kind, or of a model.
+_Use = tuple[str, int | None]
+
+_VERSIONS: dict[str, Any] = {"set": SetVersionRow, "agent": AgentVersionRow, "evaluator": EvaluatorVersionRow}
+
+
+@dataclass(frozen=True)
+class Dependents:
+    """Their names. A judge or an agent counts by its latest version, and a draft task by the versions that it names."""
+
+    judges: list[str]
+    agents: list[str]
+    drafts: list[str]
+
+
+def dependents(kind: Kind, *item_ids: int) -> Dependents:
+    """A task that has started isn't among them: while it is unfinished, the deletion itself is refused."""
+    is_model = kind == "model"
+    lost: set[_Use] = {(kind, item_id) for item_id in item_ids if is_model}
+    with reading() as session:
+        for owner in ("agent", "evaluator") if is_model else (kind,):
+            table = _VERSIONS[owner]
+            column = table.spec["model_id"].as_integer() if is_model else getattr(table, f"{owner}_id")
+            lost |= {(owner, version_id) for version_id in session.exec(select(table.id).where(column.in_(item_ids)))}
+        rows = session.exec(TASKS.live().where(TaskRow.status == "draft"))
+        drafts = {row.name: TaskDraft.model_validate(row.draft) for row in rows}
+    return Dependents(
+        sorted(one.name for one in evaluators.listed() if ("evaluator", one.id) in lost) if is_model else [],
+        sorted(one.name for one in agents.listed() if ("agent", one.id) in lost) if is_model else [],
+        sorted(name for name, draft in drafts.items() if not lost.isdisjoint(_uses(draft))),
+    )
+
+
+def _uses(draft: TaskDraft) -> list[_Use]:
+    specs = [each.spec for each in (*draft.evaluators, draft.pairwise) if each]
+    return [
+        *(("set", version_id) for version_id in draft.set_version_ids),
+        *(("agent", variant.agent_version_id) for variant in draft.variants),
+        *(("evaluator", evaluator.version_id) for evaluator in draft.evaluators),
+        *(("model", getattr(spec, "model_id", None)) for spec in specs),
+    ]
