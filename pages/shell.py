@@ -12,7 +12,7 @@ from core import runtime
 from core.translations import _, msg
 from pages import account, bell, relabelling
 from pages.account import visits
-from pages.widgets import dialogs, forms, keystrokes, links, refusals, visitor
+from pages.widgets import dialogs, edits, forms, keystrokes, links, refusals, visitor
 
 log = logging.getLogger("assay.pages")
 
@@ -46,6 +46,7 @@ def show() -> None:
         typing = f"({keystrokes.SCRIPT})({json.dumps(visits.path(keystrokes.PLACE))});"
         st.html(f"<script>{_SCRIPT}{typing}</script>", unsafe_allow_javascript=True, width="content")
         visitor.keep_in_browser()
+        edits.courier()
         st.segmented_control(
             _("Language"),
             LANGUAGES,

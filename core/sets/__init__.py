@@ -4,10 +4,10 @@ Other packages of core may also use `draft`, for queries on cases, and `sheets`,
 """
 
 from core.sets.background import INLINE_ROWS, start_import
-from core.sets.browsing import CaseChange, Difference, cases, conversation, difference
+from core.sets.browsing import CaseChange, Difference, cases, conversation, difference, has_conversations
 from core.sets.columns import add_column, change_column, header_key, remove_column
 from core.sets.draft import SETS
-from core.sets.editing import add_cases, append_to, delete_cases, edit_case
+from core.sets.editing import add_cases, add_rows, append_to, delete_cases, edit_case
 from core.sets.exporting import FORMATS, export, export_to, exported, faults_as_csv, template
 from core.sets.headers import Layout
 from core.sets.history import by_reference, commit, commit_in, locate, restore, version, versions
@@ -64,6 +64,7 @@ __all__ = [
     "Upload",
     "add_cases",
     "add_column",
+    "add_rows",
     "append_to",
     "by_reference",
     "cases",
@@ -88,6 +89,7 @@ __all__ = [
     "free_name",
     "from_file",
     "get",
+    "has_conversations",
     "header_key",
     "import_files",
     "import_sheets",

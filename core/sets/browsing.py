@@ -94,6 +94,13 @@ def _matching(text: str, columns: tuple[Column, ...]) -> ColumnElement[bool]:
     return or_(*roles, and_(glance, cells))
 
 
+def has_conversations(set_id: int) -> bool:
+    """Whether any case of the draft has a session id."""
+    with reading() as session:
+        named = select(CaseRow.case_id).where(draft.in_draft(set_id), col(CaseRow.session_id).is_not(None))
+        return session.exec(named.limit(1)).first() is not None
+
+
 def conversation(set_id: int, case_id: int) -> list[Case]:
     """The turns of the draft's conversation that this case is in."""
     with reading() as session:

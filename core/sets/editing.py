@@ -26,6 +26,24 @@ def add_cases(set_id: int, cases: Sequence[NewCase]) -> list[int]:
         return append_to(session, set_id, cases)
 
 
+@requires(Role.EDITOR)
+def add_rows(set_id: int, rows: Sequence[Mapping[str, str]]) -> list[int]:
+    """`add_cases` for rows of text, whose cells are named by role or column id."""
+    with writing() as session:
+        known = draft.columns_of(SETS.get(session, set_id, lock=True))
+        cases = [
+            NewCase(
+                row.get("query", ""),
+                row.get("reference"),
+                row.get("session_id"),
+                rules.turn_number(row.get("turn")),
+                {columns.find(known, field).header: text for field, text in row.items() if field not in ROLES},
+            )
+            for row in rows
+        ]
+        return append_to(session, set_id, cases)
+
+
 def append_to(session: Session, set_id: int, cases: Sequence[NewCase]) -> list[int]:
     """`add_cases` within the caller's transaction. Columns that the set lacks are created."""
     row = SETS.get(session, set_id, lock=True)

@@ -26,6 +26,8 @@ def show(summary: sets.SetSummary) -> None:
             forms.open_adding(summary)
     page = _page(summary, search, grid.sorting(key))
     labels = parts.labels(summary.columns)
+    if not sets.has_conversations(summary.id):
+        del labels["session_id"], labels["turn"]
     rows = [
         {"id": case.case_id, "open": _("Open")} | {field: case.text(field) for field in labels} for case in page.cases
     ]
@@ -44,7 +46,12 @@ def show(summary: sets.SetSummary) -> None:
     def save(edit: grid.Edit) -> None:
         sets.edit_case(summary.id, int(edit.row_id), {edit.field: edit.new}, seen={edit.field: edit.old})
 
-    selected = grid.grid(key, rows, columns, save=save, selectable=not parts.read_only(), height=372)
+    def add(pasted: list[dict[str, str]]) -> None:
+        sets.add_rows(summary.id, pasted)
+
+    more = paging.window("page", page.total, PAGE_SIZE).offset + PAGE_SIZE < page.total
+    editable = not parts.read_only()
+    selected = grid.grid(key, rows, columns, save=save, add=add if editable else None, more=more, selectable=editable)
     paging.pager("page", page.total, PAGE_SIZE, more=page.more)
     label = _("Delete selected") + (f" ({len(selected)})" if selected else "")
     if deleting.button(label, key="cases:delete", icon=":material/delete:", disabled=not selected):

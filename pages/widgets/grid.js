@@ -1,4 +1,4 @@
-function (ready, typingIn) {
+function (ready, typingIn, pastingIn) {
   /* The browser's half of grid.py. It is sent as one line, so it needs its semicolons and block comments. */
   const api = ready.api;
   let state = null;
@@ -9,7 +9,9 @@ function (ready, typingIn) {
   let burst = null;
   let offline = false;
   let shown = [];
+  let pasting = false;
   const typing = typingIn(api, draw);
+  pastingIn(api, typing, () => Boolean(state?.adds), pasted);
   const badge = document.body.appendChild(document.createElement("div"));
   badge.id = "saving";
 
@@ -17,9 +19,12 @@ function (ready, typingIn) {
   const blankAsNull = (value) => (value === undefined || value === "" ? null : value);
   const post = (type, more) => window.parent.postMessage({ isStreamlitMessage: true, type: type, ...more }, "*");
 
+  const stored = () => JSON.parse(sessionStorage.getItem("grid:" + state.key) ?? "[]");
+
+  /* Another person's edits stay where they are, until that person is back. */
   function keep() {
     badge.textContent = pending.length ? state.texts.saving : "";
-    sessionStorage.setItem("grid:" + state.key, JSON.stringify(pending));
+    sessionStorage.setItem("grid:" + state.key, JSON.stringify([...stored().filter((edit) => edit.owner !== state.owner), ...pending]));
   }
 
   function send(patience) {
@@ -43,15 +48,25 @@ function (ready, typingIn) {
 
   function record(change) {
     const field = change.colDef.field;
-    const edit = { id: unique(), row: change.data.id, field: field, old: blankAsNull(change.oldValue), new: blankAsNull(change.newValue) };
+    const edit = { id: unique(), owner: state.owner, row: change.data.id, field: field, old: blankAsNull(change.oldValue), new: blankAsNull(change.newValue) };
     if (String(edit.old ?? "") === String(edit.new ?? "")) return false;
     change.data[field] = edit.new;
     pending.push(edit);
+    if (pasting) return true;
     keep();
     /* Each sending redraws the page, so a burst of edits goes in a few. */
     if (pending.length === 1) sendNow();
     else burst = burst ?? setTimeout(sendNow, 800);
     return true;
+  }
+
+  function pasted(cells, rest) {
+    pasting = true;
+    cells.forEach((cell) => cell.row.setDataValue(cell.field, cell.value));
+    pasting = false;
+    if (rest) pending.push({ id: unique(), owner: state.owner, rest: { ...rest, more: state.more } });
+    keep();
+    if (pending.length) sendNow();
   }
 
   function definition(column) {
@@ -68,7 +83,7 @@ function (ready, typingIn) {
     /* A one-line box would drop the line breaks of a value that has some. */
     const roomy = { component: "agLargeTextCellEditor", popup: true, params: { maxLength: 1e9, rows: 6, cols: 60 } };
     return {
-      colId: column.field, field: column.field, headerName: column.header, headerTooltip: column.header,
+      context: column, colId: column.field, field: column.field, headerName: column.header, headerTooltip: column.header,
       editable: column.editable, sortable: column.sortable, comparator: () => 0, cellDataType: false,
       initialPinned: column.pinned ? "left" : null, initialWidth: column.width ?? undefined,
       initialFlex: column.width ? undefined : 1, minWidth: column.width ? 50 : 170,
@@ -113,30 +128,42 @@ function (ready, typingIn) {
     const colours = {
       "--ag-background-color": theme.backgroundColor, "--ag-foreground-color": theme.textColor,
       "--ag-accent-color": theme.primaryColor, "--ag-header-background-color": theme.secondaryBackgroundColor,
-      "--ag-browser-color-scheme": theme.base,
+      "--ag-font-family": theme.font, "--ag-browser-color-scheme": theme.base,
       "--good": theme.base === "dark" ? "#5eead4" : "#0f766e", "--bad": theme.base === "dark" ? "#fca5a5" : "#b91c1c",
     };
     Object.entries(colours).forEach(([name, value]) => document.body.style.setProperty(name, value));
   }
 
+  /* A frame doesn't inherit the fonts that its page has loaded. */
+  const fonts = [...window.parent.document.styleSheets].filter((sheet) => sheet.href?.startsWith(location.origin)).flatMap((sheet) =>
+    [...sheet.cssRules].filter((rule) => rule.type === CSSRule.FONT_FACE_RULE).map((rule) =>
+      rule.cssText.replace(/url\("([^"]+)"\)/g, (whole, path) => `url("${new URL(path, sheet.href)}")`)));
+
   document.head.appendChild(document.createElement("style")).textContent = [
-    "body { --ag-font-family: system-ui, 'PingFang SC', 'Microsoft YaHei', 'Noto Sans CJK SC', sans-serif; --ag-font-size: 13px; --ag-data-font-size: 13px; --ag-header-font-size: 13px; --ag-cell-horizontal-padding: 10px; }",
+    ...fonts,
+    "body { --ag-font-size: 14px; --ag-data-font-size: 14px; --ag-header-font-size: 14px; --ag-cell-horizontal-padding: 10px; }",
+    ".ag-root-wrapper, .ag-header, .ag-cell, .ag-popup, .ag-tooltip, .ag-popup textarea, #saving { font-family: var(--ag-font-family); }",
     ".ag-cell { display: flex; align-items: center; } .ag-cell-wrapper { width: 100%; }",
-    ".ag-cell:not(.ag-cell-inline-editing) .ag-cell-value { white-space: pre-line; overflow-wrap: anywhere; line-height: 19px; display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 2; overflow: hidden; }",
+    ".ag-cell:not(.ag-cell-inline-editing) .ag-cell-value { white-space: pre-line; overflow-wrap: anywhere; line-height: 17px; display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 2; overflow: hidden; }",
     ".number { text-align: right; font-variant-numeric: tabular-nums; } .good { color: var(--good); } .bad { color: var(--bad); } .muted { opacity: 0.65; }",
     ".opens { color: var(--good); cursor: pointer; } .opens:hover { text-decoration: underline; }",
     ".editable .ag-header-cell-text::after { content: ' ✎'; opacity: 0.6; } .ag-tooltip { max-width: 520px; white-space: pre-wrap; }",
-    "#typing { position: absolute; inset: 0; width: 100%; height: 100%; box-sizing: border-box; padding: 6px 9px; border: 0; outline: 0; resize: none; font: inherit; line-height: 19px; color: var(--ag-foreground-color); background: var(--ag-background-color); opacity: 0; pointer-events: none; } #typing.shown { opacity: 1; pointer-events: auto; }",
+    "#typing { position: absolute; inset: 0; width: 100%; height: 100%; box-sizing: border-box; padding: 2px 9px; border: 0; outline: 0; resize: none; font: inherit; line-height: 17px; color: var(--ag-foreground-color); background: var(--ag-background-color); opacity: 0; pointer-events: none; } #typing.shown { opacity: 1; pointer-events: auto; }",
     "#empty::after { content: var(--empty); }",
-    "#saving { position: fixed; right: 18px; bottom: 18px; font: 12px system-ui; color: var(--ag-foreground-color); }",
+    "#saving { position: fixed; right: 18px; bottom: 18px; font-size: 12px; color: var(--ag-foreground-color); }",
   ].join(" ");
 
   window.addEventListener("message", (message) => {
     if (message.source !== window.parent || message.data.type !== "streamlit:render") return;
     const before = state;
-    state = message.data.args.pro_assets[0].assay;
+    const next = message.data.args.pro_assets[0].assay;
+    const arrived = before?.owner !== next.owner;
+    /* What is half typed is still the last person's. */
+    if (before && arrived) finish();
+    state = next;
+    document.documentElement.lang = state.language;
     window.frameElement.dataset.grid = state.key;
-    if (!before) pending = JSON.parse(sessionStorage.getItem("grid:" + state.key) ?? "[]");
+    if (arrived) pending = stored().filter((edit) => edit.owner === state.owner);
     pending = pending.filter((edit) => !state.acknowledged.includes(edit.id));
     keep();
     paint(message.data.theme);
@@ -145,7 +172,7 @@ function (ready, typingIn) {
     draw();
     if (before && before.selectionRound !== state.selectionRound) api.deselectAll();
     if (!before && state.sort) api.applyColumnState({ state: [{ colId: state.sort[0], sort: state.sort[1] ? "desc" : "asc" }] });
-    if (!before && (pending.length || state.hasSelection)) sendNow();
+    if (arrived && (pending.length || state.hasSelection)) sendNow();
     /* Streamlit disables the page while it has no connection. */
     if (offline && !message.data.disabled && pending.length) sendNow();
     offline = message.data.disabled;

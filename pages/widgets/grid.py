@@ -5,7 +5,7 @@ rows are the truth: the grid shows them with its unacknowledged edits on top, so
 Keep one key for a grid across pages, filters and sort orders, and put in it what the rows belong to ("cases:3").
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,14 +13,20 @@ from typing import Any, NamedTuple
 import streamlit as st
 from st_aggrid import AgGrid, JsCode, StAggridTheme
 
+from core import caller
 from core.translations import _
 from pages.widgets import edits
 from pages.widgets.edits import Edit as Edit
 from pages.widgets.text import escaped
 
-_MAIN, _TYPING = (Path(__file__).with_name(name).read_text(encoding="utf-8") for name in ("grid.js", "grid_typing.js"))
-SCRIPT = JsCode(f"(ready) => ({_MAIN})(ready, {_TYPING})")
-ROW_HEIGHT = 54
+_MAIN, _TYPING, _PASTE = (
+    Path(__file__).with_name(f"{name}.js").read_text(encoding="utf-8") for name in ("grid", "grid_typing", "grid_paste")
+)
+SCRIPT = JsCode(f"(ready) => ({_MAIN})(ready, {_TYPING}, {_PASTE})")
+ROW_HEIGHT, HEADER_HEIGHT = 40, 34
+#: The height that shows ten rows.
+TEN_ROWS = 440
+MOST_REFUSALS = 20
 
 
 @dataclass(frozen=True)
@@ -55,25 +61,33 @@ def grid(
     rows: Sequence[Mapping[str, Any]],
     columns: Sequence[Column],
     *,
-    save: Callable[[Edit], object] | None = None,
+    save: edits.Save | None = None,
+    add: edits.Add | None = None,
+    more: bool = False,
     selectable: bool = False,
-    height: int = 460,
+    height: int = TEN_ROWS,
 ) -> list[str]:
     """Draw one page of rows, each with an "id", and give the selected ids. `save` refuses by raising AssayError.
 
     `save` runs before the page does, so figures above the grid follow an edit. It must not call Streamlit.
+    Nor must `add`, which takes the rows of a pasted block that reach past the last row, by field. They are refused
+    without it, or if `more` says that a next page follows.
     """
     inbox = edits.inbox(key)
     sent = st.session_state.get(key) or {}
-    inbox.save = save
+    inbox.open(key, save, add)
     if inbox.receive(sent.get("edits", [])):
         # The callback was skipped, so the rows were read before these edits were saved.
         st.rerun()
     state = {
         "key": key,
+        "owner": edits.owner(),
+        "language": caller.current().language,
+        "adds": add is not None,
+        "more": more,
         "rows": [{**row, "id": str(row["id"])} for row in rows],
         "columns": [asdict(column) for column in columns],
-        "acknowledged": [edit["id"] for edit in sent.get("edits", [])],
+        "acknowledged": edits.acknowledged(sent.get("edits", [])),
         "selectionRound": inbox.selection_round,
         # For a frame that has just been drawn afresh.
         "sort": sorting(key),
@@ -87,7 +101,7 @@ def grid(
         # The one argument that the component hands to the browser and never acts on again.
         pro_assets=[{"assay": state}],
         key=key,
-        height=min(height, 48 + ROW_HEIGHT * max(len(rows), 4 if save else 2)),
+        height=min(height, HEADER_HEIGHT + 18 + ROW_HEIGHT * max(len(rows), 4 if save else 2)),
         theme=StAggridTheme(base="quartz"),
         update_on=[],
         data_return_mode="CUSTOM",
@@ -130,7 +144,7 @@ OPTIONS = {
     # It may be drawn before the first rows and texts arrive, so a style fills it in.
     "overlayNoRowsTemplate": '<span id="empty"></span>',
     "rowHeight": ROW_HEIGHT,
-    "headerHeight": 38,
+    "headerHeight": HEADER_HEIGHT,
     "stopEditingWhenCellsLoseFocus": True,
     "enterNavigatesVerticallyAfterEdit": True,
     "suppressFieldDotNotation": True,
@@ -147,9 +161,20 @@ OPTIONS = {
 
 def _show_refusals(key: str, inbox: edits.Inbox) -> None:
     """They stay until dismissed, with what was typed, so that quick typing can't hide or lose one."""
-    for edit, reason in inbox.refused:
+    refused = inbox.refused[edits.owner()]
+    if refused and refused[-1] is not inbox.announced:
+        # Under a full grid they are off the screen.
+        st.toast(_("Something wasn't saved. The reason is under the grid."), icon=":material/undo:", duration="long")
+        inbox.announced = refused[-1]
+    for reason, typed in refused[:MOST_REFUSALS]:
         st.error(escaped(_("Not saved: {reason}", reason=reason)), icon=":material/undo:")
-        if edit.new and len(edit.new) > 12:
-            st.code(edit.new, language=None, wrap_lines=True, height=80)
-    if inbox.refused:
-        st.button(_("Dismiss"), key=f"{key}:dismiss", on_click=inbox.refused.clear)
+        if typed:
+            st.code(typed, language=None, wrap_lines=True, height=80)
+
+    def dismiss() -> None:
+        del refused[:MOST_REFUSALS]
+
+    if len(refused) > MOST_REFUSALS:
+        st.caption(_("Others that weren't saved: {n:,}. Dismiss these to see them.", n=len(refused) - MOST_REFUSALS))
+    if refused:
+        st.button(_("Dismiss"), key=f"{key}:dismiss", on_click=dismiss)

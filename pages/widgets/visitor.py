@@ -10,7 +10,6 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from core import caller
 from core.caller import Caller
 from core.settings import settings
-from pages.widgets import edits
 
 #: Keys of the session's state, and names of the cookies.
 LANGUAGE = "assay_language"
@@ -39,7 +38,6 @@ def keep_in_browser() -> None:
     script = "".join(f"document.cookie = {json.dumps(cookie)};" for cookie in cookies)
     script += f"document.documentElement.lang = {json.dumps(st.session_state[LANGUAGE])};"
     st.html(f"<script>{script}</script>", unsafe_allow_javascript=True, width="content")
-    edits.courier()
 
 
 def _cookie(name: str) -> str:
