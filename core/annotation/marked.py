@@ -26,6 +26,8 @@ class MarkedRow:
     cells: dict[str, str]
     #: The final verdict's cell, unless it only repeats the machine's.
     final: str
+    #: The machine verdict's cell.
+    machine: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +59,8 @@ def read(task: Task, file: sheets.Upload) -> tuple[list[MarkedRow], list[Problem
             row_id = layout.read_id(cells.pop(_ID, ""))
             final, machine = cells.pop(_FINAL, ""), cells.pop(_MACHINE, "")
             if row_id and row_id.ours:
-                rows.append(MarkedRow(sheet.name, number, row_id, cells, final if cells or final != machine else ""))
+                final = final if cells or final != machine else ""
+                rows.append(MarkedRow(sheet.name, number, row_id, cells, final, machine))
             elif row_id:
                 foreign += 1
                 problems.append(Problem(sheet.name, number, msg("This row is from another task.")))

@@ -1,6 +1,5 @@
 """An annotated workbook: what it would change, and applying that."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from typing import get_args
 
 from core import caller, tasks
 from core.access import requires
-from core.annotation import editing, labels, loading, marked, results
+from core.annotation import editing, labels, loading, marked, own_part, results
 from core.annotation.marked import MarkedRow, Problem
 from core.annotation.shapes import Annotation, Label, ResultView
 from core.batching import batches
@@ -19,9 +18,7 @@ from core.settings import Language
 from core.store.database import reading, writing
 from core.tasks import Plan
 from core.translations import _, msg
-
-# What a spreadsheet can't hold, or saves in its own way.
-_UNKEPT = re.compile(r"[\s\x00-\x1f\ufffd-\uffff]+")
+from core.verdicts import majority
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +50,7 @@ class UploadPreview:
 
 def preview_upload(task_id: int, file: Upload) -> UploadPreview:
     """It changes nothing. A blank cell, or one that stands as it was downloaded, is no change."""
-    person, task = editing.me(), tasks.get(task_id)
+    person, task = editing.person_named(caller.current().name), tasks.get(task_id)
     rows, problems = marked.read(task, file)
     found: dict[tuple[int, str], list[tuple[MarkedRow, Change]]] = defaultdict(list)
     with reading() as session:
@@ -65,7 +62,7 @@ def preview_upload(task_id: int, file: Upload) -> UploadPreview:
                 if (view := views.get(row.id.result_id)) is None:
                     problems.append(Problem(row.sheet, row.number, editing.gone().message))
                     continue
-                if _typed_over_final(row, view):
+                if _typed_over_final(row, view, histories[view.id]):
                     misplaced = msg("“Final verdict” can't be set directly. Put your verdict in “Annotated verdict”.")
                     problems.append(Problem(row.sheet, row.number, misplaced))
                 for field in row.cells:
@@ -116,11 +113,18 @@ def apply_upload(task_id: int, changes: Sequence[Change]) -> int:
 def _change(
     plan: Plan, person: str, row: MarkedRow, field: str, view: ResultView, history: Sequence[Annotation]
 ) -> Change | None:
-    downloaded = labels.combined(loading.standing(each for each in history if each.id <= row.id.revision))
+    said = _at_download(row, history)
+    downloaded = labels.combined(said)
     if any(_stands(row.cells[field], labels.text_of(downloaded, name)) for name in _written_as(plan, field)):
         return None
     new = labels.text_of(labels.changed(plan, Label(), {field: row.cells[field]}), field)
-    if new is None or new in (labels.text_of(downloaded, field), labels.text_of(_own(history, person), field)):
+    if new is None or new == labels.text_of(downloaded, field):
+        return None
+    if field in ("note", "tags"):
+        new = (own_part.note if field == "note" else own_part.tags)(new, said, person)
+        if not new or _stands(new, labels.text_of(_own(said, person), field)):
+            return None
+    if new == labels.text_of(_own(history, person), field):
         return None
     now = labels.text_of(labels.combined(view.annotations), field)
     changed_by = _changed_by(history, row.id.revision, field, new)
@@ -128,11 +132,20 @@ def _change(
     return Change(row.number, *result, field, now, new, changed_by, view.revision)
 
 
-def _typed_over_final(row: MarkedRow, view: ResultView) -> bool:
-    explained = [None, view.verdict, labels.verdict_in(row.cells.get("verdict", ""))]
-    if view.revision != row.id.revision:
-        explained.append(view.machine)
-    return labels.verdict_in(row.final) not in explained
+def _at_download(row: MarkedRow, history: Sequence[Annotation]) -> list[Annotation]:
+    return loading.standing(each for each in history if each.id <= row.id.revision)
+
+
+def _typed_over_final(row: MarkedRow, view: ResultView, history: Sequence[Annotation]) -> bool:
+    """The cell holds neither what was downloaded, nor what stands now, nor the row's annotated verdict."""
+    said = [each.label for each in _at_download(row, history)]
+    votes = [label.verdict for label in said if label.verdict]
+    if not votes and any(label.scores for label in said) and view.revision != row.id.revision:
+        # What the scores of that time came to isn't stored.
+        return False
+    downloaded = majority(votes) or labels.verdict_in(row.machine) or view.machine
+    annotated = labels.verdict_in(row.cells.get("verdict", ""))
+    return labels.verdict_in(row.final) not in (None, downloaded, view.verdict, annotated)
 
 
 def _written_as(plan: Plan, field: str) -> list[str]:
@@ -147,7 +160,7 @@ def _stands(cell: str, downloaded: str | None) -> bool:
     """The cell is what was downloaded, but for what a spreadsheet does to text."""
     if downloaded is None:
         return False
-    cell, downloaded = _UNKEPT.sub(" ", cell).strip(), _UNKEPT.sub(" ", downloaded).strip()
+    cell, downloaded = own_part.flat(cell), own_part.flat(downloaded)
     if len(cell) < len(downloaded) and cell.endswith("]"):
         for language in get_args(Language):
             with caller.speaking(language):

@@ -141,3 +141,49 @@ def test_a_score_is_not_rounded_by_its_cells_format(task, tmp_path):
     book.save(content)
     found = annotation.preview_upload(task.id, Upload("d.xlsx", content))
     assert [change.new for change in found.changes] == ["0.25"]
+
+
+@pytest.mark.parametrize(
+    ("notes", "cell", "mine"),
+    [
+        ({"Bo": "too long"}, "too long; and rude", "and rude"),
+        ({"Bo": "too\r\nlong."}, "Rude.\ntoo\nlong.\nSlow.", "Rude.\nSlow."),
+        ({"Bo": "答案不完整"}, "答案不完整还有错别字", "还有错别字"),
+        ({"Bo": "太长"}, "太长，有错别字", "有错别字"),
+        ({"Bo": "ok"}, "not ok", "not ok"),
+        ({"Bo": "ok"}, "okay", "okay"),
+        ({"Bo": "错"}, "错误很多", "错误很多"),
+        ({"Ann": "mine"}, "mine, and more", "mine, and more"),
+        ({"Ann": "mine", "Bo": "his"}, "Ann: mine\nBo: his\nmore", "mine\nmore"),
+        ({"Bo": "his", "Cy": "hers"}, "Bo: his\nCy: hers and mine", "and mine"),
+        ({"Ann": "mine", "Bo": "his"}, "Ann: mine", None),
+        ({"Bo": "his", "Cy": "hers"}, "Bo: his", None),
+    ],
+)
+def test_only_what_was_added_to_other_peoples_notes_and_tags_is_the_uploaders(task, tmp_path, notes, cell, mine):
+    ids = results.ids(task.id)[:1]
+    for person, note in notes.items():
+        with acting_as(Caller(person)):
+            annotation.annotate(task.id, ids, {"note": note, "tags": person})
+    header, row, *_ = rows_of(download(task, tmp_path / "d.xlsx"))
+    row[NOTE], row[TAGS] = cell, f"{row[TAGS]}，new"
+    with acting_as(Caller(" ANN" if "Ann" in notes else "Ann")):
+        found = preview(task, [header, row])
+        annotation.apply_upload(task.id, found.changes)
+        assert preview(task, [header, row]) == annotation.UploadPreview(1, [], [], [])
+    tags = ("Ann", "new") if "Ann" in notes else ("new",)
+    assert results.get(task.id, ids)[0].label_of("Ann") == Label(tags=tags, note=mine or notes.get("Ann"))
+
+
+def test_a_second_upload_of_the_same_file_finds_nothing(task):
+    ids = results.ids(task.id)
+    annotation.annotate(task.id, ids[:1], {"verdict": "fail"})
+    annotation.annotate(task.id, ids[1:3], {"score:0": "0"})
+    rows = [
+        list(row) for row in openpyxl.load_workbook(io.BytesIO(downloads.content(task.id, "xlsx")))["Results"].values
+    ]
+    verdict, score = rows[0].index("Annotated verdict"), rows[0].index("Corrected score: exact")
+    rows[1][verdict], rows[2][verdict], rows[3][score], rows[4][verdict] = "Pass", "Pass", 1, "Fail"
+    found = preview(task, rows)
+    assert (annotation.apply_upload(task.id, found.changes), found.problems) == (4, [])
+    assert preview(task, rows) == annotation.UploadPreview(6, [], [], [])
