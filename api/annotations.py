@@ -9,7 +9,7 @@ from pydantic import Field
 
 from api.results import Result, evaluators_of, get_result, index_of
 from api.shapes import Body, Id
-from core import annotation, caller, tasks
+from core import annotation, caller, people, tasks
 from core.errors import Forbidden
 from core.translations import msg
 
@@ -50,6 +50,6 @@ def withdraw_annotation(task_id: Id, result_id: Id, by: By = None) -> None:
 
 def _named(by: str | None) -> AbstractContextManager[None]:
     me = caller.current()
-    if me.name and by not in (None, me.name):
+    if me.name and by is not None and people.name_key(by) != people.name_key(me.name):
         raise Forbidden("forbidden", msg("You are signed in as {name}, and annotate under that name.", name=me.name))
     return caller.acting_as(replace(me, name=me.name or by or ""))

@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement
 from sqlmodel import Session, col, func, select
 
 from core import caller
+from core.store import names
 from core.store.database import reading, take_turns, writing
 from core.store.tables.jobs import NoticeReadRow, NoticeRow
 from core.translations import Message
@@ -25,18 +26,21 @@ class Notice:
 
 def post(session: Session, message: Message, page: str, *, person: str = "", **query: str | int) -> None:
     """With a person, only their bell rings."""
+    person = names.register(session, person)
     session.add(NoticeRow(message=message.model_dump(), page=page, query=query, person=person))
 
 
 def unread_count() -> int:
     with reading() as session:
-        return session.exec(select(func.count()).select_from(NoticeRow).where(_mine(), _unread())).one()
+        me = names.mine(session)
+        return session.exec(select(func.count()).select_from(NoticeRow).where(_mine(me), _unread(me))).one()
 
 
 def recent(limit: int = 20) -> list[Notice]:
     """The unread first, then the newest."""
-    rows = select(NoticeRow, _unread()).where(_mine()).order_by(_unread().desc(), col(NoticeRow.id).desc())
     with reading() as session:
+        me = names.mine(session)
+        rows = select(NoticeRow, _unread(me)).where(_mine(me)).order_by(_unread(me).desc(), col(NoticeRow.id).desc())
         return [
             Notice(row.id, Message(**row.message), row.page, row.query, row.created_at, unread)
             for row, unread in session.exec(rows.limit(limit))
@@ -45,18 +49,19 @@ def recent(limit: int = 20) -> list[Notice]:
 
 def mark_read(notice_id: int | None = None) -> None:
     """One notice, or all of them."""
-    ids = select(NoticeRow.id).where(_mine(), _unread())
     with writing() as session:
-        take_turns(session, "notices", caller.current().name)
+        me = names.register(session, caller.current().name)
+        ids = select(NoticeRow.id).where(_mine(me), _unread(me))
+        take_turns(session, "notices", me)
         for found in session.exec(ids if notice_id is None else ids.where(NoticeRow.id == notice_id)).all():
-            session.add(NoticeReadRow(notice_id=found, person=caller.current().name))
+            session.add(NoticeReadRow(notice_id=found, person=me))
 
 
-def _mine() -> ColumnElement[bool]:
-    return col(NoticeRow.person).in_(["", caller.current().name])
+def _mine(me: str) -> ColumnElement[bool]:
+    return col(NoticeRow.person).in_(["", me])
 
 
-def _unread() -> ColumnElement[bool]:
+def _unread(me: str) -> ColumnElement[bool]:
     # What was read before the browser had a name stays read.
-    read = select(NoticeReadRow.notice_id).where(col(NoticeReadRow.person).in_(["", caller.current().name]))
+    read = select(NoticeReadRow.notice_id).where(col(NoticeReadRow.person).in_(["", me]))
     return col(NoticeRow.id).not_in(read)

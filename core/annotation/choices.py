@@ -17,6 +17,7 @@ from core.annotation.reading import verdict_row
 from core.annotation.results import scope_of
 from core.caller import Role
 from core.errors import AssayError
+from core.store import names
 from core.store.columns import now
 from core.store.database import reading, writing
 from core.store.tables.annotations import ChoiceRow
@@ -57,13 +58,13 @@ def choose(task_id: int, first_id: int, second_id: int, winner: str | None) -> N
 
 def my_choice(first_id: int, second_id: int) -> str | None:
     with reading() as session:
-        row = _own(session, first_id, second_id, caller.current().name)
+        row = _own(session, first_id, second_id, names.mine(session))
     return row.winner if row else None
 
 
 def swapped(first_id: int, second_id: int) -> bool:
     """Whether the caller sees the second output on the left. It is as good as random, but the same on each visit."""
-    return bool(blake2b(f"{first_id} {second_id} {caller.current().name}".encode()).digest()[0] & 1)
+    return bool(blake2b(f"{first_id} {second_id} {names.known_as(caller.current().name)}".encode()).digest()[0] & 1)
 
 
 def pair_step(task_id: int, wanted: ResultFilter, pair: tuple[int, int], result_id: int | None) -> walking.Step | None:
@@ -75,7 +76,7 @@ def pair_step(task_id: int, wanted: ResultFilter, pair: tuple[int, int], result_
         col(ChoiceRow.second_id) == VerdictRow.result_id,
         col(ChoiceRow.first_id) == other.result_id,
         col(other.variant) == pair[0],
-        col(ChoiceRow.created_by) == caller.current().name,
+        col(ChoiceRow.created_by) == names.known_as(caller.current().name),
         *_standing(),
     )
     with reading() as session:

@@ -9,9 +9,9 @@ from sqlalchemy import ColumnElement, Integer, Text, and_, bindparam, case, cast
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, select
 
-from core import caller
 from core.annotation import audit, pairing
 from core.annotation.filters import ResultFilter
+from core.store import names
 from core.store.columns import clean
 from core.store.search import contains
 from core.store.tables.annotations import AnnotationRow, AssignmentRow
@@ -133,7 +133,7 @@ def _annotation(scope: Scope, wanted: ResultFilter) -> Conditions:
         return _has(AssignmentRow, AssignmentRow.result_id == VerdictRow.result_id, AssignmentRow.person == person)
 
     if wanted.annotation:
-        me = caller.current().name
+        me = names.mine(scope.session)
         yield {
             "annotated": col(VerdictRow.annotated).is_(True),
             "unannotated": col(VerdictRow.annotated).is_(False),
@@ -144,7 +144,7 @@ def _annotation(scope: Scope, wanted: ResultFilter) -> Conditions:
             "assigned": assigned_to(me),
         }[wanted.annotation]
     if wanted.assignee:
-        yield assigned_to(wanted.assignee)
+        yield assigned_to(names.spelling(scope.session, wanted.assignee))
     if wanted.tag:
         # A whole item of the stored list, in its own letter case, which LIKE would not keep to on SQLite.
         stored, item = cast(AnnotationRow.tags, Text), json.dumps(clean(wanted.tag), ensure_ascii=False)

@@ -11,8 +11,9 @@ from core.annotation.shapes import Label
 from core.batching import batches
 from core.caller import Role
 from core.errors import AssayError, NotFound
+from core.store import names
 from core.store.catalogue import LARGEST_ID
-from core.store.columns import clean, now
+from core.store.columns import now
 from core.store.database import writing
 from core.store.tables.annotations import AnnotationRow
 from core.store.tables.results import VerdictRow
@@ -41,7 +42,8 @@ def withdraw(task_id: int, result_ids: Sequence[int]) -> int:
 
 
 def person_named(name: str) -> str:
-    name = " ".join(clean(name).split())
+    """The name as this workspace spells it."""
+    name = names.known_as(name)
     if not name:
         raise AssayError("name_required", msg("Give your name first, so that your annotations are kept apart."))
     limits.check("max_name_characters", len(name), msg("Characters in a name"))
@@ -49,7 +51,10 @@ def person_named(name: str) -> str:
 
 
 def me() -> str:
-    return person_named(caller.current().name)
+    """The caller's name, to store with what they say."""
+    name = person_named(caller.current().name)
+    with writing() as session:
+        return names.register(session, name)
 
 
 def lock(session: Session, task_id: int, result_ids: Sequence[int]) -> list[int]:

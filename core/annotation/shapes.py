@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from core.store.names import name_key
 from core.translations import Message
 from core.verdicts import Score, Verdict
 
@@ -75,4 +76,4 @@ class ResultView:
         return self.people or self.machine
 
     def label_of(self, person: str) -> Label:
-        return next((each.label for each in self.annotations if each.person == person), Label())
+        return next((each.label for each in self.annotations if name_key(each.person) == name_key(person)), Label())

@@ -13,6 +13,7 @@ from core.annotation.conditions import among, is_said
 from core.batching import batches
 from core.caller import Role
 from core.errors import AssayError
+from core.store import names
 from core.store.database import reading, writing
 from core.store.tables.annotations import AnnotationRow, AssignmentRow
 from core.store.tables.results import VerdictRow
@@ -31,8 +32,8 @@ class Share:
 @requires(Role.ANNOTATOR)
 def assign(task_id: int, result_ids: Sequence[int], people: Sequence[str]) -> None:
     """Deal the results out evenly, a whole conversation at a time. It replaces their earlier assignment."""
-    names = [editing.person_named(name) for name in labels.split(",".join(people))]
-    if not names:
+    given = [editing.person_named(name) for name in labels.split(",".join(people))]
+    if not given:
         raise AssayError("name_required", msg("Name at least one person."))
     with writing() as session:
         TASKS.get(session, task_id, lock=True)
@@ -40,7 +41,7 @@ def assign(task_id: int, result_ids: Sequence[int], people: Sequence[str]) -> No
         ours = select(VerdictRow.conversation, VerdictRow.result_id).where(VerdictRow.task_id == task_id)
         for conversation, result_id in session.exec(ours.where(among(VerdictRow.result_id, result_ids))):
             conversations[conversation].append(result_id)
-        shares: dict[str, list[int]] = {name: [] for name in names}
+        shares: dict[str, list[int]] = {names.register(session, name): [] for name in given}
         # The longest first, so that the short ones even the shares out.
         for number in sorted(conversations, key=lambda number: (-len(conversations[number]), number)):
             min(shares.values(), key=len).extend(conversations[number])
@@ -55,7 +56,7 @@ def assign(task_id: int, result_ids: Sequence[int], people: Sequence[str]) -> No
 def unassign(task_id: int, person: str) -> None:
     """Free a person's share. Their annotations stay."""
     with writing() as session:
-        theirs = (col(AssignmentRow.task_id) == task_id, col(AssignmentRow.person) == person)
+        theirs = (col(AssignmentRow.task_id) == task_id, col(AssignmentRow.person) == names.spelling(session, person))
         session.exec(delete(AssignmentRow).where(*theirs))
 
 

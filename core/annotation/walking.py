@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, case, func, select
 from sqlmodel import col
 
-from core import caller
 from core.annotation.conditions import Scope, matching, said_by
 from core.annotation.filters import ResultFilter
 from core.annotation.results import ORDER, scope_of
+from core.store import names
 from core.store.database import reading
 from core.store.tables.results import VerdictRow
 
@@ -31,8 +31,8 @@ def step(
     task_id: int, wanted: ResultFilter, result_id: int | None, *, by_me: bool = False, keep: Collection[int] = ()
 ) -> Step | None:
     """Without a result that matches, the first that is not annotated (`by_me`: by the caller). None if none match."""
-    done = said_by(caller.current().name) if by_me else col(VerdictRow.annotated).is_(True)
     with reading() as session:
+        done = said_by(names.mine(session)) if by_me else col(VerdictRow.annotated).is_(True)
         scope = scope_of(session, task_id)
         return step_among(scope, matching(scope, wanted, keep), done, result_id)
 

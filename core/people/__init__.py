@@ -5,6 +5,7 @@ from core.people.credentials import Identity
 from core.people.roster import Person, listed, set_role
 from core.people.sessions import SESSION_DAYS, by_password, by_provider, in_session, passwords, sign_out
 from core.people.starting import check_start, is_loopback
+from core.store.names import known_as, name_key
 
 __all__ = [
     "SESSION_DAYS",
@@ -18,7 +19,9 @@ __all__ = [
     "holding",
     "in_session",
     "is_loopback",
+    "known_as",
     "listed",
+    "name_key",
     "passwords",
     "revoke_token",
     "set_role",

@@ -14,6 +14,7 @@ from core.people import credentials, sessions
 from core.people.credentials import Identity, digest
 from core.store.columns import clean, now
 from core.store.database import reading, writing
+from core.store.names import name_key
 from core.store.tables.people import CredentialRow, PersonRow
 from core.translations import msg
 
@@ -85,7 +86,8 @@ def _visible(session: Session, everyones: bool) -> list[Token]:
         # With a shared password, an editor can give an admin's name.
         me = caller.current()
         rows = rows.where(
-            PersonRow.name == me.name, or_(col(PersonRow.subject).is_not(None), CredentialRow.role <= me.role.value)
+            PersonRow.name_key == name_key(me.name),
+            or_(col(PersonRow.subject).is_not(None), CredentialRow.role <= me.role.value),
         )
     return [
         Token(row.id, row.token_name or "", person.name, Role(row.role), row.created_at, row.expires_at, row.used_at)

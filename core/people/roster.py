@@ -10,6 +10,7 @@ from core.access import requires
 from core.caller import Role
 from core.errors import AssayError, NotFound
 from core.store.database import reading, writing
+from core.store.names import name_key
 from core.store.tables.people import CredentialRow, PersonRow
 from core.translations import msg
 
@@ -28,12 +29,12 @@ class Person:
 @requires(Role.ADMIN)
 def listed(search: str = "") -> list[Person]:
     """By name."""
-    wanted = search.strip().casefold()
+    wanted = name_key(search)
     with reading() as session:
         return [
             Person(row.id, row.name, row.email, not row.subject, Role(row.role) if row.role else None, row.signed_in_at)
             for row in session.exec(select(PersonRow).order_by(col(PersonRow.name_key)))
-            if wanted in f"{row.name}\n{row.email}".casefold()
+            if wanted in f"{row.name_key}\n{row.email}".casefold()
         ]
 
 
@@ -44,7 +45,7 @@ def set_role(person_id: int, role: Role | None) -> None:
         person = session.get(PersonRow, person_id, with_for_update=True)
         if person is None:
             raise NotFound("not_found", msg("This {noun} doesn't exist. It may have been deleted.", noun=msg("person")))
-        if person.name == caller.current().name:
+        if person.name_key == name_key(caller.current().name):
             raise AssayError("own_role", msg("You can't change your own role. Ask another admin."))
         if role is Role.ADMIN and not person.subject:
             raise AssayError("needs_password", msg("To be an admin, they must sign in with the admins' password."))

@@ -3,7 +3,6 @@
 import hmac
 import re
 import secrets
-import unicodedata
 from collections.abc import Mapping
 from datetime import timedelta
 from itertools import chain, count
@@ -17,8 +16,9 @@ from core.errors import AssayError, Forbidden
 from core.people import credentials, guessing
 from core.people.credentials import Identity, digest
 from core.settings import settings
-from core.store.columns import clean, now
+from core.store.columns import now
 from core.store.database import reading, writing
+from core.store.names import name_key, register, tidy
 from core.store.tables.people import CredentialRow, PersonRow
 from core.translations import msg
 
@@ -33,7 +33,7 @@ def passwords() -> dict[Role, str]:
 
 def by_password(name: str, password: str, address: str) -> str:
     """Anyone who knows a password can give any name, so the name never raises the role."""
-    name = _tidy(name)
+    name = tidy(name)
     if not name:
         raise AssayError("name_required", msg("A name is required."))
     limits.check("max_name_characters", len(name), msg("Characters in a name"))
@@ -43,7 +43,8 @@ def by_password(name: str, password: str, address: str) -> str:
         if not roles:
             raise Forbidden("wrong_password", msg("The password is wrong."))
     with writing() as session:
-        person = named(session, name) or PersonRow(name=name, name_key=_key(name), role=Role.EDITOR.value)
+        name = register(session, name)
+        person = named(session, name) or PersonRow(name=name, name_key=name_key(name), role=Role.EDITOR.value)
         if person.subject:
             taken = msg("“{name}” uses single sign-on. Sign in that way, or give another name.", name=person.name)
             raise AssayError("name_taken", taken)
@@ -59,8 +60,9 @@ def by_provider(claims: Mapping[str, Any]) -> str:
     with writing() as session:
         person = session.exec(select(PersonRow).where(PersonRow.subject == subject)).first()
         if person is None:
-            name, role = _free_name(session, claims), Role.__members__.get(settings().default_role.upper())
-            person = PersonRow(name=name, name_key=_key(name), subject=subject, role=role and role.value)
+            name = register(session, _free_name(session, claims))
+            role = Role.__members__.get(settings().default_role.upper())
+            person = PersonRow(name=name, name_key=name_key(name), subject=subject, role=role and role.value)
         person.email = email
         if _is_named_admin(claims):
             person.role = Role.ADMIN.value
@@ -80,7 +82,7 @@ def sign_out(secret: str) -> None:
 
 
 def named(session: Session, name: str) -> PersonRow | None:
-    return session.exec(select(PersonRow).where(PersonRow.name_key == _key(name))).first()
+    return session.exec(select(PersonRow).where(PersonRow.name_key == name_key(name))).first()
 
 
 def _begin(session: Session, person: PersonRow, role: Role, key: str) -> str | None:
@@ -120,15 +122,7 @@ def _is_named_admin(claims: Mapping[str, Any]) -> bool:
 
 def _free_name(session: Session, claims: Mapping[str, Any]) -> str:
     """Two people of one name must not share their annotations."""
-    given = (_tidy(str(claims.get(claim) or "")) for claim in ("name", "preferred_username", "email", "sub"))
+    given = (tidy(str(claims.get(claim) or "")) for claim in ("name", "preferred_username", "email", "sub"))
     name, room = next(filter(None, given)), settings().max_name_characters
     numbered = (f"{name[: room - len(str(number)) - 1].strip()} {number}" for number in count(2))
     return next(each for each in chain([name[:room].strip()], numbered) if not named(session, each))
-
-
-def _tidy(name: str) -> str:
-    return " ".join(clean(name).split())
-
-
-def _key(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold()

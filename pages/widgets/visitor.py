@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from core import caller
+from core import caller, people
 from core.caller import Caller
 from core.settings import settings
 
@@ -27,7 +27,7 @@ def greet() -> None:
         preferred = _cookie(LANGUAGE) or settings().language or st.context.locale or ""
         st.session_state[LANGUAGE] = "zh" if preferred.startswith("zh") else "en"
     st.session_state[LANGUAGE] = st.session_state.setdefault(LANGUAGE_SWITCH, st.session_state[LANGUAGE])
-    st.session_state.setdefault(NAME, " ".join(_cookie(NAME).split()))
+    st.session_state[NAME] = people.known_as(st.session_state.get(NAME) or _cookie(NAME))
     st.session_state.setdefault(BROWSER, _cookie(BROWSER) or token_hex(16))
 
 

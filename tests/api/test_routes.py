@@ -117,6 +117,9 @@ def test_a_task_is_built_run_annotated_and_reported(client, chat_server, tokens)
     result = ok(client.patch(annotation, json={"scores": {"exact": 1}, "note": None}))
     assert (result["verdict"], result["corrected_verdict"]) == ("fail", "pass")
     assert [(each["by"], each["tags"], each["note"]) for each in result["annotations"]] == [("Ada", ["a", "b"], None)]
+    assert [each["by"] for each in ok(client.patch(annotation, params={"by": "ADA"}, json={}))["annotations"]] == [
+        "Ada"
+    ]
     assert refusal(client.patch(annotation, params={"by": "Bo"}, json={})) == (403, "forbidden")
     assert ok(client.get("/sets/1/versions"))["items"][0]["created_by"] == "Ada"
 
@@ -143,7 +146,7 @@ def test_without_sign_in_an_annotation_names_its_person(client, filled):
     address = "/tasks/{task_id}/results/{result_id}/annotation".format(**filled.ids)
     assert refusal(client.patch(address, json={"verdict": "fail"})) == (422, "name_required")
     assert ok(client.patch(address, params={"by": "小李"}, json={"verdict": "fail"}))["annotations"][0]["by"] == "小李"
-    ok(client.delete(address, params={"by": "小李"}))
+    ok(client.delete(address, params={"by": " 小李 "}))
     assert ok(client.get(address.removesuffix("/annotation")))["annotations"] == []
 
 

@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from core import caller
 from core.annotation import loading
 from core.annotation.audit.agreeing import lacks_say
 from core.annotation.audit.judged import Judged, sample
+from core.store import names
 from core.store.database import reading
 
 #: A verdict from anyone; the caller's own, as a second opinion; or people's say on each evaluator.
@@ -14,7 +14,6 @@ Work = Literal["verdicts", "second", "evaluators"]
 
 def queue(task_id: int, work: Work) -> dict[int, bool]:
     """Each result's id, and whether this work on it is done."""
-    me = caller.current().name
 
     def done(result: Judged) -> bool:
         if work == "evaluators":
@@ -22,5 +21,6 @@ def queue(task_id: int, work: Work) -> dict[int, bool]:
         return me in result.verdicts if work == "second" else bool(result.verdicts)
 
     with reading() as session:
+        me = names.mine(session)
         drawn = sample(session, task_id, loading.plan_of(session, task_id))
     return {each.id: done(each) for each in drawn if each.needs_label}

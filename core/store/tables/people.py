@@ -8,6 +8,15 @@ from core.store.columns import now, text_field
 from core.store.tables.base import Row, owner, table_args
 
 
+class NameRow(SQLModel, table=True):
+    """How the workspace spells a person's name, with or without sign-in: see core.store.names."""
+
+    __tablename__ = "names"
+
+    key: str = text_field(primary_key=True)
+    name: str = text_field()
+
+
 class PersonRow(Row, table=True):
     __tablename__ = "person"
     __table_args__ = table_args()
