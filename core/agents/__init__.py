@@ -18,6 +18,8 @@ from core.agents.keys import lift_keys, possible_keys
 from core.agents.outputs import Outputs
 from core.agents.preset import Preset
 from core.agents.presets import PRESETS
+from core.agents.request_parts import request_fields, session_path, with_variable
+from core.agents.sessions import Carried, carried, may_refuse_session
 from core.agents.stored import (
     AGENTS,
     AgentVersion,
@@ -33,13 +35,22 @@ from core.agents.stored import (
     listed,
     on_model,
     requests_per_minute,
+    restore,
     save,
     version,
     versions,
 )
-from core.agents.suggestions import ReplyField, is_good_reply, reply_fields, suggested
+from core.agents.suggestions import (
+    ReplyField,
+    header_fields,
+    is_good_reply,
+    reply_fields,
+    session_ids,
+    settled_pieces,
+    suggested,
+)
 from core.agents.task_file import from_task_file, to_task_file
-from core.agents.trial import Trial, read_card, reread, try_agent
+from core.agents.trial import Trial, read_card, reread, start_trial, try_agent
 
 __all__ = [
     "AGENTS",
@@ -49,6 +60,7 @@ __all__ = [
     "AgentClient",
     "AgentVersion",
     "Card",
+    "Carried",
     "Connection",
     "Marks",
     "Outputs",
@@ -61,6 +73,7 @@ __all__ = [
     "access",
     "body_fields",
     "by_reference",
+    "carried",
     "check",
     "copy",
     "create",
@@ -68,11 +81,13 @@ __all__ = [
     "free_name",
     "from_curl",
     "from_task_file",
+    "header_fields",
     "is_good_reply",
     "key_names",
     "latest",
     "lift_keys",
     "listed",
+    "may_refuse_session",
     "on_model",
     "overridden",
     "possible_keys",
@@ -82,13 +97,20 @@ __all__ = [
     "read_fields",
     "read_pairs",
     "reply_fields",
+    "request_fields",
     "requests_per_minute",
     "reread",
+    "restore",
     "save",
+    "session_ids",
+    "session_path",
+    "settled_pieces",
+    "start_trial",
     "suggested",
     "to_task_file",
     "try_agent",
     "version",
     "versions",
+    "with_variable",
     "write_pairs",
 ]

@@ -64,6 +64,8 @@ class Connection(Spec):
     body: JsonValue = None
     inputs: tuple[str, ...] = ()
     output: Outputs = Outputs()
+    #: What {{session}} is until the agent has given an id. With None, its field is left out.
+    first_session: str | int | None = None
     marks: Marks = Marks()
     model: str | None = None
     prompt: str | None = None
@@ -113,6 +115,10 @@ class Connection(Spec):
         """The agent keeps the history, so an interrupted conversation must start again."""
         templates = [self.url, dict(self.service.query), self.header_templates, self.body_template]
         return not {"session", "visitor"}.isdisjoint(variables_in(templates))
+
+    @property
+    def resends_history(self) -> bool:
+        return not {"messages", "history"}.isdisjoint(variables_in([self.url, self.headers, self.body_template]))
 
     @property
     def rules(self) -> tuple[Rule, ...]:

@@ -3,22 +3,30 @@
 import base64
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from core.agents import paths, shell
 from core.agents.body import read_json
 from core.agents.connection import Connection, read_connection
 from core.agents.keys import lift_keys
 from core.agents.presets import PRESETS
+from core.agents.request_parts import (
+    SESSION_NAME,
+    SYSTEM_PROMPT_NAME,
+    guess_marks,
+    guess_session,
+    is_system_message,
+    parts_of,
+    request_fields,
+    with_parts,
+)
 from core.agents.sending import FORM
 from core.errors import AssayError
 from core.llm import MAIN_KEY
 from core.llm.frames import parsed
 from core.translations import msg
-
-SESSION_NAME = re.compile(r"(session|conversation|chat|thread|dialog)_?id|sid|session", re.IGNORECASE)
 
 _OPTIONS = {
     "header": "-H --header",
@@ -40,11 +48,12 @@ _TAKES_VALUE = {flag: name for name, flags in _OPTIONS.items() for flag in flags
 _NOT_OURS_TO_SEND = re.compile(r"sec-.*|content-length|accept-encoding|host|connection|priority|te|pragma|dnt|:.*")
 # What documentation puts where the key goes.
 _PLACEHOLDER = re.compile(r"\$\{?[A-Z][A-Z_ a-z]*\}?|\{.*\}|<.*>|%\w+%|your[\w -]*|(\w+-)?[x*.]{3,}", re.IGNORECASE)
-_MARKED = {
-    "model": re.compile(r"(llm_?)?model(_?(name|id))?|llm", re.IGNORECASE),
-    "prompt": re.compile(r"(sys(tem)?_?)?prompt|system(_?message)?|instructions?", re.IGNORECASE),
-}
-_QUERY_NAMES = "query question q prompt input user_input message msg content text ask inputs"
+#: The likeliest first. Beside any other of them, `prompt` is the system prompt.
+_QUERY_NAMES = "query question q input message msg utterance content text ask inputs prompt"
+_ONE_TIME_NAME = re.compile(
+    r"(x-)?((request|message|trace|responseChatItem)[-_]?id|idempotency[-_]?key)", re.IGNORECASE
+)
+_INSTRUCTION = re.compile(r"\s*(you are an? |you're an? |act as |你是一|你是个)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -53,6 +62,8 @@ class Pasted:
     keys: dict[str, str]
     #: The query that the command held, for a test message.
     query: str
+    #: What the request's fields held in the command, by their labels, for undoing a guess.
+    original: dict[str, Any] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"Pasted({self.connection!r})"
@@ -62,16 +73,13 @@ def from_curl(command: str) -> Pasted:
     url, method, headers, body = _request(_options(command))
     fields = {"url": url, "method": method, "headers": headers, "body": body}
     literal, keys = lift_keys(read_connection(fields))
-    address, _mark, query_text = literal.url.partition("?")
-    request, query, output = _with_variables({"body": literal.body, "url": dict(parse_qsl(query_text, True))})
-    if request["url"]:
-        address += "?" + urlencode(request["url"], quote_via=quote, safe="{}")
-    connection = read_connection(literal.model_dump() | {"url": address, "body": request["body"], "output": output})
+    request, query, sessions = _with_variables(parts_of(literal))
+    connection = read_connection(with_parts(literal, request) | guess_session(sessions, {}))
     connection = read_connection(
-        connection.model_dump() | {"inputs": connection.unknown_variables, "marks": _marks(connection.body)}
+        connection.model_dump() | {"inputs": connection.unknown_variables, "marks": guess_marks(connection.body)}
     )
     keys = {name: key for name, key in keys.items() if not _PLACEHOLDER.fullmatch(key)}
-    return Pasted(_as_preset(connection) or connection, keys, query)
+    return Pasted(_as_preset(connection) or connection, keys, query, request_fields(literal))
 
 
 def _options(command: str) -> dict[str, list[str]]:
@@ -122,9 +130,9 @@ def _request(options: dict[str, list[str]]) -> tuple[str, str, dict[str, str], A
     return url, (options["method"] or ["POST" if data else "GET"])[-1].upper(), headers, body
 
 
-def _with_variables(request: Any) -> tuple[Any, str, dict[str, str]]:
-    """Put variables where the query, the history and the session id seem to go."""
-    query, output, texts = "", {}, []
+def _with_variables(request: Any) -> tuple[Any, str, dict[paths.Place, Any]]:
+    """Put variables where the query, the history and the session id seem to go. Give the query and ids that go."""
+    query, sessions, texts = "", {}, []
     for place, value in list(paths.walk(request)):
         name = str(place[-1]) if place else ""
         if paths.at(request, place) is not value:
@@ -135,33 +143,25 @@ def _with_variables(request: Any) -> tuple[Any, str, dict[str, str]]:
         elif isinstance(value, list) and name in ("messages", "input") and (last := _last_user_text(value)):
             standing = [item for item in value if paths.at(item, ("role",)) in ("system", "developer")]
             request, query = paths.replaced(request, place, [*standing, "{{messages}}"]), last
-        elif SESSION_NAME.fullmatch(name) and not isinstance(value, dict | list):
-            request = paths.replaced(request, place, "{{session}}")
-            if not value or isinstance(value, int):
-                # An id that starts empty is one that the server hands out.
-                output["session"] = f"$..{name}"
-        elif re.fullmatch(r"(request|message|trace|responseChatItem)_?id", name, re.IGNORECASE) and isinstance(
-            value, str
-        ):
+        elif _is_session(place, value):
+            request, sessions[place] = paths.replaced(request, place, "{{session}}"), value
+        elif _ONE_TIME_NAME.fullmatch(name) and isinstance(value, str):
             request = paths.replaced(request, place, "{{uuid}}")
-        elif isinstance(value, str) and "{{" not in value:
+        elif isinstance(value, str) and "{{" not in value and place[0] in ("body", "query"):
             texts.append((place, value))
     if texts and not query and not re.search(r"\{\{\s*(query|messages)", str(request)):
-        place, query = min(texts, key=lambda text: _unlikeness(*text))
+        place, query = min(texts, key=lambda text: _unlikeness(request, *text))
         request = paths.replaced(request, place, "{{query}}")
-    return request, query, output
+    return request, query, sessions
 
 
-def _marks(body: Any) -> dict[str, str]:
-    """The fields that seem to hold the model and the system prompt, so that a task can compare others."""
-    marks: dict[str, str] = {}
-    for place, value in paths.walk(body):
-        if place and isinstance(value, str) and "{{" not in value:
-            is_system = place[-1] == "content" and paths.at(body, (*place[:-1], "role")) in ("system", "developer")
-            for mark, names in _MARKED.items():
-                if names.fullmatch("system" if is_system else str(place[-1])):
-                    marks.setdefault(mark, paths.spelled(place))
-    return marks
+def _is_session(place: paths.Place, value: Any) -> bool:
+    if len(place) < 2 or isinstance(value, dict | list | bool) or "{{secret" in str(value):
+        return False
+    name = str(place[-1])
+    # A field named `conversation` may as well hold the text.
+    is_text = not name.lower().endswith("id") and (" " in str(value) or not str(value).isascii())
+    return place[0] == "path" or (bool(SESSION_NAME.fullmatch(name)) and not is_text)
 
 
 def _last_user_text(messages: list[Any]) -> str | None:
@@ -170,10 +170,18 @@ def _last_user_text(messages: list[Any]) -> str | None:
     return text if paths.at(last, ("role",)) == "user" and isinstance(text, str) else None
 
 
-def _unlikeness(place: paths.Place, value: str) -> tuple[int, bool, int]:
-    names, name = _QUERY_NAMES.split(), str(place[-1]).lower()
+def _unlikeness(request: Any, place: paths.Place, value: str) -> tuple[bool, float, bool, int]:
+    names, name = _QUERY_NAMES.split(), re.sub(r"[-_]", "", str(place[-1]).lower())
+    is_system = is_system_message(request, place) or any(SYSTEM_PROMPT_NAME.fullmatch(str(part)) for part in place)
+    plain_name = re.sub(r"^(user|chat|human)|(?<=.)text$", "", name)
+    rank: float = names.index(plain_name) if plain_name in names else len(names)
+    if rank < len(names) and name.startswith("user"):
+        rank = 0
+    if rank < len(names) and (not value or _INSTRUCTION.match(value)):
+        # An example with a question in it says more than a name does.
+        rank = len(names) - 0.5
     like_a_sentence = " " in value or not value.isascii()
-    return names.index(name) if name in names else len(names), not like_a_sentence, -len(value)
+    return is_system, rank, not like_a_sentence, -len(value)
 
 
 def _as_preset(connection: Connection) -> Connection | None:
@@ -201,8 +209,8 @@ def _as_preset(connection: Connection) -> Connection | None:
     try:
         sent = read_connection(fields).body_template
         # Constants such as a temperature, or Dify's inputs, go on being sent.
-        kept = {field: value for field, value in body.items() if field not in sent or isinstance(sent[field], dict)}
-        kept = {field: value for field, value in kept.items() if value not in ({}, [], "", None)}
+        kept = {part: value for part, value in body.items() if part not in sent or isinstance(sent[part], dict)}
+        kept = {part: value for part, value in kept.items() if value not in ({}, [], "", None)}
         kept.pop("previous_response_id", None)
         made = read_connection(fields | {"parameters": kept})
     except AssayError:

@@ -1,11 +1,12 @@
 """Output fields: the paths that a user gives, and the rules that they stand for."""
 
 from dataclasses import replace
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from core.agents import paths
+from core.agents.pieces import Pieces
 from core.agents.preset import Preset
 from core.agents.rules import Paths, Rule, complete, error
 from core.agents.values import says_it_failed
@@ -58,8 +59,8 @@ class Outputs(BaseModel):
     fields: dict[str, str] = {}
     #: In a stream: the events that hold the answer, separated by spaces.
     event: str = ""
-    #: In a stream: whether a frame holds the next piece of the answer, or all of it so far.
-    pieces: Literal["append", "replace"] = "append"
+    #: In a stream: whether the frames are pieces of the answer, or the last holds all of it. `auto` looks each time.
+    pieces: Pieces = "append"
     #: In a stream: the event or text that ends it, or a path that is then true.
     end: str = ""
 
@@ -79,7 +80,7 @@ class Outputs(BaseModel):
             replace(rule, take={slot: path for slot, path in rule.take.items() if slot not in taken})
             for rule in preset.rules
         ]
-        append = self.pieces == "append"
+        append, repeats = self.pieces != "replace", self.pieces != "append"
         if self.error:
             rules.append(Rule({"error_if_set": self.error}))
         if not preset.rules:
@@ -94,9 +95,9 @@ class Outputs(BaseModel):
         if self.reasoning:
             rules.append(Rule({"reasoning": self.reasoning}, append=append))
         if self.context:
-            rules.append(Rule(_PASSAGE, each=self.context, key="" if append else "$"))
+            rules.append(Rule(_PASSAGE, each=self.context, key="$" if repeats else ""))
         if self.tool_calls:
-            rules.append(Rule(_TOOL, each=self.tool_calls, key="id" if append else "$"))
+            rules.append(Rule(_TOOL, each=self.tool_calls, key="$" if repeats else "id"))
         if self.tokens:
             rules.append(Rule(_USAGE, each=self.tokens))
         if self.end:

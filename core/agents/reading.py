@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from core.agents import paths, plain
 from core.agents.connection import Connection
+from core.agents.pieces import counted
 from core.agents.rules import LAST, Paths, Rule
 from core.agents.values import as_text, is_error, passage, tool_call
 from core.answers import Answer, Passage, Question, ToolCall
@@ -126,8 +127,7 @@ class Reading:
             pieces = plain.json_pieces(frames) if "json" in reader.slots else plain.plain_pieces(frames)
             if pieces:
                 self._note_token(frames[0])
-            pieces = pieces if output.pieces == "append" else [*filter(None, pieces)][-1:]
-            return self._joined(pieces) if pieces else None
+            return self._joined(counted(pieces, output.pieces)) if pieces else None
         if reader.preset.read_answer and not output.answer:
             text = reader.preset.read_answer(self._frames, self._question)
             return text and self._joined([text])
@@ -200,7 +200,12 @@ class Reading:
         return CallError(kind, msg("The reply holds an error: {said}", said=said))
 
     def _text(self, slot: str, between: str = "") -> str:
-        texts = (self._joined(found, between) for found in self._values[slot].values())
+        output, items = self._reader.output, list(self._values[slot].values())
+        is_stream = self._last is not None and self._last.form != "whole"
+        # Under `replace` the slot holds only the last frame's, and a preset's own rules know their service.
+        if is_stream and output.pieces != "replace" and slot in ("answer", "reasoning") and getattr(output, slot):
+            items = [counted([*map(as_text, found)], output.pieces) for found in items]
+        texts = (self._joined(found, between) for found in items)
         return "\n\n".join(filter(None, texts))
 
     def _joined(self, found: list[Any], between: str = "") -> str:

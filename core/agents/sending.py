@@ -60,6 +60,12 @@ class Sender:
         }
         return Request(self._connection.method, URL(url, encoded=True), headers, self._body_text(values))
 
+    def session(self, question: Question) -> str | int | None:
+        """The id that the request holds for its conversation, if it holds one."""
+        if not self._connection.holds_session:
+            return None
+        return question.server_session if self.server_names_session else question.session
+
     def _body_text(self, values: Values) -> str | None:
         if self._body is None:
             return None
@@ -75,7 +81,8 @@ class Sender:
             for role, text in zip(("user", "assistant"), turn, strict=True)
         ]
         ours = question.session or str(uuid4())
-        theirs = _UNSET if question.server_session is None else question.server_session
+        known = (question.server_session, self._connection.first_session, _UNSET)
+        theirs = next(session for session in known if session is not None)
         return {
             **{name: question.inputs.get(name) or "" for name in self._connection.inputs},
             **self._keys,

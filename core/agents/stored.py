@@ -161,6 +161,19 @@ def save(
 
 
 @requires(Role.ADMIN)
+def restore(agent_id: int, number: int, note: str = "") -> AgentVersion:
+    """Save an old version as the next one. It uses the keys that are stored for its own host, if there are any."""
+    with database.writing() as session:
+        agent = AGENTS.get(session, agent_id, lock=True)
+        connection = _numbered(session, agent, number).connection
+        if connection.model_id not in (None, llm.DEFAULT_MODEL_ID):
+            llm.MODELS.get(session, connection.model_id or 0)
+        missing = {*connection.key_names} - {*keyring.key_names(agent.sealed_keys, connection.url)}
+        AGENTS.label(session, agent, agent.name, agent.description)
+        return _store(session, agent, connection, dict.fromkeys(missing, ""), note)
+
+
+@requires(Role.ADMIN)
 def copy(agent_id: int) -> AgentVersion:
     """The latest version under a new name, with its keys."""
     with database.writing() as session:

@@ -3,13 +3,13 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any, Literal
+from typing import Any
 
 from core.agents import paths, plain
 from core.agents.connection import Connection
-from core.agents.curl import SESSION_NAME
-from core.agents.outputs import Outputs
+from core.agents.outputs import HEADER, Outputs
+from core.agents.pieces import Pieces, counted, guess_pieces
+from core.agents.request_parts import SESSION_NAME, parts_of, session_names, session_path
 from core.agents.trial import Trial
 from core.agents.values import CODE_NAME, ERROR_NAME, is_error, says_it_failed
 from core.llm.frames import Frame, parsed
@@ -20,6 +20,8 @@ MOST_FIELDS = 200
 _ANSWER_NAMES = ("answer", "reply", "output_text", "content", "text", "response", "output", "result", "delta", "token")
 _ABOUT_SOMETHING_ELSE = re.compile(r"reason|think|thought|source|doc|context|referen|passage|tool|error|debug|history")
 _ENDINGS = re.compile(r"\[DONE\]|\[END\]|.*(done|end|finish|finished|complete|completed|stop)", re.IGNORECASE)
+#: What a service calls the session of all who named none.
+_SHARED_ID = re.compile(r"|0|null|none|default.*|anonymous", re.IGNORECASE)
 _OTHERS = {
     "context": re.compile(r"contexts?|passages|sources|documents|docs|references|chunks|retriever_resources"),
     "tool_calls": re.compile(r"tool_?calls", re.IGNORECASE),
@@ -38,7 +40,7 @@ class ReplyField:
     is_text: bool
     #: The event that holds it, where other events use the same path.
     event: str = ""
-    pieces: Literal["append", "replace"] = "append"
+    pieces: Pieces = "append"
 
     @property
     def as_answer(self) -> dict[str, str]:
@@ -47,22 +49,47 @@ class ReplyField:
 
 def reply_fields(trial: Trial) -> list[ReplyField]:
     """The likeliest answer first."""
-    seen: dict[paths.Place, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
+    seen: dict[paths.Place, list[tuple[str, Any]]] = defaultdict(list)
     for frame in trial.frames:
         for place, value in paths.walk(frame.data):
             # An error field is null in a good reply, and must still be there to pick.
             is_field = place and (value is not None or ERROR_NAME.fullmatch(str(place[-1])))
             if is_field and (place in seen or len(seen) < 20 * MOST_FIELDS):
-                seen[place][_event(frame)].append(value)
+                seen[place].append((_event(frame), value))
     texts = _text_frames(trial)
     for frame, piece in zip(texts, plain.plain_pieces(texts), strict=False):
-        seen[()][frame.event].append(piece)
+        seen[()].append((frame.event, piece))
+    is_stream = any(frame.form != "whole" for frame in trial.frames)
     fields = [
-        _field(place, event if len(events) > 1 else "", values)
-        for place, events in seen.items()
-        for event, values in events.items()
+        _field(place, event, values, is_stream)
+        for place, found in seen.items()
+        for event, values in _by_event(found).items()
     ]
     return sorted(fields, key=lambda field: _unlikeness(field, trial.question.query))[:MOST_FIELDS]
+
+
+def header_fields(trial: Trial) -> list[ReplyField]:
+    return [ReplyField(HEADER + name, name, value, True) for name, value in trial.headers.items()]
+
+
+def session_ids(trial: Trial) -> list[ReplyField]:
+    """The fields and headers of a reply that seem to hold its session id. Those named as in the request come first."""
+    asked = {_bare(name) for name in session_names(trial.connection)} if trial.connection else set()
+    found = [
+        field
+        for field in (*reply_fields(trial), *header_fields(trial))
+        if (_bare(field.name) in asked or SESSION_NAME.fullmatch(field.name))
+        and (field.is_text or field.sample.isdecimal())
+        and not _SHARED_ID.fullmatch(field.sample)
+    ]
+    return sorted(found, key=lambda field: _bare(field.name) not in asked)
+
+
+def settled_pieces(trial: Trial, output: Outputs) -> Pieces:
+    """What this reply shows a stream's frames to be, where an earlier one left that open."""
+    same = (field for field in reply_fields(trial) if (field.path, field.event) == (output.answer, output.event))
+    is_open = output.pieces == "auto" and any(frame.form != "whole" for frame in trial.frames)
+    return next((field.pieces for field in same), output.pieces) if is_open else output.pieces
 
 
 def is_good_reply(trial: Trial) -> bool:
@@ -91,9 +118,19 @@ def suggested(trial: Trial, connection: Connection) -> Outputs:
         # A usage object holds the input and output tokens as well as the total.
         path = next((field.path for field in named if field.name.endswith("usage")), named[0].path if named else "")
         guesses[name] = getattr(output, name) or path
-    if "session" in connection.variables and (not output.session or output.session.startswith("$..")):
-        ids = (field for field in fields if SESSION_NAME.fullmatch(field.name))
-        guesses["session"] = next((field.path for field in ids if field.sample != trial.question.session), "")
+    if guesses.get("pieces") == "replace" and any(
+        field.path == guesses["reasoning"] and field.pieces == "append" for field in fields if field.path
+    ):
+        # The last frame repeats the answer, but not the reasoning.
+        guesses["pieces"] = "auto"
+    if "session" in connection.variables and (
+        output.session in ("", session_path(connection)) or output.session[:3] == "$.."
+    ):
+        ids = session_ids(trial)
+        # A path of the URL can't wait for the agent's id.
+        in_path = "{{session}}" in parts_of(connection)["path"].values()
+        is_ours = in_path or any(field.sample == trial.question.session for field in ids)
+        guesses["session"] = ids[0].path if ids and not is_ours else ""
     guesses["end"] = output.end or _ending(trial.frames[-1])
     return Outputs.model_validate(output.model_dump() | guesses)
 
@@ -119,16 +156,27 @@ def _text_frames(trial: Trial) -> list[Frame]:
     return [] if all(isinstance(frame.data, dict | list) for frame in frames) else frames
 
 
-def _field(place: paths.Place, event: str, values: list[Any]) -> ReplyField:
+def _bare(name: str) -> str:
+    return re.sub(r"^x-|[-_]", "", name.lower())
+
+
+def _by_event(found: list[tuple[str, Any]]) -> dict[str, list[Any]]:
+    """A field's values under each event. Under no event's name stand all of them, as a path alone would read them."""
+    events: dict[str, list[Any]] = defaultdict(list)
+    for event, value in found:
+        events[event].append(value)
+    everything = {"": [value for _event, value in found]}
+    return everything if len(events) == 1 else events | everything if "" in events else events
+
+
+def _field(place: paths.Place, event: str, values: list[Any], is_stream: bool) -> ReplyField:
     path, name = paths.spelled(place) if place else "", next((p for p in reversed(place) if isinstance(p, str)), "")
     if place and isinstance(place[-1], int) and not isinstance(values[0], str):
         name = ""
     if not all(isinstance(value, str) for value in values):
         return ReplyField(path, name, json_text(values[-1])[:200], False, event)
-    texts = [text for text in values if text] or [""]
-    if len(texts) > 1 and all(later.startswith(earlier) for earlier, later in pairwise(texts)):
-        return ReplyField(path, name, texts[-1], True, event, "replace")
-    return ReplyField(path, name, "".join(texts), True, event)
+    pieces = guess_pieces(values) if is_stream else "append"
+    return ReplyField(path, name, "".join(counted(values, pieces)), True, event, pieces)
 
 
 def _unlikeness(field: ReplyField, query: str) -> tuple[bool, bool, int, int]:

@@ -1,6 +1,8 @@
 """Trying a connection out, saved or not."""
 
+import asyncio
 from collections.abc import Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,7 +19,7 @@ from core.answers import Answer, EarlierTurn, Question
 from core.caller import Role
 from core.llm import Access, CallError, Fault
 from core.llm.frames import Frame
-from core.llm.masking import SHORTEST_REAL_KEY, Masker, shortened
+from core.llm.masking import MASK, SHORTEST_REAL_KEY, Masker, shortened
 from core.translations import msg
 
 
@@ -31,6 +33,15 @@ class Trial:
     error: CallError | None
     exchange: dict[str, Any]
     frames: list[Frame]
+    #: As it was sent.
+    connection: Connection | None = None
+
+    @property
+    def headers(self) -> dict[str, str]:
+        """The reply's, without those that are masked."""
+        return {
+            name: text for name, text in self.exchange.get("reply", {}).get("headers", {}).items() if MASK not in text
+        }
 
     def follow_up(self, query: str, inputs: Mapping[str, str]) -> Question:
         """The next turn. After an error it takes this one's place."""
@@ -41,25 +52,34 @@ class Trial:
         return replace(asked, history=history, server_session=self.answer.server_session)
 
 
-@requires(Role.ADMIN)
 def try_agent(
     connection: Connection, question: Question, *, agent_id: int | None = None, keys: Mapping[str, str] | None = None
 ) -> Trial:
     """`keys` were just typed, and go before the agent's stored ones."""
+    return start_trial(connection, question, agent_id=agent_id, keys=keys).result()
+
+
+@requires(Role.ADMIN)
+def start_trial(
+    connection: Connection, question: Question, *, agent_id: int | None = None, keys: Mapping[str, str] | None = None
+) -> Future[Trial]:
+    """The same without waiting. Cancelling the future ends the call."""
     connection, access = _prepared(connection, agent_id, keys)
     masker, frames = Masker(access.keys.values(), SHORTEST_REAL_KEY), list[Frame]()
 
-    async def ask() -> Answer:
-        async with AgentClient(connection, access, watch=frames.append) as client:
-            return await client.ask(question)
+    def masked() -> list[Frame]:
+        return [frame._replace(data=masker.value(frame.data), text=masker.text(frame.text)) for frame in frames]
 
-    try:
-        answer, error = loop.run(ask()), None
-    except CallError as failure:
-        answer, error = None, failure
-    exchange = (answer.exchange if answer else error and error.exchange) or {}
-    masked = [frame._replace(data=masker.value(frame.data), text=masker.text(frame.text)) for frame in frames]
-    return Trial(question, connection.output, answer, error, exchange, masked)
+    async def ask() -> Trial:
+        try:
+            async with AgentClient(connection, access, watch=frames.append) as client:
+                answer, error = await client.ask(question), None
+        except CallError as failure:
+            answer, error = None, failure
+        exchange = (answer.exchange if answer else error and error.exchange) or {}
+        return Trial(question, connection.output, answer, error, exchange, await asyncio.to_thread(masked), connection)
+
+    return loop.submit(ask())
 
 
 def reread(trial: Trial, connection: Connection) -> Trial:
@@ -70,6 +90,7 @@ def reread(trial: Trial, connection: Connection) -> Trial:
     raw = trial.exchange["reply"]["body"]
     reading = Reading(Reader(connection, Masker(())), trial.question, lambda text: shortened(text or raw, 450))
     try:
+        reading.headers(trial.headers)
         for frame in trial.frames:
             reading.feed(frame)
         answer = reading.answer()

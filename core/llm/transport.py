@@ -51,8 +51,8 @@ def json_text(value: Any) -> str:
 class Response:
     """One attempt's reply, read within the size limit and remembered for the exchange."""
 
-    def __init__(self, request: Request, masker: Masker) -> None:
-        self._request, self._masker = request, masker
+    def __init__(self, request: Request, masker: Masker, *, shows_headers: bool = False) -> None:
+        self._request, self._masker, self._shows_headers = request, masker, shows_headers
         self._pieces: list[str] = []
         self._reply: aiohttp.ClientResponse | None = None
         self.sent_at = monotonic()
@@ -108,12 +108,17 @@ class Response:
         if self._reply:
             body = _kept(mask("".join(self._pieces)), KEPT_REPLY)
             exchange["reply"] = {"status": self._reply.status, "content_type": mask(self.content_type), "body": body}
+            if self._shows_headers:
+                exchange["reply"]["headers"] = {
+                    mask(name): _shown_header(name, mask(value)) for name, value in self.headers.items()
+                }
         return exchange
 
 
 class Transport:
     """Make it on the loop. `impatient` is for someone who waits at a screen: one attempt, whatever comes.
 
+    Only then does an exchange keep the reply's headers.
     `codes` are the service's own error codes, and `pace` the seconds to keep between requests after a rate limit.
     """
 
@@ -132,7 +137,7 @@ class Transport:
         self._access, self._stop, self._codes, self._pace = access, stop, codes, pace
         self._seconds = min(timeout or settings().max_reply_seconds, settings().max_reply_seconds)
         self._retries, self._patience = (0, 0) if impatient else (retries, PATIENCE_SECONDS)
-        self._masker = Masker(access.keys.values())
+        self._masker, self._impatient = Masker(access.keys.values()), impatient
         # Services count by account, so another key at the same address is another endpoint.
         self._limiter = limiter_for((endpoint, hash(access.keys.get(MAIN_KEY))))
         self._routes: dict[tuple[str, str | None, int | None], tuple[str | None, ssl.SSLContext | bool]] = {}
@@ -153,7 +158,7 @@ class Transport:
         while True:
             await loop.turn()
             await self._limiter.enter(self._access, self._estimate(request), self._stop)
-            response = Response(request, self._masker)
+            response = Response(request, self._masker, shows_headers=self._impatient)
             try:
                 result = await self._attempt(request, response, read)
                 self._limiter.succeeded()

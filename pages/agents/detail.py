@@ -23,15 +23,30 @@ def show(agent_id: int) -> None:
         if may(Role.ADMIN):
             _actions(agent)
     connection, past = tabs.tabs("agent", {"connection": _("Connection"), "versions": _("Versions")}).values()
+    with past:
+        history(f"agent:{agent_id}:history", versions, _as_text)
+        _one_version(versions)
+    # Last, since Debug may wait for a reply.
     with connection:
         if not may(Role.ADMIN):
             st.code(_as_text(agent), language="yaml", wrap_lines=True)
-        elif editor(f"agent:{agent_id}", agent):
+        elif editor(f"agent:{agent_id}", versions):
             st.rerun()
-    with past:
-        history(f"agent:{agent_id}:history", versions, _as_text)
-        with st.expander(_("The latest version, as a task file holds it")):
-            st.code(_as_text(agent), language="yaml", wrap_lines=True)
+
+
+def _one_version(versions: list[agents.AgentVersion]) -> None:
+    latest, by_number = versions[0], {version.number: version for version in versions}
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        key = f"agent:{latest.agent_id}:open:{latest.number}"
+        number = st.selectbox(_("Open a version"), by_number, format_func="v{}".format, key=key, width=160)
+        is_other = by_number[number].connection != latest.connection
+        restoring = is_other and may(Role.ADMIN) and st.button(_("Restore as a new version"), icon=":material/history:")
+    if restoring:
+        with refusals.shown():
+            saved = agents.restore(latest.agent_id, number, _("Restored from v{number}", number=number))
+            refusals.toast_next(_("Saved “{name}”, version {number}.", name=saved.name, number=saved.number))
+            st.rerun()
+    st.code(_as_text(by_number[number]), language="yaml", wrap_lines=True)
 
 
 def _actions(agent: agents.AgentVersion) -> None:

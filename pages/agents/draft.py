@@ -1,52 +1,42 @@
-"""An agent while it is being edited. It outlives its widgets, so hiding a field loses nothing."""
+"""An agent while it is being edited: the values of its form, and the connection that they make."""
 
 import json
 import re
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
-from uuid import uuid4
 
-import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
-
-from core import agents
+from core import agents, llm, templating
 from core.agents import Ability, Connection, Profile
 from core.errors import AssayError
 from core.translations import msg
+from pages.widgets.forms import Form
 
 #: Offered beside the presets.
 STORED_MODEL = "stored-model"
 STARTING_BODY = {"query": "{{query}}"}
 ABILITIES = ("tools", "skills", "sub_agents")
+#: The fields that a request is written in.
+REQUEST = ("url", "headers", "body", "parameters")
 
 
-@dataclass
 class Draft:
-    values: dict[str, Any]
-    start: dict[str, Any]
-    #: The stored version that it started from.
-    base: agents.AgentVersion | None = None
-    #: Typed or pasted, and not saved yet. They never go back to the browser.
-    keys: dict[str, str] = field(default_factory=dict, repr=False)
-    trials: list[agents.Trial] = field(default_factory=list)
-    _id: str = field(default_factory=lambda: uuid4().hex[:8])
-    _revisions: Counter[str] = field(default_factory=Counter)
+    """It is made anew in each run. `Form` keeps the values."""
 
-    @classmethod
-    def of(cls, base: agents.AgentVersion | None) -> "Draft":
-        blank = Connection(url="http://localhost", body=dict(STARTING_BODY))
-        values = values_of(base.connection) if base else values_of(blank) | {"url": ""}
-        values |= {
-            "name": base.name if base else "",
-            "description": base.description if base else "",
-            "rate": agents.requests_per_minute(base.agent_id) if base else None,
-        }
-        return cls(values | {"note": "", "message": ""}, values, base)
+    def __init__(self, name: str, versions: Sequence[agents.AgentVersion] = ()) -> None:
+        """`versions` are those of a saved agent, newest first."""
+        number = Form(name).base(versions[0].number) if versions else None
+        #: The stored version that it started from.
+        self.base = next((version for version in versions if version.number == number), None)
+        self.start = _starting_values(self.base)
+        self.form = Form(name, self.start)
+        #: As the model picker has it.
+        self.model_id: int | None = None
+        #: The names of the stored keys that are to be erased.
+        self.erased: list[str] = []
 
     def __getitem__(self, name: str) -> Any:
-        return self.values[name]
+        return self.form[name]
 
     @property
     def agent_id(self) -> int | None:
@@ -56,33 +46,50 @@ class Draft:
     def preset(self) -> agents.Preset:
         return agents.PRESETS["openai-chat" if self["preset"] == STORED_MODEL else self["preset"]]
 
-    def key(self, name: str) -> str:
-        """A widget's key. It changes when the program sets the value, which is how a widget comes to show it."""
-        return f"draft:{self._id}:{name}:{self._revisions[name]}"
-
     def set(self, **values: Any) -> None:
-        self._revisions.update(name for name, value in values.items() if self.values.get(name) != value)
-        self.values |= values
+        for name, value in values.items():
+            self.form.set(name, value)
 
-    def reset(self, name: str) -> None:
-        self._revisions[name] += 1
-
-    def bind(self, widget: Callable[..., Any], name: str, label: str, **options: Any) -> Any:
-        self.values[name] = widget(label, value=self[name], key=self.key(name), **options)
-        return self[name]
-
-    def number(self, parent: DeltaGenerator, name: str, label: str, least: float, **options: Any) -> None:
-        # Given as `value`, a number could never be cleared again.
-        st.session_state.setdefault(self.key(name), self[name])
-        self.values[name] = parent.number_input(label, least, value=None, key=self.key(name), **options)
-
-    @property
-    def is_changed(self) -> bool:
-        return bool(self.keys) or any(self[name] != value for name, value in self.start.items())
+    def change(self, before: Connection, after: Connection) -> None:
+        """Set the fields in which the two differ. The others stay as they were typed."""
+        was = values_of(before)
+        self.set(**{name: value for name, value in values_of(after).items() if value != was[name]})
 
     @property
     def inputs(self) -> tuple[str, ...]:
         return _listed(self["inputs"])
+
+    @property
+    def saved_on_model(self) -> Connection | None:
+        """The saved version's connection, if it was made from the model that is chosen."""
+        is_same = self.base and self.model_id is not None and self.base.connection.model_id == self.model_id
+        return self.base.connection if self.base and is_same else None
+
+    @property
+    def key_names(self) -> list[str]:
+        """Those that the request uses."""
+        written = templating.variables(" ".join(self[name] for name in REQUEST))
+        always = [] if self["preset"] == "http" else [llm.MAIN_KEY]
+        return list(dict.fromkeys([*always, *filter(agents.KEY_VARIABLE.fullmatch, written)]))
+
+    @property
+    def keys(self) -> dict[str, str]:
+        """Those that were typed or pasted for this host. An empty one erases the stored key."""
+        if self["preset"] == STORED_MODEL:
+            return {}
+        held = {name: key for name, key in self.form.keys(self["url"]).items() if name in self.key_names}
+        return dict.fromkeys(self.erased, "") | held
+
+    def required_keys(self) -> dict[str, str]:
+        """The same, but it refuses once if a key that had been entered is gone."""
+        if self["preset"] != STORED_MODEL:
+            self.form.require_keys(self["url"])
+        return self.keys
+
+    def valid_connection(self) -> Connection | None:
+        with suppress(AssayError):
+            return self.connection()
+        return None
 
     def connection(self) -> Connection:
         """Raises AssayError where the form is wrong."""
@@ -92,9 +99,7 @@ class Draft:
             "profile": self._profile(),
         }
         if kind == STORED_MODEL:
-            if self["model_id"] is None:
-                raise AssayError("model_required", msg("Choose a model. A new one needs “Save model” first."))
-            return agents.read_connection(agents.on_model(self["model_id"], self["prompt"]).model_dump() | fields)
+            return agents.read_connection(self._on_model().model_dump() | fields | {"prompt": self["prompt"] or None})
         output = {name: self[f"output.{name}"].strip() for name in agents.Outputs.model_fields}
         fields |= {name: self[name] for name in ("preset", "price_in", "price_out")} | {
             "url": self["url"].strip(),
@@ -102,9 +107,10 @@ class Draft:
             "output": output | {"fields": agents.read_pairs(output["fields"], msg("Further fields"))},
         }
         if kind == "http":
-            marks = {name: self[f"marks.{name}"] or "" for name in ("model", "prompt")}
+            marks = {name: self[f"marks.{name}"] for name in ("model", "prompt")}
             marks["parameters"] = self["marks.parameters"]
-            return agents.read_connection(fields | {"method": self["method"], "body": self.body(), "marks": marks})
+            fields |= {"method": self["method"], "body": self.body(), "marks": marks}
+            return agents.read_connection(fields | {"first_session": json.loads(self["first_session"])})
         fields |= {name: self[name].strip() or None for name in ("model", "prompt") if name in preset.overridable}
         as_usual = preset.streaming == "always" or self["stream"] == (preset.streaming == "default")
         return agents.read_connection(
@@ -118,24 +124,20 @@ class Draft:
 
     def possible_keys(self) -> dict[str, str]:
         """None while the form is wrong."""
-        try:
-            return {} if self["preset"] == STORED_MODEL else agents.possible_keys(self.connection())
-        except AssayError:
-            return {}
+        connection = self.valid_connection()
+        return agents.possible_keys(connection) if connection and connection.model_id is None else {}
 
     def take_key(self, value: str) -> None:
         """Move a value out of the request, and off the page."""
-        if value not in self.possible_keys():
-            return
-        before = self.connection()
-        connection, keys = agents.lift_keys(before, [value])
-        was, now = values_of(before), values_of(connection)
-        self.set(**{name: now[name] for name in ("url", "headers", "body", "parameters") if now[name] != was[name]})
-        self.keys |= keys
-        self.trials = []
-        for name in keys:
-            self.reset(name)
-            self.values.pop(f"typed.{name}", None)
+        if value in self.possible_keys():
+            connection, keys = agents.lift_keys(before := self.connection(), [value])
+            self.change(before, connection)
+            self.form.set(
+                "_original",
+                {label: was for label, was in self.form.get("_original", {}).items() if value not in str(was)},
+            )
+            for name, key in keys.items():
+                self.form.hold(name, connection.url, key)
 
     def body(self) -> Any:
         if self["method"] == "GET":
@@ -143,16 +145,33 @@ class Draft:
         is_json = re.match(r'\s*(\{(?!\{)|["\[｛]|$)', self["body"])
         return agents.read_body(self["body"], self.inputs) if is_json else self["body"]
 
+    def _on_model(self) -> Connection:
+        if self.model_id is None:
+            raise AssayError("model_required", msg("Choose a model. A new one needs “Save model” first."))
+        saved = self.saved_on_model
+        return saved if saved and not self["todays_model"] else agents.on_model(self.model_id)
+
     def _profile(self) -> Profile:
         return Profile(
             prompt=self["profile.prompt"], **{name: _abilities(self[f"profile.{name}"]) for name in ABILITIES}
         )
 
 
+def _starting_values(base: agents.AgentVersion | None) -> dict[str, Any]:
+    blank = Connection(url="http://localhost", body=dict(STARTING_BODY))
+    return (values_of(base.connection) if base else values_of(blank) | {"url": ""}) | {
+        "name": base.name if base else "",
+        "description": base.description if base else "",
+        "rate": agents.requests_per_minute(base.agent_id) if base else None,
+        "note": "",
+        "todays_model": False,
+    }
+
+
 def values_of(connection: Connection) -> dict[str, Any]:
     """As the widgets hold them."""
     return {
-        **connection.model_dump(include={"url", "method", "model_id", "timeout", "retries", "price_in", "price_out"}),
+        **connection.model_dump(include={"url", "method", "timeout", "retries", "price_in", "price_out"}),
         **{name: getattr(connection, name) or "" for name in ("model", "prompt", "bot")},
         **output_values(connection.output),
         **profile_values(connection.profile),
@@ -162,8 +181,9 @@ def values_of(connection: Connection) -> dict[str, Any]:
         "inputs": ", ".join(connection.inputs),
         "parameters": _json(connection.parameters or None),
         "stream": connection.streams,
-        "marks.model": connection.marks.model or None,
-        "marks.prompt": connection.marks.prompt or None,
+        "first_session": json.dumps(connection.first_session, ensure_ascii=False),
+        "marks.model": connection.marks.model,
+        "marks.prompt": connection.marks.prompt,
         "marks.parameters": list(connection.marks.parameters),
     }
 

@@ -1,5 +1,6 @@
 """The form of an agent, with its debug chat beside it."""
 
+from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 import streamlit as st
@@ -7,11 +8,10 @@ import streamlit as st
 from core import agents
 from core.access import may
 from core.caller import Role
-from core.errors import AssayError
 from core.translations import _
-from pages.agents import debug, fields, sections
+from pages.agents import debug, fields, guesses, sections
 from pages.agents.draft import Draft, values_of
-from pages.widgets import refusals, unsaved
+from pages.widgets import refusals
 from pages.widgets.text import escaped
 
 # The form is long, and Save and the debug chat belong with every part of it.
@@ -25,73 +25,83 @@ def new_agent_panel(key: str) -> int | None:
     if not may(Role.ADMIN):
         st.info(_("Only an admin can connect an agent."))
         return None
-    saved = editor(key, None)
+    saved = editor(key)
     return saved.agent_id if saved else None
 
 
 def under_way(key: str) -> bool:
-    draft: Draft | None = st.session_state.get(f"{key}:draft")
-    return draft is not None and draft.is_changed
+    return Draft(key).form.changed
 
 
-def editor(key: str, base: agents.AgentVersion | None) -> agents.AgentVersion | None:
-    """Gives what was saved in this run."""
-    draft: Draft | None = st.session_state.get(f"{key}:draft")
-    if draft is None or (draft.base != base and not draft.is_changed):
-        draft = st.session_state[f"{key}:draft"] = Draft.of(base)
+def editor(key: str, versions: Sequence[agents.AgentVersion] = ()) -> agents.AgentVersion | None:
+    """Gives what was saved in this run, and the caller then reruns. `versions` are a saved agent's, newest first."""
+    draft = Draft(key, versions)
     st.html(KEEP_IN_VIEW)
-    form, side = st.columns([11, 9], gap="medium")
-    with form, unsaved.form(draft.key("form")):
-        _paste(draft)
-        fields.connection(draft)
-        sections.outputs(draft)
-        sections.profile(draft)
-        sections.advanced(draft)
-    with side, st.container(key=f"agent-side:{key}"):
-        saved = _save(draft, base)
-        if base and draft.is_changed and not saved:
-            st.caption(_("There are unsaved changes."))
-        with st.container():
-            _offer_keys(draft)
-        with st.container(border=True):
-            debug.panel(draft)
-    if saved:
-        fresh = Draft.of(saved if base else None)
-        fresh.trials = draft.trials if base else []
-        st.session_state[f"{key}:draft"] = fresh
-        refusals.toast_next(_("Saved “{name}”, version {number}.", name=saved.name, number=saved.number))
-    return saved
+    with draft.form:
+        left, side = st.columns([11, 9], gap="medium")
+        with left:
+            _paste(draft)
+            fields.connection(draft)
+            sections.outputs(draft)
+            sections.profile(draft)
+            sections.advanced(draft)
+        with side, st.container(key=f"agent-side:{key}"):
+            if saved := _save(draft, versions[0] if versions else None):
+                with debug.kept_through_save(draft):
+                    draft.form.clear()
+                refusals.toast_next(_("Saved “{name}”, version {number}.", name=saved.name, number=saved.number))
+                return saved
+            with st.container():
+                _say_what_is_unsaved(draft, versions)
+                _offer_keys(draft)
+            with st.container(border=True):
+                waiting = debug.panel(draft)
+    # The whole form is on the screen before Debug waits for a reply.
+    debug.wait(draft, waiting)
+    return None
+
+
+def _say_what_is_unsaved(draft: Draft, versions: Sequence[agents.AgentVersion]) -> None:
+    if draft.base and draft.base != versions[0]:
+        behind = _(
+            "These changes are to version {old}. Version {new} has been saved since.",
+            old=draft.base.number,
+            new=versions[0].number,
+        )
+        st.warning(behind, icon=":material/warning:")
+    elif draft.base and draft.form.changed:
+        st.caption(_("There are unsaved changes."))
 
 
 def _paste(draft: Draft) -> None:
-    def fill() -> None:
-        if not (command := st.session_state[draft.key("curl")].strip()):
-            return
-        try:
-            pasted = agents.from_curl(command)
-        except AssayError as error:
-            draft.values["refused"] = error
-            return
-        own = ("profile.", "timeout", "retries", "price_")
-        draft.set(**{name: value for name, value in values_of(pasted.connection).items() if not name.startswith(own)})
-        draft.set(message=pasted.query, name=draft["name"] or _suggested_name(pasted.connection))
-        draft.keys, draft.trials = dict(pasted.keys), []
-        # The command holds the key, so it doesn't stay on the page.
-        draft.reset("curl")
-        draft.reset("secret")
-
-    with st.expander(_("Paste a curl command"), expanded=draft.base is None, icon=":material/content_paste:"):
-        with st.form(draft.key("paste"), border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-            st.text_area(
+    form, label = draft.form, _("Paste a curl command")
+    with st.expander(label, draft.base is None, icon=":material/content_paste:", key=form.key("pasted")):
+        with st.form(form.key("paste"), border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+            command = form.field(
+                st.text_area,
+                "curl",
                 _("curl command"),
-                key=draft.key("curl"),
                 height=68,
                 label_visibility="collapsed",
                 placeholder=_("From the agent's documentation, or from a browser's “Copy as cURL”"),
             )
-            st.form_submit_button(_("Fill the form"), on_click=fill)
-        if error := draft.values.pop("refused", None):
-            refusals.show(error)
+            filling = st.form_submit_button(_("Fill the form"))
+        if filling and command.strip():
+            with refusals.shown():
+                _fill(draft, agents.from_curl(command))
+                st.rerun()
+        guesses.in_request(draft)
+
+
+def _fill(draft: Draft, pasted: agents.Pasted) -> None:
+    for name, key in (dict.fromkeys(draft.key_names, "") | pasted.keys).items():
+        draft.form.hold(name, pasted.connection.url, key)
+    own = ("profile.", "timeout", "retries", "price_")
+    draft.set(**{name: value for name, value in values_of(pasted.connection).items() if not name.startswith(own)})
+    # The command holds the key, so it doesn't stay on the page.
+    draft.set(curl="", name=draft["name"] or _suggested_name(pasted.connection))
+    draft.set(_message=pasted.query, _original=pasted.original)
+    debug.forget(draft)
 
 
 def _offer_keys(draft: Draft) -> None:
@@ -103,33 +113,30 @@ def _offer_keys(draft: Draft) -> None:
             )
             kept = _("Versions already saved still show it.") if value in stored else ""
             st.markdown(escaped(f"{offer} {kept}"), width="stretch")
-            key = draft.key(f"offer.{number}.{name}")
+            key = draft.form.key(f"offer.{number}.{name}")
             st.button(_("Treat as a key"), icon=":material/key:", key=key, on_click=draft.take_key, args=(value,))
 
 
 def _save(draft: Draft, latest: agents.AgentVersion | None) -> agents.AgentVersion | None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        draft.bind(st.text_input, "name", _("Agent name"))
+        draft.form.field(st.text_input, "name", _("Agent name"))
         if latest:
-            draft.bind(st.text_input, "note", _("What changed"), placeholder=_("Optional"))
-        saving = st.button(_("Save agent"), type="primary", key=draft.key("save"))
+            draft.form.field(st.text_input, "note", _("What changed"), placeholder=_("Optional"))
+        saving = st.button(_("Save agent"), type="primary", key=draft.form.key("save"))
     if not saving:
         return None
     with refusals.shown():
         connection = draft.connection()
         name = draft["name"].strip() or _suggested_name(connection)
-        keys = {
-            name: key for name, key in draft.keys.items() if name in connection.key_names and not connection.model_id
-        }
+        keys = {name: key for name, key in draft.required_keys().items() if name in connection.key_names}
         common = {"description": draft["description"], "keys": keys, "note": draft["note"]}
-        if draft.base is None:
+        if draft.base is None or latest is None:
             return agents.create(name, connection, requests_per_minute=draft["rate"], **common)
         # After one refusal for someone else's newer version, saving again goes through.
-        edited, draft.base = draft.base, latest
+        known = max(draft.form.get("_told", 0), draft.base.number)
+        draft.set(_told=latest.number)
         rate = draft["rate"] or 0
-        return agents.save(
-            edited.agent_id, connection, name=name, requests_per_minute=rate, based_on=edited.number, **common
-        )
+        return agents.save(latest.agent_id, connection, name=name, requests_per_minute=rate, based_on=known, **common)
     return None
 
 

@@ -4,28 +4,37 @@ from contextlib import suppress
 
 import streamlit as st
 
-from core import agents, llm, templating
+from core import agents, llm
 from core.errors import AssayError
-from core.translations import _
-from pages.agents.draft import STORED_MODEL, Draft
+from core.translations import _, msg
+from pages.agents.draft import STORED_MODEL, Draft, output_values
 from pages.widgets import refusals
-from pages.widgets.forms import Form
+from pages.widgets.code import code_box
 from pages.widgets.model_picker import model_picker
 from pages.widgets.text import escaped
 
 METHODS = ("POST", "GET", "PUT", "PATCH")
+#: What an agent copies from a stored model.
+MODEL_SETTINGS = {
+    "url": msg("Base URL"),
+    "model": msg("Model ID"),
+    "headers": msg("Headers"),
+    "parameters": msg("Extra request fields"),
+    "price_in": msg("Price of a million input tokens"),
+    "price_out": msg("Price of a million output tokens"),
+}
 
 
 def connection(draft: Draft) -> None:
     _service(draft)
     if draft["preset"] == STORED_MODEL:
-        draft.values["model_id"] = model_picker(_("Model"), Form(draft.key("model_id")), "model", draft["model_id"])
-        draft.bind(st.text_area, "prompt", _("System prompt"), height=160)
+        _model(draft)
+        draft.form.field(st.text_area, "prompt", _("System prompt"), height=160)
     elif draft["preset"] == "http":
         _http(draft)
     else:
         _preset(draft)
-    draft.bind(
+    draft.form.field(
         st.text_input,
         "inputs",
         _("Input fields"),
@@ -35,84 +44,96 @@ def connection(draft: Draft) -> None:
 
 
 def headers(draft: Draft) -> None:
-    draft.bind(st.text_area, "headers", _("Headers"), height=68, placeholder="Authorization: Bearer {{secret}}")
+    draft.form.field(st.text_area, "headers", _("Headers"), height=68, placeholder="Authorization: Bearer {{secret}}")
 
 
 def _service(draft: Draft) -> None:
     names = {name: str(preset.name) for name, preset in agents.PRESETS.items()}
     names[STORED_MODEL] = _("A stored model with a system prompt")
     before = draft.preset
-    index = list(names).index(draft["preset"])
-    draft.values["preset"] = st.selectbox(_("Service"), names, index, names.__getitem__, key=draft.key("preset"))
-    if draft.preset is not before:
+
+    def changed() -> None:
+        if draft.preset is before:
+            return
         draft.set(stream=draft.preset.streaming != "optional")
         if draft["url"] in ("", before.url):
             draft.set(url=draft.preset.url)
         if not before.rules:
             # Paths into another service's reply would override the preset's own.
-            draft.set(**{f"output.{name}": "" for name in agents.Outputs.model_fields if name != "pieces"})
-        draft.trials = []
+            draft.set(**output_values(agents.Outputs()))
+
+    draft.form.field(
+        st.selectbox, "preset", _("Service"), options=names, format_func=names.__getitem__, on_change=changed
+    )
+
+
+def _model(draft: Draft) -> None:
+    draft.model_id = model_picker(
+        _("Model"), draft.form, "model_id", draft.base.connection.model_id if draft.base else None
+    )
+    if (saved := draft.saved_on_model) is None or draft.model_id is None:
+        return
+    today = agents.lift_keys(agents.on_model(draft.model_id))[0]
+    changes = [
+        f"{label}: {getattr(saved, name) or '—'} → {getattr(today, name) or '—'}"
+        for name, label in MODEL_SETTINGS.items()
+        if getattr(saved, name) != getattr(today, name)
+    ]
+    if changes:
+        with st.container(border=True):
+            st.caption(_("The model has changed since this agent was saved. The agent keeps the old settings."))
+            st.text("\n".join(changes))
+            draft.form.field(st.checkbox, "todays_model", _("Take the model's new settings"))
 
 
 def _preset(draft: Draft) -> None:
     preset = draft.preset
-    draft.bind(st.text_input, "url", _("Base URL"), placeholder=preset.url or "https://")
+    draft.form.field(st.text_input, "url", _("Base URL"), placeholder=preset.url or "https://")
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        _keys(draft, [llm.MAIN_KEY])
+        _keys(draft)
         if preset.needs_model:
-            draft.bind(st.text_input, "model", _("Model ID"))
+            draft.form.field(st.text_input, "model", _("Model ID"))
         if preset.bot:
-            draft.bind(st.text_input, "bot", str(preset.bot))
+            draft.form.field(st.text_input, "bot", str(preset.bot))
     if preset.needs_model:
-        draft.bind(st.text_area, "prompt", _("System prompt"), height=90, placeholder=_("Optional"))
+        draft.form.field(st.text_area, "prompt", _("System prompt"), height=90, placeholder=_("Optional"))
     if preset.streaming != "always":
-        draft.bind(st.toggle, "stream", _("Stream the reply"))
+        draft.form.field(st.toggle, "stream", _("Stream the reply"))
 
 
 def _http(draft: Draft) -> None:
     with st.container(horizontal=True):
-        index = METHODS.index(draft["method"])
-        draft.values["method"] = st.selectbox(_("Method"), METHODS, index, key=draft.key("method"), width=110)
-        draft.bind(st.text_input, "url", "URL", placeholder="https://")
+        draft.form.field(st.selectbox, "method", _("Method"), options=METHODS, width=110)
+        draft.form.field(st.text_input, "url", "URL", placeholder="https://")
     headers(draft)
     keys = st.container(horizontal=True, vertical_alignment="bottom")
     if draft["method"] != "GET":
-        draft.bind(st.text_area, "body", _("Body"), height=130, help=_variables_help())
-        if st.button(_("Validate JSON"), icon=":material/rule:", key=draft.key("validate")):
+        code_box(
+            draft.form, "body", _("Body"), draft.start["body"], language="json", height=130, help=_variables_help()
+        )
+        if st.button(_("Validate JSON"), icon=":material/rule:", key=draft.form.key("validate")):
             with refusals.shown():
                 agents.read_body(draft["body"], draft.inputs)
                 st.success(_("The JSON is valid, and every variable is known."), icon=":material/check_circle:")
     with keys:
-        _keys(draft, [])
+        _keys(draft)
 
 
-def _keys(draft: Draft, always: list[str]) -> None:
+def _keys(draft: Draft) -> None:
     """A box for each key that the request uses."""
-    written = templating.variables(" ".join(draft[name] for name in ("url", "headers", "body", "parameters")))
     stored, elsewhere = [], []
     if draft.base:
         with suppress(AssayError):
             stored = agents.key_names(draft.base.agent_id, draft["url"])
             elsewhere = [] if stored else agents.key_names(draft.base.agent_id, draft.base.connection.url)
-    for name in dict.fromkeys([*always, *filter(agents.KEY_VARIABLE.fullmatch, written)]):
+    for name in draft.key_names:
         hint = _("Stored. Type to replace it.") if name in stored else _("Empty if none is needed")
         hint = _("The host has changed, so enter the key again.") if name in elsewhere else hint
-        typed = st.text_input(
-            _("API key") if name == llm.MAIN_KEY else escaped(_("Key {name}", name="{{" + name + "}}")),
-            key=draft.key(name),
-            type="password",
-            autocomplete="off",
-            placeholder=_("Taken from the command") if name in draft.keys else hint,
-        )
-        if typed.strip():
-            draft.keys[name] = typed.strip()
-        elif draft.values.get(f"typed.{name}"):
-            draft.keys.pop(name, None)
-        draft.values[f"typed.{name}"] = bool(typed.strip())
-    draft.keys = {name: key for name, key in draft.keys.items() if key}
+        label = _("API key") if name == llm.MAIN_KEY else escaped(_("Key {name}", name="{{" + name + "}}"))
+        draft.form.secret(name, label, draft["url"], hint)
     without = _("Erase the stored key") if stored else _("This host needs no key")
-    if (stored or elsewhere) and st.checkbox(without, key=draft.key("erase" if stored else "keyless")):
-        draft.keys = dict.fromkeys(stored or elsewhere, "") | draft.keys
+    if (stored or elsewhere) and draft.form.field(st.checkbox, "erase" if stored else "keyless", without):
+        draft.erased = stored or elsewhere
 
 
 def _variables_help() -> str:

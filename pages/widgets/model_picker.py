@@ -12,6 +12,7 @@ from core.caller import Role
 from core.text import shortened
 from core.translations import _, msg
 from pages.widgets import refusals
+from pages.widgets.code import code_box
 from pages.widgets.forms import Form
 from pages.widgets.text import escaped
 
@@ -112,8 +113,14 @@ def _fields(form: Form, model: llm.Model | None) -> bool:
     form.secret(llm.MAIN_KEY, _("API key"), url, hint, right)
     form.field(st.text_input, "name", _("Name in Assay"), placeholder=_("The model ID, if left empty"))
     with st.expander(_("Advanced"), key=form.key("advanced")):
-        form.field(
-            st.text_area, "extra", _("Extra request fields"), placeholder='{"enable_thinking": false}', height=68
+        code_box(
+            form,
+            "extra",
+            _("Extra request fields"),
+            _starting_values(model)["extra"],
+            language="json",
+            placeholder='{"enable_thinking": false}',
+            height=68,
         )
         form.field(st.text_area, "headers", _("Headers"), placeholder="api-key: {{secret}}", height=68)
         left, right = st.columns(2)
@@ -136,7 +143,7 @@ def show_test(endpoint: llm.Endpoint, access: llm.Access) -> None:
 
 def _starting_values(model: llm.Model | None) -> dict[str, Any]:
     if model is None:
-        return {"provider": "openai", "url": llm.PROVIDERS["openai"].url, "headers": ""}
+        return {"provider": "openai", "url": llm.PROVIDERS["openai"].url, "headers": "", "extra": ""}
     endpoint = model.endpoint
     return endpoint.model_dump() | {
         "provider": next((name for name, known in llm.PROVIDERS.items() if known.url == endpoint.url), "other"),

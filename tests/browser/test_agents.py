@@ -1,10 +1,11 @@
+import asyncio
 import json
 
 import pytest
 from aiohttp import web
 from playwright.sync_api import expect
 
-from core import agents, llm
+from core import agents, llm, tasks
 
 KEY = "sk-planted-7Qx9LmN2vR4t"
 
@@ -51,6 +52,8 @@ def test_from_a_pasted_command_to_a_saved_agent_and_its_next_version(visit, serv
     assert agents.latest(agent.agent_id).connection.model == "big"
     tab.page.get_by_role("tab", name="Versions").click()
     tab.sees("+  model: big").shot("agents-versions")
+    tab.choose("Open a version", "v1").sees("model: small").click("Restore as a new version").sees("Shop bot · v3")
+    assert agents.latest(agent.agent_id).connection == agent.connection
 
     tab.click("Copy").sees("Shop bot 2 · v1").click("Delete").sees("Reports of finished tasks stay whole")
     tab.click("Delete", tab.page.get_by_role("dialog")).sees("New agent").shot("agents-list")
@@ -121,3 +124,102 @@ def test_models_and_presets_in_chinese(visit, chat_server):
     tab.click("保存模型").sees("已保存“裁判”")
     assert llm.model_named("裁判").has_key
     assert KEY not in tab.page.content()
+
+
+def key_box(tab):
+    return tab.page.get_by_role("textbox", name="API key", exact=True)
+
+
+def leave_and_return(tab):
+    tab.page.get_by_test_id("stTopNavLink").filter(has_text="Reports").click()
+    tab.page.wait_for_url("**/reports")
+    tab.idle().page.go_back()
+    return tab.sees("Debug").idle()
+
+
+def test_a_key_lasts_until_it_is_saved_and_stays_with_its_host(visit, serve):
+    url = serve(shop)
+    tab = visit("agents?new=1").fill("curl command", curl(url)).click("Fill the form")
+    tab.fill("URL", "http://localhost:9/ask").fill("URL", f"{url}/ask")
+    expect(key_box(tab)).to_have_attribute("placeholder", "Enter the key again")
+
+    tab.fill("API key", KEY).fill("Input fields", "city").fill("city", "Oslo").fill("Test message", "Still here?")
+    tab.open("agents?new=1").sees("A draft that you haven't saved was kept.").shot("agents-kept")
+    expect(tab.page.get_by_role("textbox", name="city", exact=True)).to_have_value("Oslo")
+    expect(tab.page.get_by_role("textbox", name="Test message")).to_have_value("Still here?")
+    tab.click("Save agent").sees("The key that you entered is gone")
+    assert agents.listed() == []
+
+    leave_and_return(tab.fill("API key", "sk-first-0123456789"))
+    expect(key_box(tab)).to_have_attribute("placeholder", "Entered. Type to replace it.")
+    tab.click("Save agent").sees("· v1")
+    [agent] = agents.listed()
+    assert agents.access(agent.agent_id, agent.connection).keys == {"secret": "sk-first-0123456789"}
+
+    leave_and_return(tab.idle().fill("API key", KEY)).click("Send").sees("Yes: Hello").click("Save agent").sees("· v2")
+    tab.sees("Yes: Hello")
+    assert agents.access(agent.agent_id, agent.connection).keys == {"secret": KEY}
+
+    tab.fill("Agent name", "Mine")
+    agents.save(agent.agent_id, agent.connection.model_copy(update={"retries": 0}))
+    tab.click("Save agent").sees("Someone saved version 3").click("Save agent").sees("Mine · v4")
+
+    tab.page.get_by_role("link", name="All agents").click()
+    tab.idle().click("New agent").fill("curl command", curl(url)).click("Fill the form")
+    leave_and_return(tab).click("Discard draft").fill("URL", f"{url}/ask").fill("Headers", "X-Key: {{secret}}")
+    expect(key_box(tab)).to_have_attribute("placeholder", "Empty if none is needed")
+
+
+def test_each_guess_is_in_view_and_debug_is_never_stale_or_stuck(visit, serve):
+    async def handle(request):
+        body = await request.json()
+        while body["message"] == "hang" and request.transport and not request.transport.is_closing():
+            await asyncio.sleep(0.05)
+        if body.get("conversation_id") not in (None, "srv-7"):
+            return web.json_response({"detail": "no such conversation"}, status=404)
+        texts = ["Paris", "Paris is"] if body.get("conversation_id") else ["Paris"]
+        stream = "".join(f"data: {json.dumps({'text': text})}\n\n" for text in texts)
+        return web.Response(text=stream, content_type="text/event-stream", headers={"X-Conversation-Id": "srv-7"})
+
+    body = {"prompt": "Answer briefly.", "message": "Capital?", "conversation_id": "conv-from-docs"}
+    tab = visit("agents?new=1").fill("curl command", f"curl {serve(handle)} -d '{json.dumps(body)}'")
+    tab.click("Fill the form").shot("agents-guesses").click("Send").sees("Turn 1: Capital?")
+    tab.fill("Test message", "More").click("Send").sees("It carried the session id that turn 1 returned: srv-7")
+    expect(tab.page.locator(".assay-text")).to_have_text(["Paris is", "Paris"])
+    tab.shot("agents-carried").page.get_by_text("Request and reply").first.click()
+    tab.page.get_by_role("tab", name="Raw reply").first.click()
+    tab.sees("x-conversation-id: srv-7").pick("中文").sees("x-conversation-id: srv-7").shot("agents-carried-zh").pick(
+        "EN"
+    )
+
+    tab.choose("The session id comes from", "Assay, one for each").sees("The form has changed since the last reply")
+    expect(tab.page.locator(".assay-text")).to_have_count(0)
+    tab.click("Send").sees("If it is the session id that the agent refuses").shot("agents-refused")
+    tab.choose("The query goes in", "$.prompt")
+    sent = json.loads(tab.page.get_by_role("textbox", name="Body", exact=True).input_value())
+    assert sent == {"prompt": "{{query}}", "message": "Capital?", "conversation_id": "{{session}}"}
+
+    tab.choose("The query goes in", "$.message").fill("Test message", "hang").button("Send").click()
+    tab.sees("Waiting for the agent").click("Cancel")
+    expect(tab.page.get_by_text("Waiting for the agent")).to_have_count(0)
+    tab.click("Save agent").sees("· v1")
+    [saved] = agents.listed()
+    assert (saved.connection.output.pieces, saved.connection.prompt) == ("replace", "Answer briefly.")
+
+
+def test_an_agent_keeps_its_models_old_settings_until_told(visit, chat_server):
+    server = chat_server(lambda body: f"I am {body['model']}")
+    model = llm.save_model("House", llm.Endpoint(url=server.url, model="old"))
+    agent = agents.create("Bot", agents.on_model(model.id))
+    llm.save_model("House", llm.Endpoint(url=server.url, model="new"), model_id=model.id)
+    tasks.save(tasks.TaskDraft(name="Later", variants=[tasks.VariantDraft(name="v1", agent_version_id=agent.id)]))
+
+    tab = visit(f"agents?agent={agent.agent_id}").click("Send").sees("I am old").sees("Model ID: old → new")
+    tab.shot("agents-old-model").fill("System prompt", "Brief").click("Save agent").sees("Bot · v2")
+    assert agents.latest(agent.agent_id).connection.model == "old"
+    tab.idle().page.get_by_text("Take the model's new settings").click()
+    tab.idle().click("Send").sees("I am new").click("Save agent").sees("Bot · v3")
+    assert agents.latest(agent.agent_id).connection.model == "new"
+
+    tab.idle().click("Delete").sees("These draft tasks will need another: Later.")
+    tab.open("agents?tab=models").click("Delete").sees("These agents will need another: Bot.").shot("agents-delete")

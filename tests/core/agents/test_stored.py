@@ -112,3 +112,18 @@ def test_a_planted_key_is_found_nowhere(serve, workspace, caplog, status):
     shown = [agent, model, trial, str(trial.error), agents.access(agent.agent_id, agent.connection), caplog.text]
     assert KEY not in repr([*shown, agents.to_task_file(agent.connection), agents.reply_fields(trial)])
     assert not [file for file in workspace.rglob("*") if file.is_file() and KEY.encode() in file.read_bytes()]
+
+
+def test_an_old_version_is_restored_with_the_key_of_its_own_host():
+    agent_id = agents.create("Bot", bot()).agent_id
+    agents.save(agent_id, bot("http://two.example/ask"), keys={"secret": KEY})
+    keyless = agents.restore(agent_id, 1, "back")
+    assert (keyless.number, keyless.note, keyless.connection) == (3, "back", bot())
+    assert agents.access(agent_id, keyless.connection).keys == {}
+    assert agents.access(agent_id, agents.restore(agent_id, 2).connection).keys == {"secret": KEY}
+
+    model = llm.save_model("House", llm.Endpoint(url="http://one.example", model="m"))
+    agents.save(agent_id, agents.on_model(model.id))
+    llm.delete_model(model.id)
+    with pytest.raises(NotFound, match="model"):
+        agents.restore(agent_id, 5)
