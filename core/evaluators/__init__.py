@@ -8,7 +8,15 @@ from core.evaluators.examples import CODE_EXAMPLES
 from core.evaluators.operators import OPERATORS, Operator
 from core.evaluators.pairwise import PairJudge, Preference
 from core.evaluators.references import checklist_items, is_process, without_process_marker
-from core.evaluators.samples import Sample, sample_sets, sample_tasks, set_headers, set_sample, task_sample
+from core.evaluators.samples import (
+    Sample,
+    likely_outputs,
+    sample_sets,
+    sample_tasks,
+    set_headers,
+    set_sample,
+    task_sample,
+)
 from core.evaluators.sandbox import MODULES
 from core.evaluators.scorer import Scorer, added_instruction, estimated_tokens
 from core.evaluators.specs import KIND_NAMES, SPEC, Code, Judge, Pairwise, Prompted, Rule, Rules, Spec
@@ -86,6 +94,7 @@ __all__ = [
     "from_task_file",
     "from_template",
     "is_process",
+    "likely_outputs",
     "listed",
     "pairwise_from_task_file",
     "pairwise_from_template",

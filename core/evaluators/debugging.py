@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from concurrent.futures import wait
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
+from time import monotonic
 from typing import Generic, TypeVar
 
 from core import llm, loop
@@ -22,6 +24,11 @@ from core.translations import msg
 from core.verdicts import Score, ScoreState
 
 MOST_CASES = 10
+WATCH_SECONDS = 0.5
+
+#: For someone who waits at a screen. It is told how many cases are done and how many seconds have passed, and cancels
+#: the rest by raising. A model then gets one attempt, so that a rate limit is reported instead of waited out.
+Watch = Callable[[int, float], object]
 
 Case = TypeVar("Case")
 Outcome = TypeVar("Outcome", Score, Preference)
@@ -35,7 +42,9 @@ class Trial(Generic[Outcome]):
 
 
 @requires(Role.EDITOR)
-def debug(spec: Spec, subjects: Sequence[Subject], mapping: Mapping[str, Source] | None = None) -> list[Trial[Score]]:
+def debug(
+    spec: Spec, subjects: Sequence[Subject], mapping: Mapping[str, Source] | None = None, *, watch: Watch | None = None
+) -> list[Trial[Score]]:
     async def one(subject: Subject, chat: llm.ChatClient | None) -> Trial[Score]:
         exchanges: list[Exchange] = []
         try:
@@ -44,12 +53,16 @@ def debug(spec: Spec, subjects: Sequence[Subject], mapping: Mapping[str, Source]
         except llm.CallError as error:
             return Trial(Score(state=ScoreState.ERROR, error=error.message), exchanges)
 
-    return _each(spec, subjects, one)
+    return _each(spec, subjects, one, watch)
 
 
 @requires(Role.EDITOR)
 def debug_pairs(
-    spec: Pairwise, pairs: Sequence[Sequence[Subject]], mapping: Mapping[str, Source] | None = None
+    spec: Pairwise,
+    pairs: Sequence[Sequence[Subject]],
+    mapping: Mapping[str, Source] | None = None,
+    *,
+    watch: Watch | None = None,
 ) -> list[Trial[Preference]]:
     async def one(pair: Sequence[Subject], chat: llm.ChatClient | None) -> Trial[Preference]:
         exchanges: list[Exchange] = []
@@ -60,37 +73,51 @@ def debug_pairs(
         except llm.CallError as error:
             return Trial(Preference(winner=None, error=error.message), exchanges)
 
-    return _each(spec, pairs, one)
+    return _each(spec, pairs, one, watch)
 
 
 def _each(
     spec: Spec | Pairwise,
     cases: Sequence[Case],
     one: Callable[[Case, llm.ChatClient | None], Awaitable[Trial[Outcome]]],
+    watch: Watch | None,
 ) -> list[Trial[Outcome]]:
     if len(cases) > MOST_CASES:
         raise AssayError(
             "too_many_cases", msg("Debug takes at most {count} cases. Run a task for more.", count=MOST_CASES)
         )
     check(spec)
-    client = _client(spec)
+    client, began, done = _client(spec, impatient=watch is not None), monotonic(), 0
+
+    async def counted(case: Case, chat: llm.ChatClient | None) -> Trial[Outcome]:
+        nonlocal done
+        trial = await one(case, chat)
+        done += 1
+        return trial
 
     async def every() -> list[Trial[Outcome]]:
         async with client as chat:
             if chat is None:
-                return [await one(case, None) for case in cases]
-            return await asyncio.gather(*(one(case, chat) for case in cases))
+                return [await counted(case, None) for case in cases]
+            return await asyncio.gather(*(counted(case, chat) for case in cases))
 
-    return loop.run(every())
+    running = loop.submit(every())
+    try:
+        while watch and not running.done():
+            watch(done, monotonic() - began)
+            wait([running], WATCH_SECONDS)
+        return running.result()
+    finally:
+        running.cancel()
 
 
-def _client(spec: Spec | Pairwise) -> AbstractAsyncContextManager[llm.ChatClient | None]:
+def _client(spec: Spec | Pairwise, *, impatient: bool) -> AbstractAsyncContextManager[llm.ChatClient | None]:
     if not isinstance(spec, Prompted):
         return nullcontext()
     if spec.model_id is None:
         raise no_model()
     endpoint = llm.model(spec.model_id).endpoint
-    return llm.ChatClient(endpoint, llm.model_access(spec.model_id, endpoint))
+    return llm.ChatClient(endpoint, llm.model_access(spec.model_id, endpoint), impatient=impatient)
 
 
 def typed_subject(texts: Mapping[str, str], *, truncated: bool | None = None) -> Subject:

@@ -1,5 +1,6 @@
 """A few real cases to debug an evaluator on, from a set's draft or from a task's results."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,10 +17,17 @@ from core.store.catalogue import Catalogue
 from core.store.tables.results import ResultRow
 from core.store.tables.sets import CaseRow, SetRow, SetVersionRow
 from core.store.tables.tasks import TaskCaseRow, TaskRow, TaskUseRow
+from core.text import folded
 from core.translations import msg
 
 _SETS = Catalogue(SetRow, msg("set"))
 _TASKS = Catalogue(TaskRow, msg("task"))
+_OUTPUT = re.compile(r"output|actual|response|输出|回答|回复")
+_REFERENCE = re.compile(
+    r"expect|(?<![a-z])ref|gold|truth|target|ideal|correct|desired|standard|label|期望|期待|预期|参考|标准|正确|理想|目标|标注"
+)
+#: A column that says something about the answers.
+_ABOUT = re.compile(r"time|latency|token|length|score|format|type|时间|耗时|时长|长度|评分|得分|格式|类型")
 
 
 @dataclass(frozen=True)
@@ -48,6 +56,16 @@ def sample_tasks(sides: int = 1) -> dict[int, str]:
 def set_headers(set_id: int) -> list[str]:
     with database.reading() as session:
         return [column["header"] for column in _SETS.get(session, set_id).columns]
+
+
+def likely_outputs(headers: Sequence[str]) -> list[str]:
+    """The headers that seem to name an agent's answers. “Expected output” doesn't: with it, every case would pass."""
+    names = {header: folded(header) for header in headers}
+    return [
+        header
+        for header, name in names.items()
+        if _OUTPUT.search(name) and not (_REFERENCE.search(name) or _ABOUT.search(name))
+    ]
 
 
 def set_sample(set_id: int, outputs: Sequence[str], count: int = 3, skip: int = 0) -> Sample:

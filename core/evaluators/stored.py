@@ -78,7 +78,8 @@ def create(name: str, spec: Spec, *, description: str = "") -> EvaluatorVersion:
 
 
 @requires(Role.EDITOR)
-def commit(evaluator_id: int, spec: Spec, note: str = "") -> EvaluatorVersion:
+def commit(evaluator_id: int, spec: Spec, note: str = "", *, based_on: int | None = None) -> EvaluatorVersion:
+    """`based_on` is the latest version that the author knows of: a commit over a newer one is refused."""
     _check(spec)
     limits.check("max_description_characters", len(note.strip()), msg("Characters in a note"))
     with database.writing() as session:
@@ -86,6 +87,13 @@ def commit(evaluator_id: int, spec: Spec, note: str = "") -> EvaluatorVersion:
         if _numbered(session, evaluator).spec == spec:
             same = msg("Nothing has changed since version {number}.", number=evaluator.latest_version)
             raise AssayError("no_changes", same)
+        if based_on not in (None, evaluator.latest_version):
+            newer = msg(
+                "Someone committed version {number} while you were editing, and yours lacks their changes. "
+                "See them under Versions, or commit again to put yours after it.",
+                number=evaluator.latest_version,
+            )
+            raise AssayError("stale_version", newer)
         return _add_version(session, evaluator, spec, note.strip())
 
 

@@ -21,7 +21,7 @@ def page() -> None:
         links.link(_("All evaluators"), "evaluators", icon=":material/arrow_back:")
         with refusals.shown():
             detail.show(evaluator_id)
-    elif "new" in st.query_params:
+    elif "new" in st.query_params and may(Role.EDITOR):
         links.link(_("All evaluators"), "evaluators", icon=":material/arrow_back:")
         st.subheader(_("New evaluator"))
         if made := new_evaluator_panel("evaluators:new"):
@@ -35,13 +35,14 @@ def _list() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(_("Evaluators"), width="stretch")
         search = paging.search_box()
-        if st.button(_("New evaluator"), type="primary", icon=":material/add:", disabled=not may(Role.EDITOR)):
+        if may(Role.EDITOR) and st.button(_("New evaluator"), type="primary", icon=":material/add:"):
             links.go("evaluators", new=1)
     found = evaluators.listed(search)
     if not found:
         empty = _(
             "An evaluator scores each answer. Choose “New evaluator” to start from a judge template, a rule or code."
         )
+        empty = empty if may(Role.EDITOR) else _("There are no evaluators yet.")
         st.info(_("No evaluator matches that search.") if search else empty)
         return
     headers = (_("Name"), _("Description"), _("Kind"), _("Version"), _("Updated"))

@@ -6,31 +6,23 @@ from core.evaluators import BUILT_IN, CODE_EXAMPLES, MODULES, Code
 from core.settings import settings
 from core.translations import _, msg
 from pages.evaluators import fields
+from pages.widgets.forms import Form
 from pages.widgets.text import escaped
 
 PARAMETERS = BUILT_IN | {"row": msg("Every column of the case, by its header")}
 
 
-def examples(key: str) -> tuple[str, Code]:
+def examples(form: Form) -> tuple[str, Code]:
     names = {name: str(title) for name, (title, _source) in CODE_EXAMPLES.items()}
-    first = next(iter(names))
-    chosen = st.pills(
-        _("Start from an example"),
-        names,
-        default=first,
-        required=True,
-        format_func=names.__getitem__,
-        wrap=True,
-        key=key,
-    )
+    chosen = fields.gallery(form, "example", _("Start from an example"), names, next(iter(names)))
     return chosen, Code(source=CODE_EXAMPLES[chosen][1])
 
 
-def code_editor(key: str, value: Code) -> Code:
-    source = fields.text_box(_("Python code"), f"{key}:source", value.source, PARAMETERS, code=True)
+def code_editor(form: Form, value: Code) -> Code:
+    source = fields.text_box(form, "source", _("Python code"), value.source, PARAMETERS, language="python")
     notes = st.container()
-    with st.expander(_("Score range and threshold")):
-        spec = Code(source=source, scale=fields.scale(key, value.scale))
+    with st.expander(_("Score range and threshold"), key=form.key("scale")):
+        spec = Code(source=source, scale=fields.scale(form, value.scale))
     with notes:
         fields.inputs_note(spec)
         guide = _(

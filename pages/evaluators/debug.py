@@ -7,20 +7,31 @@ from typing import Any
 import streamlit as st
 
 from core import evaluators
-from core.access import may
-from core.caller import Role
-from core.evaluators import BUILT_IN, Exchange, Pairwise, Preference, Rules, Sample, Source, Spec, Subject, Trial
+from core.evaluators import (
+    BUILT_IN,
+    Exchange,
+    Pairwise,
+    Preference,
+    Prompted,
+    Rules,
+    Sample,
+    Source,
+    Spec,
+    Subject,
+    Trial,
+)
 from core.text import shortened
 from core.translations import _, msg
 from core.verdicts import VERDICT_NAMES, Score, ScoreState, Verdict
 from pages.evaluators.fields import own_name
 from pages.widgets import refusals
+from pages.widgets.forms import Form
 from pages.widgets.text import escaped, plain
 
 Cases = tuple[list[tuple[Subject, ...]], Mapping[str, Source]]
+Tried = list[tuple[tuple[Subject, ...], Trial[Any]]]
 
 MAIN = ("query", "reference", "output")
-OUTPUT_WORDS = ("output", "actual", "输出", "回答")
 WINNERS = {"first": msg("A is better"), "second": msg("B is better"), "tie": msg("Tie")}
 HINTS = {
     "history": msg("One message a line, taking turns, the user first"),
@@ -29,42 +40,55 @@ HINTS = {
 }
 
 
-def debug_panel(key: str, spec: Spec | Pairwise | None) -> None:
+def debug_panel(form: Form, spec: Spec | Pairwise | None) -> None:
+    """Only typed values make a draft. The other choices are kept as the form's notes."""
     st.markdown(f"**{_('Debug')}**")
     if spec is None:
         st.caption(_("Write the prompt first."))
         return
     places = {"typed": _("Typed values"), "set": _("From a set"), "task": _("From a task")}
-    place = st.segmented_control(
+    place = form.field(
+        st.segmented_control,
+        "_place",
         _("Cases to debug on"),
-        places,
-        default="typed",
+        "typed",
+        options=places,
         required=True,
         format_func=places.__getitem__,
-        key=f"{key}:place",
         label_visibility="collapsed",
     )
-    cases = {"typed": _typed, "set": _from_set, "task": _from_task}[place](key, spec)
-    if st.button(
-        _("Run debug"), icon=":material/play_arrow:", key=f"{key}:run", disabled=not (cases and may(Role.EDITOR))
-    ):
-        st.session_state.pop(f"{key}:trials", None)
-        with refusals.shown(), st.spinner(_("Scoring…")):
-            st.session_state[f"{key}:trials"] = spec, place, _run(spec, *cases()) if cases else []
-    tried, tried_on, trials = st.session_state.get(f"{key}:trials", (spec, place, []))
-    if tried_on == place:
-        if tried != spec:
-            st.caption(_("The evaluator has changed since this was run."))
-        for case, trial in trials:
-            _show(trial, () if place == "typed" else case)
+    cases = {"typed": _typed, "set": _from_set, "task": _from_task}[place](form, spec)
+    asked, last = (spec, cases and cases.args), form.key(f"tried:{place}")
+    if st.button(_("Run debug"), icon=":material/play_arrow:", key=form.key("run"), disabled=not cases) and cases:
+        st.session_state.pop(last, None)
+        with refusals.shown():
+            st.session_state[last] = asked, _run(form, spec, *cases())
+    tried, trials = st.session_state.get(last, (asked, []))
+    if tried != asked:
+        st.caption(_("Something has changed since the last run. Run debug again."))
+        return
+    for number, (case, trial) in enumerate(trials):
+        _show(form.key(f"sent:{number}"), trial, () if place == "typed" else case)
 
 
-def _run(
-    spec: Spec | Pairwise, cases: list[tuple[Subject, ...]], mapping: Mapping[str, Source]
-) -> list[tuple[tuple[Subject, ...], Trial[Any]]]:
-    if isinstance(spec, Pairwise):
-        return list(zip(cases, evaluators.debug_pairs(spec, cases, mapping), strict=True))
-    return list(zip(cases, evaluators.debug(spec, [case[0] for case in cases], mapping), strict=True))
+def _run(form: Form, spec: Spec | Pairwise, cases: list[tuple[Subject, ...]], mapping: Mapping[str, Source]) -> Tried:
+    slot = st.empty()
+    with slot.container(horizontal=True, vertical_alignment="center"):
+        progress = st.empty()
+        # It needs no action: after any click, Streamlit ends this run where `watch` next draws.
+        st.button(_("Cancel"), key=form.key("cancel"))
+
+    def watch(done: int, seconds: float) -> None:
+        waiting = _("Waiting for the judge's model") if isinstance(spec, Prompted) else _("Scoring…")
+        counted = _("{done} of {total} scored, {seconds} s", done=done, total=len(cases), seconds=int(seconds))
+        progress.caption(f":material/hourglass_top: {waiting} · {counted}")
+
+    try:
+        if isinstance(spec, Pairwise):
+            return list(zip(cases, evaluators.debug_pairs(spec, cases, mapping, watch=watch), strict=True))
+        return list(zip(cases, evaluators.debug(spec, [case[0] for case in cases], mapping, watch=watch), strict=True))
+    finally:
+        slot.empty()
 
 
 def _sides(spec: Spec | Pairwise) -> tuple[str, ...]:
@@ -72,14 +96,14 @@ def _sides(spec: Spec | Pairwise) -> tuple[str, ...]:
     return ("_a", "_b") if isinstance(spec, Pairwise) else ("",)
 
 
-def _typed(key: str, spec: Spec | Pairwise) -> Callable[[], Cases]:
+def _typed(form: Form, spec: Spec | Pairwise) -> partial[Cases]:
     sides: dict[str, dict[str, str]] = {side: {} for side in _sides(spec)}
 
     def ask(name: str) -> None:
         hint, shared = HINTS.get(name) or BUILT_IN.get(name), name in (*evaluators.CASE_FIELDS, *spec.inputs)
         for side in ("",) if shared else sides:
             label = own_name(name + side) if hint else escaped(name)
-            text = st.text_area(label, key=f"{key}:typed:{name}{side}", placeholder=str(hint or ""), height=68)
+            text = form.field(st.text_area, f"typed:{name}{side}", label, placeholder=str(hint or ""), height=68)
             for texts in sides.values() if shared else [sides[side]]:
                 texts[name] = text
 
@@ -87,62 +111,81 @@ def _typed(key: str, spec: Spec | Pairwise) -> Callable[[], Cases]:
     for name in first:
         ask(name)
     if rest := [name for name in spec.variables if name not in first]:
-        with st.expander(escaped(", ".join(map(own_name, rest)))) if len(first) > 2 else st.container():
+        label = escaped(", ".join(map(own_name, rest)))
+        with st.expander(label, key=form.key("rest")) if len(first) > 2 else st.container():
             for name in rest:
                 ask(name)
     truncated = None
     if isinstance(spec, Rules) and any(rule.op == "not_truncated" for rule in spec.rules):
-        truncated = st.checkbox(_("The answer was cut off."), key=f"{key}:truncated")
-    return lambda: ([tuple(evaluators.typed_subject(texts, truncated=truncated) for texts in sides.values())], {})
+        truncated = form.field(st.checkbox, "truncated", _("The answer was cut off."))
+    return partial(_typed_cases, list(sides.values()), truncated)
 
 
-def _from_set(key: str, spec: Spec | Pairwise) -> Callable[[], Cases] | None:
+def _typed_cases(sides: list[dict[str, str]], truncated: bool | None) -> Cases:
+    return [tuple(evaluators.typed_subject(texts, truncated=truncated) for texts in sides)], {}
+
+
+def _choose(form: Form, name: str, label: str, names: Mapping[Any, str], default: object = None) -> Any:
+    options = {"options": names, "format_func": names.__getitem__, "placeholder": _("Choose one")}
+    return form.field(st.selectbox, name, label, default, **options)
+
+
+def _from_set(form: Form, spec: Spec | Pairwise) -> partial[Cases] | None:
     if not (sets := evaluators.sample_sets()):
         st.caption(_("No set has cases yet."))
         return None
     with st.container(horizontal=True):
-        set_id = st.selectbox(_("Set"), sets, format_func=sets.__getitem__, key=f"{key}:set")
-        columns = [*evaluators.set_headers(set_id), "reference"]
-        likely = [name for name in columns if any(word in name.lower() for word in OUTPUT_WORDS)] + ["reference"]
-        outputs = [
-            st.selectbox(
-                own_name(f"output{side}") if side else _("Column to use as the output"),
-                columns,
-                columns.index(likely[number % len(likely)]),
-                key=f"{key}:{set_id}:output{side}",
-            )
-            for number, side in enumerate(_sides(spec))
-        ]
-    return _sampled(f"{key}:set:{set_id}", spec, partial(evaluators.set_sample, set_id, outputs))
+        if (set_id := _choose(form, "_set", _("Set"), sets, next(iter(sets)))) is None:
+            return None
+        own, headers = form.part(f"_set:{set_id}"), evaluators.set_headers(set_id)
+        columns = {header: header for header in headers} | {"reference": own_name("reference")}
+        guesses = dict(zip(_sides(spec), evaluators.likely_outputs(headers), strict=False))
+        outputs = {}
+        for side in _sides(spec):
+            label = own_name(f"output{side}") if side else _("Column to use as the output")
+            outputs[side] = _choose(own, f"output{side}", label, columns, guesses.get(side))
+    if None in outputs.values():
+        st.caption(_("Choose the column that holds the answers. If the set has none, use typed values or a task."))
+        return None
+    if guessed := [name for side, name in guesses.items() if outputs[side] == name]:
+        st.caption(escaped(_("Guessed from the column's name: {names}", names=", ".join(guessed))))
+    if outputs.get("") == "reference":
+        st.warning(_("The reference stands in for the output, so a pass says nothing about an agent."))
+    return _sampled(own, spec, partial(evaluators.set_sample, set_id, list(outputs.values())))
 
 
-def _from_task(key: str, spec: Spec | Pairwise) -> Callable[[], Cases] | None:
+def _from_task(form: Form, spec: Spec | Pairwise) -> partial[Cases] | None:
     if not (tasks := evaluators.sample_tasks(len(_sides(spec)))):
         paired = isinstance(spec, Pairwise)
         st.caption(_("No task has results of two variants yet.") if paired else _("No task has results yet."))
         return None
-    task_id = st.selectbox(_("Task"), tasks, format_func=tasks.__getitem__, key=f"{key}:task")
-    return _sampled(f"{key}:task:{task_id}", spec, partial(evaluators.task_sample, task_id, len(_sides(spec))))
+    if (task_id := _choose(form, "_task", _("Task"), tasks, next(iter(tasks)))) is None:
+        return None
+    return _sampled(form.part(f"_task:{task_id}"), spec, partial(evaluators.task_sample, task_id, len(_sides(spec))))
 
 
-def _sampled(key: str, spec: Spec | Pairwise, read: Callable[[int, int], Sample]) -> Callable[[], Cases] | None:
+def _sampled(form: Form, spec: Spec | Pairwise, read: Callable[[int, int], Sample]) -> partial[Cases] | None:
     with st.container(horizontal=True):
-        start = st.number_input(_("Starting at"), 1, 10**7, key=f"{key}:start")
-        count = st.number_input(_("How many"), 1, evaluators.MOST_CASES, 3, key=f"{key}:count")
+        start = form.field(st.number_input, "start", _("Starting at"), 1, min_value=1, max_value=10**7)
+        count = form.field(st.number_input, "count", _("How many"), 3, min_value=1, max_value=evaluators.MOST_CASES)
     sample = read(count, start - 1)
     if not sample.cases:
         st.caption(_("There are no cases from there on."))
         return None
     sources = {name: Source("output", name) for name in sample.output_fields}
     sources |= {name: Source("column", name) for name in (*sample.headers, *evaluators.CASE_FIELDS)}
-    mapping = {}
+    names, mapping = {name: name for name in sources}, {}
     for name in spec.inputs:
-        if name not in sources and (chosen := st.selectbox(escaped(name), sources, None, key=f"{key}:map:{name}")):
+        if name not in sources and (chosen := _choose(form, f"map:{name}", escaped(name), names)):
             mapping[name] = sources[chosen]
-    return lambda: (sample.cases, evaluators.bind(spec, mapping, sample.headers, sample.output_fields))
+    return partial(_sampled_cases, spec, sample, mapping)
 
 
-def _show(trial: Trial[Any], case: Sequence[Subject]) -> None:
+def _sampled_cases(spec: Spec | Pairwise, sample: Sample, mapping: Mapping[str, Source]) -> Cases:
+    return sample.cases, evaluators.bind(spec, mapping, sample.headers, sample.output_fields)
+
+
+def _show(key: str, trial: Trial[Any], case: Sequence[Subject]) -> None:
     outcome: Score | Preference = trial.outcome
     with st.container(border=True, gap="xsmall"):
         if case:
@@ -156,7 +199,7 @@ def _show(trial: Trial[Any], case: Sequence[Subject]) -> None:
         if printed := outcome.detail.get("printed"):
             st.caption(_("Printed"))
             st.code(printed, language=None, wrap_lines=True)
-        _show_exchanges(trial.exchanges)
+        _show_exchanges(key, trial.exchanges)
 
 
 def _badge(outcome: Score | Preference) -> None:
@@ -173,7 +216,7 @@ def _badge(outcome: Score | Preference) -> None:
             st.badge(_("Not applicable"), color="gray")
 
 
-def _show_exchanges(exchanges: Sequence[Exchange]) -> None:
+def _show_exchanges(key: str, exchanges: Sequence[Exchange]) -> None:
     if not exchanges:
         return
     if any(each.tokens_in is None or each.tokens_out is None for each in exchanges):
@@ -181,7 +224,7 @@ def _show_exchanges(exchanges: Sequence[Exchange]) -> None:
     else:
         sent, received = sum(e.tokens_in or 0 for e in exchanges), sum(e.tokens_out or 0 for e in exchanges)
         st.caption(_("Tokens: {sent} in, {received} out", sent=sent, received=received))
-    with st.expander(_("Prompt as sent, and raw reply")):
+    with st.expander(_("Prompt as sent, and raw reply"), key=key):
         for exchange in exchanges:
             st.code(exchange.prompt, language=None, wrap_lines=True)
             st.code(exchange.reply, language=None, wrap_lines=True)

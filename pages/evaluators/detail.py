@@ -7,12 +7,14 @@ import streamlit as st
 from core import evaluators, llm
 from core.access import may
 from core.caller import Role
+from core.errors import AssayError
 from core.evaluators import KIND_NAMES, EvaluatorVersion, Judge
-from core.translations import _
+from core.translations import _, msg
 from pages.evaluators.debug import debug_panel
 from pages.evaluators.editor import spec_editor
-from pages.widgets import links, refusals, tabs, unsaved
+from pages.widgets import dialogs, links, refusals, tabs
 from pages.widgets.confirm import confirm
+from pages.widgets.forms import Form
 from pages.widgets.history import history
 from pages.widgets.text import escaped
 
@@ -20,12 +22,19 @@ from pages.widgets.text import escaped
 def show(evaluator_id: int) -> None:
     versions = evaluators.versions(evaluator_id)
     _header(versions[0])
-    editing, past = tabs.tabs("evaluator", {"edit": _("Edit"), "versions": _("Versions")}).values()
-    with editing:
-        _editor(versions)
+    as_text = partial(_as_text, {model.id: model.name for model in llm.models()})
+    labels = {"edit": _("Edit") if may(Role.EDITOR) else _("Definition"), "versions": _("Versions")}
+    current, past = tabs.tabs("evaluator", labels).values()
+    with current:
+        if may(Role.EDITOR):
+            _editor(versions)
+        else:
+            by_number = {version.number: version for version in versions}
+            key = f"evaluator:{evaluator_id}:version"
+            number = st.selectbox(_("Version"), by_number, format_func="v{}".format, key=key, width=130)
+            st.code(as_text(by_number[number]), language=None, wrap_lines=True)
     with past:
-        models = {model.id: model.name for model in llm.models()}
-        history(f"evaluator:{evaluator_id}:history", versions, partial(_as_text, models))
+        history(f"evaluator:{evaluator_id}:history", versions, as_text)
 
 
 def _header(latest: EvaluatorVersion) -> None:
@@ -41,7 +50,7 @@ def _header(latest: EvaluatorVersion) -> None:
 def _actions(latest: EvaluatorVersion) -> None:
     key = f"evaluator:{latest.evaluator_id}"
     if st.button(_("Rename"), icon=":material/edit:", type="tertiary", key=f"{key}:rename"):
-        st.dialog(_("Rename"))(_rename)(latest)
+        dialogs.show(msg("Rename"), _rename, latest)
     if st.button(_("Copy"), icon=":material/content_copy:", type="tertiary", key=f"{key}:copy"):
         copied = evaluators.copy(latest.evaluator_id)
         refusals.toast_next(_("Copied as “{name}”.", name=copied.name))
@@ -56,39 +65,48 @@ def _actions(latest: EvaluatorVersion) -> None:
 
 
 def _rename(latest: EvaluatorVersion) -> None:
-    with st.form("evaluator:rename", border=False):
-        name = st.text_input(_("Name"), latest.name)
-        description = st.text_input(_("Description"), latest.description)
-        if st.form_submit_button(_("Save"), type="primary"):
-            with refusals.shown():
-                evaluators.rename(latest.evaluator_id, name, description)
-                st.rerun()
+    with Form(f"evaluator:{latest.evaluator_id}:rename") as form, st.form(form.key("boxes"), border=False):
+        name = form.field(st.text_input, "name", _("Name"), latest.name)
+        description = form.field(st.text_input, "description", _("Description"), latest.description)
+        saving = st.form_submit_button(_("Save"), type="primary")
+    if saving:
+        evaluators.rename(latest.evaluator_id, name, description)
+        form.clear()
+        dialogs.close()
 
 
 def _editor(versions: list[EvaluatorVersion]) -> None:
     latest, by_number = versions[0], {version.number: version for version in versions}
-    key = f"evaluator:{latest.evaluator_id}"
-    # The form stays on the version that it was opened on, so someone else's commit doesn't wipe what is being typed.
-    opened = f"{key}:{st.session_state.get(f'{key}:committed', 0)}"
-    top = st.container(horizontal=True, vertical_alignment="bottom")
-    problems = st.container()
-    number = top.selectbox(_("Start from"), by_number, format_func="v{}".format, key=f"{opened}:from", width=130)
-    note = top.text_input(_("What changed"), key=f"{opened}:note")
-    if number != latest.number:
-        problems.info(_("You are editing v{number}. The latest is v{latest}.", number=number, latest=latest.number))
-    form, debug = st.columns([3, 2], gap="medium")
-    with form, unsaved.form(opened):
-        spec = spec_editor(f"{opened}:{number}", by_number[number].spec)
-    with debug, st.container(border=True):
-        debug_panel(f"{key}:debug", spec)
-    ready = spec is not None and may(Role.EDITOR)
-    if top.button(_("Commit new version"), type="primary", key=f"{key}:commit", disabled=not ready) and spec:
-        with problems, refusals.shown():
+    with Form(f"evaluator:{latest.evaluator_id}:edit") as form:
+        # The fields stay on the version that they began from, even once the person knows of a newer one.
+        began, known = form.part("began").base(latest.number), form.base(latest.number)
+        top = st.container(horizontal=True, vertical_alignment="bottom")
+        problems = st.container()
+        number = form.field(
+            top.selectbox, "from", _("Start from"), began, options=by_number, format_func="v{}".format, width=130
+        )
+        note = form.field(top.text_input, "note", _("What changed"))
+        if number != latest.number:
+            problems.info(_("You are editing v{number}. The latest is v{latest}.", number=number, latest=latest.number))
+        editor, debug = st.columns([3, 2], gap="medium")
+        with editor:
+            spec = spec_editor(form.part(number), by_number[number].spec)
+    if top.button(_("Commit new version"), type="primary", key=form.key("commit"), disabled=spec is None) and spec:
+        try:
             evaluators.require_model(spec)
-            made = evaluators.commit(latest.evaluator_id, spec, note)
-            st.session_state[f"{key}:committed"] = made.number
+            made = evaluators.commit(latest.evaluator_id, spec, note, based_on=known)
+        except AssayError as error:
+            if error.code == "stale_version":
+                form.rebase(latest.number)
+            with problems:
+                refusals.show(error)
+        else:
+            form.clear()
             refusals.toast_next(_("Committed v{number}.", number=made.number))
             st.rerun()
+    # A form of its own, so that the values outlast a commit.
+    with debug, st.container(border=True), Form(f"evaluator:{latest.evaluator_id}:debug") as values:
+        debug_panel(values, spec)
 
 
 def _as_text(models: dict[int, str], version: EvaluatorVersion) -> str:

@@ -3,20 +3,22 @@
 from collections.abc import Mapping
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import streamlit as st
 
-from core import evaluators
+from core import caller, evaluators
 from core.evaluators import Prompted
+from core.settings import Language
 from core.translations import Message, _, msg
 from core.verdicts import Scale
+from pages.widgets.code import code_box
 from pages.widgets.forms import Form
 from pages.widgets.model_picker import model_picker
 from pages.widgets.text import escaped
 
 _STYLE, _SCRIPT = (
-    Path(__file__).with_name(f"typing_aids.{kind}").read_text(encoding="utf-8") for kind in ("css", "js")
+    Path(__file__).with_name(f"variable_buttons.{kind}").read_text(encoding="utf-8") for kind in ("css", "js")
 )
 
 LANGUAGES = {"zh": "中文", "en": "English"}
@@ -43,16 +45,27 @@ def own_name(variable: str) -> str:
 
 
 def text_box(
-    label: str, key: str, value: str, variables: Mapping[str, Message], *, height: int = 260, code: bool = False
+    form: Form,
+    name: str,
+    label: str,
+    default: str,
+    variables: Mapping[str, Message],
+    *,
+    height: int = 260,
+    language: Literal["python", "json"] | None = None,
 ) -> str:
     """A box with a button for each variable, which puts it at the cursor."""
-    with st.container(key=f"assay-typing-{'code' if code else 'text'}-{key}"):
-        text = st.text_area(label, value, key=key, height=height)
+    with st.container(key=f"assay-variables-{form.key(name)}"):
+        if language:
+            text = code_box(form, name, label, default, language=language, height=height)
+        else:
+            text = form.field(st.text_area, name, label, default, height=height)
+        code = language == "python"
         chips = "".join(
             f'<button type="button" title="{escape(str(meaning))}"'
-            f' data-assay-insert="{name if code else "{{" + name + "}}"}">'
-            f"{name if code else own_name(name)}</button>"
-            for name, meaning in variables.items()
+            f' data-assay-insert="{variable if code else "{{" + variable + "}}"}">'
+            f"{variable if code else own_name(variable)}</button>"
+            for variable, meaning in variables.items()
         )
         st.html(
             f"<div><small>{_('Insert:')}</small> {chips}</div><style>{_STYLE}</style><script>{_SCRIPT}</script>",
@@ -69,51 +82,63 @@ def inputs_note(spec: evaluators.Spec | evaluators.Pairwise) -> None:
         )
 
 
-def prompt_language(key: str, value: str) -> Any:
-    return st.selectbox(
-        _("Prompt language"), LANGUAGES, list(LANGUAGES).index(value), LANGUAGES.__getitem__, key=key, width=130
+def usual_language(form: Form) -> Language:
+    """The page's language, until something is typed: a prompt must not give way to its translation."""
+    if not (form.changed and form.get("_language")):
+        form.set("_language", caller.current().language)
+    language: Language = form["_language"]
+    return language
+
+
+def prompt_language(form: Form, default: Language) -> Language:
+    language: Language = form.field(
+        st.selectbox,
+        f"language:{default}",
+        _("Prompt language"),
+        default,
+        options=LANGUAGES,
+        format_func=LANGUAGES.__getitem__,
+        width=130,
     )
+    return language
 
 
-def model(key: str, value: Prompted) -> int | None:
-    return model_picker(_("Judge model"), Form(key), "model", value.model_id)
+def model(form: Form, value: Prompted) -> int | None:
+    return model_picker(_("Judge model"), form, "model", value.model_id)
 
 
-def parameters(key: str, value: Prompted) -> dict[str, Any]:
-    unset = _("Model's default")
-    columns = st.columns(3)
-    with columns[0]:
-        max_tokens = number(
-            _("Maximum reply length"),
-            f"{key}:max_tokens",
-            value.max_tokens,
-            min_value=1,
-            step=256,
-            format="%d",
-            placeholder=unset,
-            help=_("In tokens. A reasoning model's thinking counts too."),
-        )
-    with columns[1]:
-        temperature = number(
-            _("Temperature"), f"{key}:temperature", value.temperature, min_value=0.0, max_value=2.0, placeholder=unset
-        )
-    with columns[2]:
-        top_p = number("Top P", f"{key}:top_p", value.top_p, min_value=0.0, max_value=1.0, placeholder=unset)
-    return {"max_tokens": max_tokens, "temperature": temperature, "top_p": top_p}
+def parameters(form: Form, value: Prompted) -> dict[str, Any]:
+    length = {
+        "min_value": 1,
+        "step": 256,
+        "format": "%d",
+        "help": _("In tokens. A reasoning model's thinking counts too."),
+    }
+    boxes: dict[str, tuple[str, dict[str, Any]]] = {
+        "max_tokens": (_("Maximum reply length"), length),
+        "temperature": (_("Temperature"), {"min_value": 0.0, "max_value": 2.0}),
+        "top_p": ("Top P", {"min_value": 0.0, "max_value": 1.0}),
+    }
+    given = {}
+    for column, (name, (label, options)) in zip(st.columns(len(boxes)), boxes.items(), strict=True):
+        with column:
+            given[name] = number(form, name, label, getattr(value, name), placeholder=_("Model's default"), **options)
+    return given
 
 
-def scale(key: str, value: Scale, *, ranged: bool = True, itemised: bool = False) -> Scale:
+def scale(form: Form, value: Scale, *, ranged: bool = True, itemised: bool = False) -> Scale:
     low, high, lower_is_better = value.low, value.high, value.lower_is_better
     columns = st.columns(3)
     if ranged:
-        low = columns[0].number_input(_("Lowest score"), value=float(low), step=1.0, format="%g", key=f"{key}:low")
-        high = columns[1].number_input(_("Highest score"), value=float(high), step=1.0, format="%g", key=f"{key}:high")
+        low = form.field(columns[0].number_input, "low", _("Lowest score"), float(low), step=1.0, format="%g")
+        high = form.field(columns[1].number_input, "high", _("Highest score"), float(high), step=1.0, format="%g")
     # For a checklist a blank means every item, so that it still does after the range is changed.
     all_items = itemised and value.threshold == (value.low if value.lower_is_better else value.high)
     with columns[2 if ranged else 0]:
         threshold = number(
+            form,
+            "threshold",
             _("Pass threshold"),
-            f"{key}:threshold",
             None if all_items else value.threshold,
             placeholder=_("Every item") if itemised else _("The middle"),
             help=_(
@@ -123,11 +148,12 @@ def scale(key: str, value: Scale, *, ranged: bool = True, itemised: bool = False
         )
     with st.container(horizontal=True):
         if ranged:
-            lower_is_better = st.checkbox(_("Lower is better"), lower_is_better, key=f"{key}:lower")
-        report_only = st.checkbox(
+            lower_is_better = form.field(st.checkbox, "lower", _("Lower is better"), lower_is_better)
+        report_only = form.field(
+            st.checkbox,
+            "report_only",
             _("Report only"),
             value.report_only,
-            key=f"{key}:report_only",
             help=_("Its scores are shown, but never make a result pass or fail."),
         )
     if itemised and threshold is None:
@@ -135,9 +161,13 @@ def scale(key: str, value: Scale, *, ranged: bool = True, itemised: bool = False
     return Scale(low=low, high=high, threshold=threshold, lower_is_better=lower_is_better, report_only=report_only)
 
 
-def number(label: str, key: str, value: float | None, **options: Any) -> Any:
-    """A number that may be left blank. Streamlit lets one be cleared only if it is made with no value."""
-    st.session_state.setdefault(key, value)
-    options.setdefault("step", 0.1)
-    options.setdefault("format", "%g")
-    return st.number_input(label, value=None, key=key, **options)
+def number(form: Form, name: str, label: str, default: float | None, **options: Any) -> Any:
+    """A number that may be left blank."""
+    return form.field(st.number_input, name, label, default, blank=True, **{"step": 0.1, "format": "%g"} | options)
+
+
+def gallery(form: Form, name: str, label: str, names: Mapping[str, str], default: str | None) -> Any:
+    """A row of starting points. Only with no default can none be chosen."""
+    return form.field(
+        st.pills, name, label, default, options=names, format_func=names.__getitem__, required=bool(default), wrap=True
+    )

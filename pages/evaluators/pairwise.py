@@ -2,13 +2,14 @@
 
 import streamlit as st
 
-from core import caller, evaluators
+from core import evaluators
 from core.errors import AssayError
 from core.evaluators import BUILT_IN, PAIRWISE_TEMPLATES, Pairwise
 from core.translations import _
 from pages.evaluators import fields
 from pages.evaluators.debug import debug_panel
 from pages.widgets import refusals
+from pages.widgets.forms import Form
 from pages.widgets.text import escaped
 
 SHARED = ("query", "reference")
@@ -17,19 +18,22 @@ VARIABLES = {name: BUILT_IN[name] for name in SHARED} | {
 }
 
 
-def pairwise_editor(key: str, value: Pairwise | None) -> Pairwise | None:
-    """The judge as it now stands in the form, or None while it lacks a model or a usable prompt."""
-    value = value or evaluators.pairwise_from_template("overall", caller.current().language)
-    form, debug = st.columns([3, 2], gap="medium")
-    with form:
-        start = _template(key, value)
-        model_id = fields.model(key, value)
+def pairwise_editor(form: Form, value: Pairwise | None) -> Pairwise | None:
+    """The judge as it now stands in the form, or None while it lacks a model or a usable prompt.
+
+    `value` is where the form starts, so give the same one on every run.
+    """
+    value = value or evaluators.pairwise_from_template("overall", fields.usual_language(form))
+    editor, debug = st.columns([3, 2], gap="medium")
+    with editor:
+        start = _template(form, value)
+        model_id = fields.model(form, value)
         prompt = fields.text_box(
-            _("Prompt"), f"{key}:{start.template}:{start.language}:prompt", start.prompt, VARIABLES
+            form, f"{start.template}:{start.language}:prompt", _("Prompt"), start.prompt, VARIABLES
         )
         st.caption(escaped(_("Assay adds: {instruction}", instruction=evaluators.added_instruction(start))))
-        with st.expander(_("Model parameters")):
-            spec = start.model_copy(update=fields.parameters(key, value) | {"prompt": prompt, "model_id": model_id})
+        with st.expander(_("Model parameters"), key=form.key("parameters")):
+            spec = start.model_copy(update=fields.parameters(form, value) | {"prompt": prompt, "model_id": model_id})
         fields.inputs_note(spec)
         try:
             evaluators.check(spec)
@@ -37,26 +41,18 @@ def pairwise_editor(key: str, value: Pairwise | None) -> Pairwise | None:
             refusals.show(error)
             return None
     with debug, st.container(border=True):
-        debug_panel(f"{key}:debug", spec)
+        debug_panel(form.part("debug"), spec)
     return None if model_id is None else spec
 
 
-def _template(key: str, value: Pairwise) -> Pairwise:
+def _template(form: Form, value: Pairwise) -> Pairwise:
     names = {name: str(template.name) for name, template in PAIRWISE_TEMPLATES.items()}
     was = value.template if value.template in names else None
-    chosen = st.pills(
-        _("Template"),
-        names,
-        default=was,
-        format_func=names.__getitem__,
-        wrap=True,
-        key=f"{key}:template",
-        required=was is not None,
-    )
+    chosen = fields.gallery(form, "template", _("Template"), names, was)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         about = _("Each pair is judged in both orders, without names. Differing verdicts make a tie.")
         st.caption(escaped(f"{PAIRWISE_TEMPLATES[chosen].description}\n{about}" if chosen else about))
-        language = fields.prompt_language(f"{key}:language", value.language)
+        language = fields.prompt_language(form, value.language)
     if chosen is None or (chosen, language) == (was, value.language):
         return value.model_copy(update={"language": language})
     return evaluators.pairwise_from_template(chosen, language)

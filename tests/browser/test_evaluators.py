@@ -1,12 +1,15 @@
+import asyncio
 import json
 import sys
 
 import pytest
+from aiohttp import web
 from playwright.sync_api import expect
 
 from core import evaluators, llm, sets
 from core.settings import ROOT
 from tests.support.servers import last_message
+from tests.support.waiting import until
 
 
 @pytest.fixture
@@ -87,17 +90,90 @@ def test_rules_and_code_in_chinese(visit, judge):
     assert evaluators.by_reference("数字").spec.rules == (evaluators.Rule(op="final_number"),)
 
 
-# The editor alone in place of the home page, handed back what it gave, as a wizard does.
+def box(tab, label):
+    return tab.page.get_by_role("textbox", name=label, exact=True)
+
+
+def test_each_kind_and_template_keeps_its_own_typing(visit, judge):
+    tab = visit("evaluators?new=1").fill("Prompt", "Right? {{output}}").fill("Output", "Typed")
+    tab.page.get_by_text("Score range, threshold and model parameters").click()
+    tab.fill("Temperature", 0.5).pick("中文")
+    expect(tab.page.get_by_role("spinbutton", name="温度")).to_be_visible()
+    expect(box(tab.open("evaluators?new=1"), "提示词")).to_have_value("Right? {{output}}")
+    tab.shot("evaluators-draft-zh").pick("EN").pick("Depth").fill("Prompt", "Deep? {{output}}").pick("From a set")
+    tab.pick("Rules").fill("Value", "gone").click("Add a rule").fill("Value", '{"type": "object"}')
+    tab.choose("Rule", "Fits a JSON Schema").page.get_by_role("button", name="Remove").first.click()
+    expect(tab.page.locator(".assay-code-text")).to_have_text('{"type": "object"}')
+    tab.idle().click("Add a rule").open("evaluators?new=1").shot("evaluators-schema")
+    expect(box(tab, "Value").first).to_have_value('{"type": "object"}')
+    expect(box(tab, "Value").last).to_have_value("{{reference}}")
+
+    expect(box(tab.pick("Judge"), "Prompt")).to_have_value("Deep? {{output}}")
+    expect(box(tab.pick("Typed values"), "Output")).to_have_value("Typed")
+    tab.pick("Correctness").click("Save evaluator").sees("Judge · v1")
+    saved = evaluators.by_reference("Correctness").spec
+    assert (saved.prompt, saved.language, saved.temperature) == ("Right? {{output}}", "en", 0.5)
+    expect(box(tab.open("evaluators?new=1"), "Output")).to_have_value("")
+
+
+def test_the_second_of_two_commits_is_warned_and_loses_nothing(visit):
+    first, theirs, mine = (f"def evaluate(output):\n    return {score}" for score in (0, 0.5, 1))
+    made = evaluators.create("Shared", evaluators.Code(source=first))
+    tab = visit(f"evaluators?evaluator={made.evaluator_id}").fill("Output", "Typed").fill("Python code", mine)
+    evaluators.commit(made.evaluator_id, evaluators.Code(source=theirs))
+    tab.open(f"evaluators?evaluator={made.evaluator_id}").fill("What changed", "Mine")
+    tab.click("Commit new version").sees("Someone committed version 2").shot("evaluators-conflict")
+    assert evaluators.by_reference("Shared").number == 2
+    expect(box(tab.open(f"evaluators?evaluator={made.evaluator_id}"), "Python code")).to_have_value(mine)
+    tab.click("Commit new version").sees("Code · v3").click("Run debug").sees("Score: 1")
+    assert [(each.spec.source, each.note) for each in evaluators.versions(made.evaluator_id)] == [
+        (mine, "Mine"),
+        (theirs, ""),
+        (first, ""),
+    ]
+    expect(box(tab, "Output")).to_have_value("Typed")
+
+
+def test_debug_guesses_in_view_goes_stale_and_never_waits_in_silence(visit, chat_server):
+    async def reply(body):
+        if "slow" in last_message(body):
+            await asyncio.sleep(600)
+        return web.json_response({"error": {"message": "Slow down"}}, status=429)
+
+    server = chat_server(reply)
+    llm.save_model("Busy", llm.Endpoint(url=server.url, model="judge"))
+    for name, cells in (("Answered", {"Expected output": "2", "Bot output": "3"}), ("Bare", {"Expected output": "2"})):
+        set_id = sets.create(name)
+        for header in cells:
+            sets.add_column(set_id, header)
+        sets.add_cases(set_id, [sets.NewCase("1 + 1?", "2", cells=cells)])
+    tab = visit("evaluators?new=1").fill("Reference", "2").click("Run debug").sees("Too many requests (HTTP 429)")
+    tab.fill("Output", "slow").button("Run debug").click()
+    tab.sees("Waiting for the judge's model · 0 of 1 scored")
+    until(lambda: server.in_flight)
+    tab.shot("evaluators-waiting").click("Cancel")
+    expect(tab.button("Cancel")).to_have_count(0)
+    assert len(server.requests) == 2
+
+    tab.pick("Rules").pick("From a set").choose("Set", "Bare").sees("Choose the column that holds the answers")
+    expect(tab.shot("evaluators-no-column").button("Run debug")).to_be_disabled()
+    tab.choose("Set", "Answered").sees("Guessed from the column's name: Bot output").click("Run debug").sees("Score: 0")
+    tab.choose("Column to use as the output", "Reference").sees("a pass says nothing").sees("Run debug again")
+    tab.click("Run debug").sees("Score: 1").fill("Value", "3").sees("Run debug again")
+    expect(tab.page.get_by_text("Score: 1")).to_have_count(0)
+
+
+# The editor alone in place of the home page.
 PAIRWISE_PAGE = f"""
 import sys
 sys.path.insert(0, {str(ROOT)!r})
 import streamlit as st
 import assay, pages.home
 from pages.evaluators.pairwise import pairwise_editor
+from pages.widgets.forms import Form
 
 def page():
-    if spec := pairwise_editor("pair", st.session_state.get("spec")):
-        st.session_state["spec"] = spec
+    if spec := pairwise_editor(Form("pair"), None):
         st.text(f"{{spec.template}}: {{spec.prompt[:60]}}")
 
 pages.home.page = page
@@ -115,4 +191,5 @@ def test_the_pairwise_editor(app, visit, judge):
     tab.shot("evaluators-pairwise").pick("Safer").sees("safety: Decide which of two answers, A and B, is safer")
     tab.fill("Prompt", "{{output_a}}").sees("must show both answers")
     tab.fill("Prompt", "{{output_a}} or {{output_b}}").sees("safety: {{output_a}} or {{output_b}}")
+    tab.pick("中文").open().sees("safety: {{output_a}} or {{output_b}}")
     assert len(judge.requests) == 4

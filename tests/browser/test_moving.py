@@ -88,14 +88,6 @@ def test_a_reload_asks_first_only_while_typing_is_unsaved(visit):
     tab.fill("URL", "https://agent.example/ask").shot("unsaved-agent")
     assert reload_asks()
 
-    tab.open("evaluators?new=1").page.get_by_role("radio", name="Code", exact=True).click()
-    tab.idle().click("Save evaluator").sees("Code · v1").idle()
-    tab.fill("Python code", "def evaluate(output):\n    return True")
-    assert reload_asks()
-    tab.fill("Python code", "def evaluate(output):\n    return False")
-    tab.click("Commit new version").sees("Code · v2").idle()
-    assert not reload_asks()
-
     tab.open("sets?set=1").click("Add cases").fill("Query", "Where is my parcel?")
     assert reload_asks()
     tab.click("Add cases").fill("Query", "Where is my parcel?").click("Save").sees("Added 1 case").idle()

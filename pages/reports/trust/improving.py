@@ -17,6 +17,7 @@ from pages.reports.results import place
 from pages.reports.trust import following, outcome
 from pages.widgets import links, refusals
 from pages.widgets.confirm import confirm
+from pages.widgets.forms import Form
 from pages.widgets.text import escaped, when
 
 
@@ -125,11 +126,12 @@ def _editor(report: Report, index: int, trial: Trial | None) -> None:
     if not may(Role.EDITOR):
         return
     start, key = trial.spec if trial else judge.spec, f"trial:{task.id}:{index}:{trial.id if trial else 0}"
+    form = Form(key)
     if start.model_id is None:
         # Or the picker would choose the first stored model, and the trial would change more than was asked.
-        st.session_state.setdefault(f"{key}:model", None)
+        form.set("model", form.get("model"))
         st.caption(escaped(_("With no model chosen, the task's own is asked: {name}.", name=judge.model.name)))
-    spec = judge_editor(key, start)
+    spec = judge_editor(form, start)
     label = n_("Try it on {n} labelled result", "Try it on {n} labelled results", len(labelled))
     if (
         st.button(

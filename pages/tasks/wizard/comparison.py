@@ -13,6 +13,7 @@ from pages.evaluators.pairwise import pairwise_editor
 from pages.tasks.wizard import outputs, scoring
 from pages.tasks.wizard.state import BASELINE, Mode, Wizard, connection_of
 from pages.widgets import refusals
+from pages.widgets.forms import Form
 from pages.widgets.text import escaped
 
 MODES: dict[Mode, object] = {
@@ -188,7 +189,7 @@ def _pairwise(wizard: Wizard) -> None:
         st.code(start.spec.prompt, language=None, wrap_lines=True, height=200)
         wizard.pairwise = start.model_copy(update={"every_pair": every_pair})
         return
-    spec = pairwise_editor(wizard.key("pairwise:editor"), start.spec if start else None)
+    spec = pairwise_editor(Form(wizard.key("pairwise:editor")), start.spec if start else None)
     wizard.pairwise = None
     if spec:
         sources = scoring.sources_of(tasks.headers(wizard.entered), map(connection_of, wizard.draft.variants))

@@ -1,4 +1,5 @@
 import pytest
+from aiohttp import web
 
 from core import evaluators, llm, sets, tasks
 from core.errors import AssayError
@@ -19,6 +20,13 @@ def test_a_set_gives_cases_with_their_earlier_turns(set_id):
     [(case,)] = evaluators.set_sample(set_id, ["new"], count=1, skip=1).cases
     assert evaluators.sample_sets() == {set_id: "Returns"}
     assert (case.query, case.answer.output, case.history) == ("q2", "new2", [("q1", "new1")])
+
+
+def test_no_reference_is_guessed_to_be_the_output():
+    answers = ["Output", "actual_output", "ＧＰＴ response", "模型输出", "机器人回复", "prefixed output"]
+    others = ["reference", "Expected Output", "ref_output", "gold response", "参考回答", "期望输出", "标准回复"]
+    others += ["response_time", "output tokens", "回答得分", "category"]
+    assert evaluators.likely_outputs(others + answers) == answers
 
 
 def test_a_task_gives_each_variant_its_own_earlier_turns(engine, set_id):
@@ -72,3 +80,14 @@ def test_debug_says_when_the_model_is_missing_or_refuses(chat_server):
     model = llm.save_model("Judge", llm.Endpoint(url=chat_server(lambda _: "", key="k").url, model="judge"))
     [trial] = evaluators.debug(evaluators.from_template("depth", "en", model_id=model.id), [case])
     assert "Incorrect API key" in str(trial.outcome.error)
+
+
+def test_a_watched_debug_reports_a_rate_limit_at_once(chat_server):
+    server = chat_server(lambda _: web.json_response({"error": {"message": "Slow down"}}, status=429))
+    model = llm.save_model("Judge", llm.Endpoint(url=server.url, model="judge"))
+    case, options = evaluators.typed_subject({"output": "x"}), {"watch": lambda done, seconds: None}
+    [trial] = evaluators.debug(evaluators.from_template("depth", "en", model_id=model.id), [case], **options)
+    pairwise = evaluators.pairwise_from_template("overall", "en", model_id=model.id)
+    [pair] = evaluators.debug_pairs(pairwise, [(case, case)], **options)
+    assert "HTTP 429" in str(trial.outcome.error) and "HTTP 429" in str(pair.outcome.error)
+    assert len(server.requests) == 2

@@ -108,6 +108,15 @@ def test_versions_copies_and_deletion(spec):
     assert evaluators.create("Safety", first.spec).evaluator_id > copied.evaluator_id
 
 
+def test_a_commit_over_someone_elses_is_refused_until_it_is_known(spec):
+    evaluator_id = evaluators.create("Shared", spec(template="depth")).evaluator_id
+    theirs = evaluators.commit(evaluator_id, spec(template="relevance"), based_on=1)
+    with pytest.raises(AssayError, match="Someone committed version 2"):
+        evaluators.commit(evaluator_id, spec(template="helpfulness"), based_on=1)
+    assert evaluators.by_reference("Shared") == theirs
+    assert evaluators.commit(evaluator_id, spec(template="helpfulness"), based_on=2).number == 3
+
+
 def test_an_annotator_may_neither_save_nor_debug(spec):
     with caller.acting_as(replace(caller.current(), role=Role.ANNOTATOR)):
         with pytest.raises(Forbidden):

@@ -1,0 +1,17 @@
+from core import evaluators
+from core.evaluators import Code, Judge, Rule, Rules
+from tests.support.forms import KeptForm
+
+SOURCE = "def evaluate(output):\n    return True"
+
+
+def forms():
+    def page(name, spec):
+        return f"evaluators?evaluator={evaluators.create(name, spec).evaluator_id}"
+
+    return [
+        KeptForm("evaluators?new=1", "Prompt"),
+        KeptForm(page("Code", Code(source=SOURCE)), "Python code", saved=SOURCE),
+        KeptForm(page("Debugged", Judge(prompt="{{output}}")), "Output", saved=""),
+        KeptForm(page("Renamed", Rules(rules=[Rule(op="equals")])), "Name", ["Rename"], saved="Renamed"),
+    ]
