@@ -10,6 +10,7 @@ from core.reports.differences import Difference
 from core.reports.document import document
 from core.reports.downloads import FORMATS, check_format, write
 from core.reports.gates import Gate, check_baseline, check_gates, gate_lines
+from core.reports.headline import SOURCE_NAMES, Figure, headline_figures
 from core.reports.junit import write_junit
 from core.reports.rates import Rate
 from core.reports.report import Report, report
@@ -22,6 +23,7 @@ __all__ = [
     "BANDS",
     "BASIS_NAMES",
     "FORMATS",
+    "SOURCE_NAMES",
     "Basis",
     "Breakdown",
     "Cell",
@@ -29,6 +31,7 @@ __all__ = [
     "Comparison",
     "Difference",
     "Dimension",
+    "Figure",
     "Gate",
     "Group",
     "Preferences",
@@ -50,6 +53,7 @@ __all__ = [
     "document",
     "drilling",
     "gate_lines",
+    "headline_figures",
     "markup",
     "previous_run",
     "report",

@@ -29,7 +29,7 @@ def document(task_id: int) -> Json:
         "partial": machine.partial,
         "reason": {"code": task.reason.code, "message": str(task.reason)} if task.reason else None,
         "basis": machine.basis.value,
-        "summary": wording.headline(machine),
+        "summary": wording.headline(people or machine),
         "label": task.draft.label or None,
         "sets": [{"name": planned.name, "version": planned.number} for planned in task.plan.sets],
         "cases": task.cases,

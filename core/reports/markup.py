@@ -7,9 +7,8 @@ from pathlib import Path
 from core.annotation.results import ResultFilter
 from core.reports import wording
 from core.reports.configuration import Part
-from core.reports.counting import BASIS_NAMES, Basis
 from core.reports.drilling import behind
-from core.reports.rates import Rate
+from core.reports.headline import SOURCE_NAMES, Figure, headline_figures
 from core.reports.report import Report
 from core.reports.sections.comparing import TONES
 from core.reports.tables import Cell, Column, Table, shown
@@ -36,7 +35,8 @@ def lead(sentences: Sequence[str], notes: Sequence[str]) -> str:
 
 
 def cards(report: Report, link: Linker = None) -> str:
-    return f'<div class="cards">{"".join(_card(report, index, link) for index in range(len(report.names)))}</div>'
+    figures = headline_figures(report)
+    return f'<div class="cards">{"".join(_card(report, figure, figures[0], link) for figure in figures)}</div>'
 
 
 def table(found: Table, link: Linker = None) -> str:
@@ -45,6 +45,8 @@ def table(found: Table, link: Linker = None) -> str:
     body = "".join(f"<tr>{row}</tr>" for row in rows)
     notes = "".join(f'<p class="note">{safe(note)}</p>' for note in found.notes)
     grid = f'<div class="frame"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
+    if found.folded:
+        return f'<details class="fold"><summary>{safe(found.title)}</summary>{grid}{notes}</details>'
     return f"<section><h3>{safe(found.title)}</h3>{grid}{notes}</section>"
 
 
@@ -59,58 +61,52 @@ def settings(parts: Sequence[Part]) -> str:
     return "".join(map(part, parts))
 
 
-def _card(report: Report, index: int, link: Linker) -> str:
-    rate, results = report.rates[index], behind(report.basis, index)
+def _card(report: Report, figure: Figure, baseline: Figure, link: Linker) -> str:
+    index, counts = figure.variant, _counts(figure)
     badge = f'<span class="badge">{safe(_("Baseline"))}</span>' if len(report.names) > 1 and not index else ""
     advice = ""
     if index and (found := report.comparisons[index - 1].difference).pairs:
-        tone = TONES[found.conclusion]
-        words = f"{_SIGNS[tone]}{wording.CONCLUSION_NAMES[found.conclusion]} {wording.points(found.value)}"
-        badge, advice = f'<span class="badge {tone}">{safe(words)}</span>', wording.size_advice(found)
-    counts = [
-        (_("Passed"), rate.passed, results.but(verdict="pass")),
-        (_("Not passed"), rate.failed, results.but(verdict="fail")),
-        (_("Unscored"), rate.unscored, results.but(verdict="unscored")),
-        *([(_("Agent errors"), rate.agent_errors, results.but(agent_error=True))] if rate.agent_errors else []),
-    ]
+        tone, advice = TONES[found.conclusion], wording.size_advice(found)
+        # Beside an estimate, the points would be taken for the gap between the cards.
+        points = "" if "sample" in (figure.source, baseline.source) else f" {wording.points(found.value)}"
+        words = f"{_SIGNS[tone]}{wording.CONCLUSION_NAMES[found.conclusion]}{points}"
+        badge, changed = f'<span class="badge {tone}">{safe(words)}</span>', behind(report.basis, index)
+        counts.append((_("Fixed"), found.only_variant, changed.but(change="fixed")))
+        counts.append((_("Broken"), found.only_baseline, changed.but(change="broken")))
     listed = "".join(
         f"<div><b>{_linked(f'{n:,}', to if n else None, link, name)}</b>{safe(name)}</div>" for name, n, to in counts
     )
-    notes, corrected = [advice], _corrected(report, index)
-    if (other := report.other) and not (corrected and other.basis is Basis.MACHINE):
-        its = other.rates[index]
-        figures = f"{wording.percent(its.value)} ({its.passed:,}/{its.decided:,})"
-        notes.insert(0, _("{name}: {value}", name=BASIS_NAMES[other.basis], value=figures))
-    interval = f"{_('95% interval')} {wording.rate_range(rate.interval)}" if rate.interval else _("No pass rate")
-    interval = f"{BASIS_NAMES[report.basis]} · {interval}" if corrected else interval
+    about = _("No pass rate")
+    if figure.interval:
+        about = f"{_('95% interval')} {wording.rate_range(figure.interval)} · {SOURCE_NAMES[figure.source]}"
+    note = f'<p class="note">{safe(advice)}</p>' if advice else ""
     return (
         f'<div class="card"><header><span class="name">{safe(report.names[index])}</span>{badge}</header>'
-        f'<div class="rate"><strong>{safe(wording.percent(rate.value))}</strong><span>{safe(interval)}</span></div>'
-        f'{_gauge(rate)}<div class="counts">{listed}</div>{corrected}'
-        + "".join(f'<p class="note">{safe(note)}</p>' for note in notes if note)
-        + "</div>"
+        f'<div class="rate"><strong>{safe(wording.percent(figure.value))}</strong><span>{safe(about)}</span></div>'
+        f'{_gauge(figure)}<div class="counts">{listed}</div>{note}</div>'
     )
 
 
-def _corrected(report: Report, index: int) -> str:
-    if not report.audit or not (estimate := report.audit.variants[index].estimate):
-        return ""
-    figures = {
-        _("Corrected pass rate"): wording.percent(estimate.value),
-        _("95% interval"): wording.rate_range(estimate.interval),
-        _("The judge's pass rate"): wording.percent(report.machine.rates[index].value),
-    }
-    listed = "".join(f"<div><b>{safe(value)}</b>{safe(name)}</div>" for name, value in figures.items())
-    note = _("Go by the corrected pass rate: it carries what the sample found over to the results that nobody read.")
-    return f'<div class="counts corrected">{listed}</div><p class="note">{safe(note)}</p>'
+def _counts(figure: Figure) -> list[tuple[str, int, ResultFilter | None]]:
+    rate, results = figure.counts, behind(figure.basis, figure.variant)
+    counts: list[tuple[str, int, ResultFilter | None]] = [
+        (_("Passed"), rate.passed, results.but(verdict="pass")),
+        (_("Not passed"), rate.failed, results.but(verdict="fail")),
+    ]
+    if figure.source == "sample":
+        counts = [(_("Results"), rate.results, results), (_("Labelled in the sample"), figure.sampled, None)]
+    counts.append((_("Unscored"), rate.unscored, results.but(verdict="unscored")))
+    if rate.agent_errors:
+        counts.append((_("Agent errors"), rate.agent_errors, results.but(agent_error=True)))
+    return counts
 
 
-def _gauge(rate: Rate) -> str:
-    if rate.value is None or rate.interval is None:
+def _gauge(figure: Figure) -> str:
+    if figure.value is None or figure.interval is None:
         return '<div class="gauge"></div>'
-    low, high = rate.interval
+    low, high = figure.interval
     whisker = f'<u style="left:{low:.2%};width:{high - low:.2%}"></u>'
-    return f'<div class="gauge" aria-hidden="true"><i style="width:{rate.value:.2%}"></i>{whisker}</div>'
+    return f'<div class="gauge" aria-hidden="true"><i style="width:{figure.value:.2%}"></i>{whisker}</div>'
 
 
 def _cell(cell: Cell, column: Column, link: Linker) -> str:

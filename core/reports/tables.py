@@ -35,6 +35,8 @@ class Table:
     #: Each item is a Cell, or a bare value.
     rows: Sequence[Sequence[Any]]
     notes: Sequence[str] = field(default_factory=list)
+    #: A page shows only its title, until that is clicked.
+    folded: bool = False
 
     @property
     def cells(self) -> list[list[Cell]]:

@@ -4,7 +4,6 @@ import re
 from unicodedata import east_asian_width
 
 from core.reports import sections, wording
-from core.reports.counting import Basis
 from core.reports.report import report
 from core.reports.tables import Table, shown
 
@@ -12,7 +11,7 @@ from core.reports.tables import Table, shown
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _SECTIONS = (
     sections.pass_rates,
-    sections.corrected_rates,
+    sections.other_rates,
     sections.agreement,
     sections.evaluators,
     sections.conversations,
@@ -22,10 +21,7 @@ _SECTIONS = (
 
 
 def as_text(task_id: int) -> str:
-    """It leads with the machine's verdicts, as the JSON and the gates do, unless the task has none."""
     found = report(task_id)
-    if found.other:
-        found = report(task_id, Basis.MACHINE)
     lines = [found.task.name, wording.partial_note(found), *wording.headline(found)]
     for each in found.comparisons:
         if each.difference.pairs:
@@ -51,7 +47,7 @@ def _table(table: Table) -> str:
         )
         return f"  {'  '.join(padded)}".rstrip()
 
-    return "\n".join([table.title, *map(line, rows)])
+    return "\n".join([table.title, *map(line, rows), *(f"  {note}" for note in table.notes if table.folded)])
 
 
 def _width(text: str) -> int:

@@ -3,9 +3,10 @@
 from core import tasks
 from core.reports.between import TaskComparison
 from core.reports.comparison import Preferences
-from core.reports.counting import BASIS_NAMES, Basis
+from core.reports.counting import BASIS_NAMES
 from core.reports.differences import Difference
 from core.reports.faults import erring_evaluators, idle_evaluators
+from core.reports.headline import SOURCE_NAMES, Figure, Source, headline_figures
 from core.reports.rates import Rate
 from core.reports.report import Report
 from core.statistics import Interval
@@ -46,20 +47,16 @@ def points_range(interval: Interval | None) -> str:
 
 
 def headline(report: Report) -> list[str]:
-    """How good the baseline is, and whether each other variant is better."""
-    names, rates = report.names, report.rates
-    if all(rate.value is None for rate in rates):
+    """How good each variant is, and whether it is better than the baseline."""
+    names, figures = report.names, headline_figures(report)
+    if all(figure.value is None for figure in figures):
         sentences = [_no_rate(report)]
     else:
-        sentences = [corrected_sentence(report, 0) or rate_sentence(names[0], rates[0])]
+        sentences = [_figure_sentence(names[figure.variant], figure) for figure in figures]
         for each in report.comparisons:
-            name, rate = names[each.variant], rates[each.variant]
-            if corrected := corrected_sentence(report, each.variant):
-                sentences.append(corrected)
-            elif rate.value is None or not each.difference.pairs:
-                sentences.append(rate_sentence(name, rate))
             if each.difference.pairs:
-                sentences.append(difference_sentence(name, names[0], each.difference))
+                difference = difference_sentence(names[each.variant], names[0], each.difference)
+                sentences.append(joined([difference, _compared(figures[0], figures[each.variant])]))
     return sentences + [preference_sentence(names, each) for each in report.preferences if each.difference.pairs]
 
 
@@ -77,19 +74,25 @@ def rate_sentence(name: str, rate: Rate) -> str:
     )
 
 
-def corrected_sentence(report: Report, variant: int) -> str:
-    """Blank without a corrected rate. With one, the judge's own interval no longer says where the truth lies."""
-    if not report.audit or not (estimate := report.audit.variants[variant].estimate):
-        return ""
+def _figure_sentence(name: str, figure: Figure) -> str:
+    if figure.source != "sample" or figure.interval is None:
+        sentence, plain = rate_sentence(name, figure.counts), figure.source == "machine" or figure.value is None
+        return sentence if plain else _("{name}: {value}", name=SOURCE_NAMES[figure.source], value=sentence)
     return _(
-        "The judge passed {own} of “{name}”. Corrected by people's random sample, that is {rate}, "
-        "and likely between {low} and {high}.",
-        name=report.names[variant],
-        own=percent(report.machine.rates[variant].value),
-        rate=percent(estimate.value),
-        low=percent(estimate.interval.low),
-        high=percent(estimate.interval.high),
+        "“{name}” would pass an estimated {rate} if people labelled every result; "
+        "its true rate is likely between {low} and {high}.",
+        name=name,
+        rate=percent(figure.value),
+        low=percent(figure.interval.low),
+        high=percent(figure.interval.high),
     )
+
+
+def _compared(baseline: Figure, variant: Figure) -> str:
+    """Which figures a difference is between. The paired test needs each result's verdict, which an estimate lacks."""
+    if "sample" in (baseline.source, variant.source):
+        return _("That is between their rates “{basis}”, not between estimates.", basis=SOURCE_NAMES["corrections"])
+    return _("That is between the two rates above, on the cases scored for both.")
 
 
 def difference_sentence(name: str, baseline: str, difference: Difference) -> str:
@@ -144,9 +147,10 @@ def partial_note(report: Report) -> str:
 
 def notes(report: Report) -> list[str]:
     """What a reader must know before trusting the headline."""
-    found, labels = [_basis_note(report)], report.labelling
-    unscored = sum(rate.unscored for rate in report.rates)
-    if unscored and any(rate.value is not None for rate in report.rates):
+    figures, labels = headline_figures(report), report.labelling
+    found = _basis_notes(report, figures)
+    unscored = sum(figure.counts.unscored for figure in figures)
+    if unscored and any(figure.value is not None for figure in figures):
         found.append(n_("{n} unscored result is left out.", "{n} unscored results are left out.", unscored))
     if errors := sum(rate.agent_errors for rate in report.rates):
         found.append(n_("{n} agent error counts as failed.", "{n} agent errors count as failed.", errors))
@@ -159,13 +163,22 @@ def notes(report: Report) -> list[str]:
     return found + idle_evaluators(report) + erring_evaluators(report)
 
 
-def _basis_note(report: Report) -> str:
-    labels = report.labelling
-    if report.basis is Basis.MACHINE:
-        return _("Basis: the machine's verdicts.")
-    if not report.plan.deciding:
-        return _("Basis: people's verdicts alone.")
-    return _("Basis: corrected by people ({n:,} labelled, {m:,} changed).", n=labels.labelled, m=labels.changed)
+def _basis_notes(report: Report, figures: list[Figure]) -> list[str]:
+    if len({figure.source for figure in figures}) > 1:
+        return [
+            _("Basis of “{name}”: {basis}.", name=report.names[each.variant], basis=SOURCE_NAMES[each.source])
+            for each in figures
+        ]
+    labels, sampled = report.labelling, sum(figure.sampled for figure in figures)
+    said: dict[Source, str] = {
+        "labels": _("Basis: people's verdicts alone."),
+        "sample": _("Basis: estimated from a random sample of {n:,} results that people labelled.", n=sampled),
+        "corrections": _(
+            "Basis: corrected by people ({n:,} labelled, {m:,} changed).", n=labels.labelled, m=labels.changed
+        ),
+        "machine": _("Basis: the machine's verdicts."),
+    }
+    return [said[figures[0].source]]
 
 
 def _no_rate(report: Report) -> str:

@@ -36,16 +36,16 @@ TABS: dict[str, tuple[Message, Callable[[Report], None]]] = {
     "performance": (msg("Performance"), performance.show),
     "configuration": (msg("Configuration"), _configuration),
 }
-#: The tabs whose figures depend on the basis, and those that follow a running task.
-ON_A_BASIS = ("overview", "breakdown", "comparison")
-FOLLOWING = (*ON_A_BASIS, "performance")
+#: The tabs that offer a choice of basis, and those that follow a running task.
+ON_A_BASIS = ("breakdown", "comparison")
+FOLLOWING = ("overview", *ON_A_BASIS, "performance")
 
 
 def show(task_id: int) -> None:
     report = reports.report(task_id)
-    if report.other and st.query_params.get("basis") == report.other.basis:
-        report = report.other
     tab = tabs.current(TABS)
+    if report.other and tab in ON_A_BASIS and st.query_params.get("basis") == report.other.basis:
+        report = report.other
     # One container, so that what comes and goes here doesn't move the grid, which would close its editor.
     with st.container(gap="xsmall"):
         _heading(report, tab)

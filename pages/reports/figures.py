@@ -14,7 +14,11 @@ from pages.widgets import links
 _SCRIPT = """
 export default function ({ data, parentElement, setTriggerValue }) {
   const root = parentElement.querySelector(".report");
-  if (root.drawn !== data) root.innerHTML = root.drawn = data;
+  if (root.drawn !== data) {
+    const open = root.querySelector("details[open]");
+    root.innerHTML = root.drawn = data;
+    if (open) root.querySelector("details")?.setAttribute("open", "");
+  }
   root.onclick = (event) => {
     const link = event.target.closest("a");
     if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;

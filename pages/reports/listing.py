@@ -3,6 +3,8 @@
 import streamlit as st
 
 from core import reports, tasks
+from core.access import may
+from core.caller import Role
 from core.reports import wording
 from core.translations import _
 from pages.reports.downloads import download_menu
@@ -21,7 +23,7 @@ def show() -> None:
         st.caption(_("Nothing to show"))
     elif not total:
         st.info(_("Every task gets a report as soon as it starts. There is none yet."), icon=":material/monitoring:")
-        if st.button(_("New task"), type="primary", icon=":material/add:"):
+        if may(Role.EDITOR) and st.button(_("New task"), type="primary", icon=":material/add:"):
             links.go("tasks", new=1)
     window = paging.window("page", total, PAGE_SIZE)
     for task in tasks.listed(search, started=True, offset=window.offset, limit=window.limit):
@@ -36,8 +38,10 @@ def _row(report: reports.Report) -> None:
         status = f" :orange-badge[{_('Partial')} · {tasks.STATUS_NAMES[task.status]}]" if report.partial else ""
         facts = escaped(f"{wording.facts(task)} · {when(task.started_at or task.created_at)}")
         about.markdown(f"**{escaped(task.name)}**{status}  \n:small[:gray[{facts}]]")
-        lines = [_rate(name, rate) for name, rate in zip(report.names, report.rates, strict=True)]
-        basis = _("{name}: {value}", name=_("Basis"), value=reports.BASIS_NAMES[report.basis])
+        figures = reports.headline_figures(report)
+        lines = [_rate(report.names[figure.variant], figure) for figure in figures]
+        sources = [str(reports.SOURCE_NAMES[figure.source]) for figure in figures]
+        basis = _("{name}: {value}", name=_("Basis"), value=" / ".join(sources) if len({*sources}) > 1 else sources[0])
         scores.markdown("  \n".join([*lines, f":small[:gray[{escaped(basis)}]]"]))
         with actions, st.container(horizontal=True, horizontal_alignment="right", gap="xsmall"):
             if st.button(_("Report"), f"report:{task.id}", icon=":material/monitoring:", type="primary"):
@@ -45,7 +49,8 @@ def _row(report: reports.Report) -> None:
             download_menu(task, f"report:{task.id}:download")
 
 
-def _rate(name: str, rate: reports.Rate) -> str:
-    counts = f"{rate.passed:,}/{rate.decided:,}"
+def _rate(name: str, figure: reports.Figure) -> str:
+    rate = figure.counts
+    counts = wording.rate_range(figure.interval) if figure.source == "sample" else f"{rate.passed:,}/{rate.decided:,}"
     counts += f" · {_('Unscored')} {rate.unscored:,}" if rate.unscored else ""
-    return f"{escaped(name)} **{escaped(wording.percent(rate.value))}** :gray[{escaped(counts)}]"
+    return f"{escaped(name)} **{escaped(wording.percent(figure.value))}** :gray[{escaped(counts)}]"

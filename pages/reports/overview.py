@@ -3,6 +3,8 @@
 import streamlit as st
 
 from core import reports
+from core.access import may
+from core.caller import Role
 from core.reports import Report, drilling, markup, sections, wording
 from core.translations import _
 from pages.reports import charts, figures
@@ -20,10 +22,11 @@ def show(report: Report) -> None:
         # Apart from the headline, since it may stand on another basis.
         opening += markup.lead(wording.task_sentences(report, against), wording.task_summary(against))
     opening += markup.cards(report, link)
+    opening += "".join(markup.table(table, link) for table in sections.tables(report, [sections.other_rates]))
     opening += markup.table(sections.between_tasks(report, against), link) if against else ""
     figures.show(report, "opening", opening)
     checking.invite(report)
-    unlabelled = not report.plan.deciding and report.labelling.unlabelled
+    unlabelled = not report.plan.deciding and report.labelling.unlabelled and may(Role.ANNOTATOR)
     if unlabelled and st.button(_("Annotate"), type="primary", icon=":material/edit_note:"):
         links.go("reports", task=report.task.id, tab="results")
     figures.of_sections(report, "evaluators", sections.evaluators)

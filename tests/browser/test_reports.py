@@ -75,12 +75,13 @@ def test_reading_a_report_and_drilling_down(visit, runs):
     tab.sees("68.3%（41/60）").sees("与“Support bot”对比").shot("report-overview-zh-dark")
     book = load_workbook(tab.download("Excel"))
     assert book.sheetnames[0] == "汇总" and book["结果"].max_row == 181
-    tab.page.get_by_role("radio", name="机器判定").click()
-    tab.sees("66.7%（40/60）")
-    open_tab(tab, "对比").sees("各对比组与基线的对比").shot("report-comparison-zh-dark")
+    tab.page.get_by_text("其他口径的通过率").click()
+    expect(tab.page.locator(".fold tbody tr").first).to_contain_text("current机器判定66.7%")
+    open_tab(tab, "对比").sees("各对比组与基线的对比").shot("report-comparison-zh-dark").pick("机器判定")
+    open_tab(tab, "分组统计").sees("口径：机器判定。")
     page = tab.click("其他格式").download("报告（离线网页）")
     tab.page.goto(page.as_uri())
-    expect(tab.page.locator("details")).to_have_count(180)
+    expect(tab.page.locator("details:has(.query)")).to_have_count(180)
     assert tab.page.title() == second.name
     tab.requested.remove(page.as_uri())
 

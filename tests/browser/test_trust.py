@@ -21,7 +21,7 @@ def task(tmp_path, app, chat_server):
     return tasks.get(task_id)
 
 
-def test_from_checking_the_judge_to_the_corrected_rate_in_the_workbook(task, visit):
+def test_from_checking_the_judge_to_the_estimate_in_the_workbook(task, visit):
     tab = visit(f"reports?task={task.id}").click("Check the judge").sees("100 conversations").shot("trust-sizes")
     tab.click("Label 30 results").page.get_by_role("textbox", name="Your name").fill("Li")
     sample = drawn(task)
@@ -42,9 +42,12 @@ def test_from_checking_the_judge_to_the_corrected_rate_in_the_workbook(task, vis
     tab.sees(f"1–{rude} of {rude}").shot("trust-disagreements")
 
     tab.open(f"reports?task={task.id}").sees(f"{estimate.value:.1%}").shot("trust-opening")
+    assert "80.0%" not in tab.page.locator(".st-key-figures-opening .report").inner_text()
+    tab.page.get_by_text("Other rates").click()
+    tab.sees("Corrected by people").pick("中文").sees("门禁始终以它为准").shot("trust-opening-zh").pick("EN")
     rows = list(openpyxl.load_workbook(tab.download("Excel"))["Summary"].values)
-    header = next(number for number, row in enumerate(rows) if "The judge's pass rate" in row)
-    assert rows[header][2] == "Corrected pass rate"
+    header = next(number for number, row in enumerate(rows) if "Machine pass rate" in row)
+    assert rows[header][2] == "Estimated from a sample"
     assert rows[header + 1][1:6] == pytest.approx((0.8, estimate.value, *estimate.interval, 30))
 
 

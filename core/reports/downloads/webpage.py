@@ -44,7 +44,9 @@ def _pieces(report: Report, gates: Sequence[Gate]) -> Iterator[str]:
         yield f'<div class="gates gates-{tone}">{"".join(f"<div>{safe(line)}</div>" for line in lines)}</div>'
     yield markup.lead(wording.headline(report), wording.notes(report))
     yield markup.cards(report)
-    yield from map(markup.table, sections.tables(report, [*sections.COMPARISON, *sections.SUMMARY]))
+    # The cards stand for the table of pass rates.
+    rest = [section for section in sections.SUMMARY if section not in (sections.pass_rates, sections.other_rates)]
+    yield from map(markup.table, sections.tables(report, [sections.other_rates, *sections.COMPARISON, *rest]))
     yield f"<h2>{safe(_('Configuration'))}</h2>{markup.settings(configuration(task))}"
     yield from _results(report)
     yield "</main></body></html>\n"

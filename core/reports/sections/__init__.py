@@ -13,6 +13,7 @@ from core.reports.sections.quality import (
     distributions,
     evaluators,
     grouped,
+    other_rates,
     pass_rates,
     repeats,
 )
@@ -24,6 +25,7 @@ Section = Callable[[Report], list[Table]]
 
 SUMMARY: list[Section] = [
     pass_rates,
+    other_rates,
     corrected_rates,
     agreement,
     between_people,
@@ -59,6 +61,7 @@ __all__ = [
     "errors",
     "evaluators",
     "grouped",
+    "other_rates",
     "pairwise",
     "pass_rates",
     "repeats",

@@ -6,6 +6,7 @@ from core.annotation.results import ResultFilter
 from core.reports.breakdown import Breakdown, breakdown, categories
 from core.reports.counting import BASIS_NAMES
 from core.reports.drilling import behind, in_band, in_group
+from core.reports.headline import SOURCE_NAMES, Figure, headline_figures, other_figures
 from core.reports.rates import Rate
 from core.reports.report import Report
 from core.reports.scores import BANDS, Scores
@@ -14,16 +15,21 @@ from core.translations import _
 
 
 def pass_rates(report: Report) -> list[Table]:
-    rows = [
-        [
-            *(name, str(BASIS_NAMES[on.basis])),
-            *_rate(on.rates[index], behind(on.basis, index)),
-            Cell(on.rates[index].agent_errors, behind(on.basis, index, agent_error=True)),
-        ]
-        for index, name in enumerate(report.names)
-        for on in report.bases
-    ]
-    return [Table(_("Pass rate"), [*_variant_and_basis(), *_rate_columns(), Column(_("Agent errors"))], rows)]
+    """The headline figure of each variant."""
+    return [Table(_("Pass rate"), _figure_columns(), [_figure(report, each) for each in headline_figures(report)])]
+
+
+def other_rates(report: Report) -> list[Table]:
+    figures = other_figures(report)
+    meanings = {
+        "corrections": _(
+            "“Corrected by people” takes people's verdict where they gave one, and the machine's for all the rest. "
+            "The judge's mistakes on the results that nobody read are still in it."
+        ),
+        "machine": _("“Machine” takes the evaluators' verdicts alone. Gates always go by those."),
+    }
+    notes = [meaning for source, meaning in meanings.items() if any(each.source == source for each in figures)]
+    return [Table(_("Other rates"), _figure_columns(), [_figure(report, each) for each in figures], notes, folded=True)]
 
 
 def evaluators(report: Report) -> list[Table]:
@@ -110,6 +116,22 @@ def grouped(report: Report, found: Breakdown) -> Table:
 def evaluator_name(report: Report, index: int) -> str:
     name = report.plan.evaluators[index].name
     return name if index in report.plan.deciding else _("{name} (report only)", name=name)
+
+
+def _figure_columns() -> list[Column]:
+    return [*_variant_and_basis(), *_rate_columns(), Column(_("Agent errors"))]
+
+
+def _figure(report: Report, figure: Figure) -> list[Any]:
+    results = behind(figure.basis, figure.variant)
+    _value, _interval, passed, failed, unscored = _rate(figure.counts, results)
+    return [
+        *(report.names[figure.variant], str(SOURCE_NAMES[figure.source]), figure.value, figure.interval),
+        # Nobody counted an estimate's passes.
+        *((None, None) if figure.source == "sample" else (passed, failed)),
+        unscored,
+        Cell(figure.counts.agent_errors, results.but(agent_error=True)),
+    ]
 
 
 def _variant_and_basis() -> list[Column]:

@@ -6,6 +6,7 @@ from core.annotation import audit
 from core.annotation.audit import Agreement, Audit
 from core.annotation.results import ResultFilter
 from core.reports import wording
+from core.reports.headline import SOURCE_NAMES
 from core.reports.report import Report
 from core.reports.tables import Cell, Column, Table
 from core.reports.trust.themes import themes
@@ -16,8 +17,8 @@ from core.translations import _, n_
 def corrected_rates(report: Report) -> list[Table]:
     if not (found := report.audit):
         return []
-    columns = [Column(_("Variant"), "text"), Column(_("The judge's pass rate"), "share")]
-    columns += [Column(_("Corrected pass rate"), "share"), Column(_("95% interval"), "share_range")]
+    columns = [Column(_("Variant"), "text"), Column(_("Machine pass rate"), "share")]
+    columns += [Column(str(SOURCE_NAMES["sample"]), "share"), Column(_("95% interval"), "share_range")]
     columns += [Column(_("Conversations checked")), Column(_("Results labelled"))]
     rows = [
         [name, rate.value, *(each.estimate or (None, None)), each.conversations, each.results]
@@ -25,12 +26,12 @@ def corrected_rates(report: Report) -> list[Table]:
     ]
     notes = [
         _(
-            "The corrected rate is the one to expect if people had labelled every result: "
-            "the judge's own, moved by how it erred on the sample. The interval is where the true rate is likely to be."
+            "The estimate is the rate to expect if people had labelled every result: "
+            "the machine's, moved by how it erred on the sample. The interval is where the true rate is likely to be."
         ),
         *audit_notes(found),
     ]
-    return [Table(_("Corrected pass rate"), columns, rows, notes)]
+    return [Table(_("What the sample shows"), columns, rows, notes)]
 
 
 def audit_notes(found: Audit) -> list[str]:
@@ -42,7 +43,7 @@ def audit_notes(found: Audit) -> list[str]:
         fewest = min(each.conversations for each in found.variants)
         notes.append(
             _(
-                "Too few labels for a corrected rate: it takes {fewest} checked conversations, and has {n}.",
+                "Too few labels for an estimate: it takes {fewest} checked conversations, and has {n}.",
                 fewest=FEWEST_AUDITED,
                 n=fewest,
             )

@@ -20,16 +20,19 @@ def show(report: Report) -> None:
     if found := report.audit:
         _progress(report, found)
         figures.of_sections(report, "audit", sections.corrected_rates, sections.agreement, sections.between_people)
-        if not found.waiting and (larger := audit.forecasts(report.task.id)):
-            with st.expander(_("Enlarge the sample"), expanded=found.labelled == found.results and not found.enough):
+        if may(Role.ANNOTATOR) and not found.waiting and (larger := audit.forecasts(report.task.id)):
+            needed = found.labelled == found.results and not found.enough
+            with st.expander(_("Enlarge the sample"), needed, key=f"audit:{report.task.id}:enlarge"):
                 _sizes(report, larger)
         return
     if report.partial:
         st.info(_("The judge can be checked once the task has finished."))
+    elif not may(Role.ANNOTATOR):
+        st.info(_("Nobody has checked the judge yet."))
     elif sizes := audit.forecasts(report.task.id):
         why = _(
             "Label a random sample without seeing the machine's verdicts. "
-            "Assay then shows how often the judge agrees with you, and corrects its pass rate."
+            "Assay then shows how often the judge agrees with you, and estimates the true pass rate."
         )
         figures.show(report, "invitation", markup.lead([_("How far can this pass rate be believed?")], [why]))
         _sizes(report, sizes)
@@ -70,9 +73,7 @@ def _sizes(report: Report, sizes: list[Forecast]) -> None:
         with column, st.container(border=True, gap="xsmall", height="stretch"):
             st.markdown(f"**{n_('{n} conversation', '{n} conversations', each.conversations)}**")
             if each.margin is None or each.margin_alone is None:
-                st.caption(
-                    _("That is all there are. It shows the agreement; a corrected rate takes {n}.", n=FEWEST_AUDITED)
-                )
+                st.caption(_("That is all there are. It shows the agreement; an estimate takes {n}.", n=FEWEST_AUDITED))
             else:
                 st.subheader(_("About ±{points} points", points=f"{each.margin * 100:.1f}"), anchor=False)
                 st.caption(_("Your labels alone would give ±{points}.", points=f"{each.margin_alone * 100:.1f}"))
@@ -81,14 +82,12 @@ def _sizes(report: Report, sizes: list[Forecast]) -> None:
                 f"audit:draw:{each.conversations}",
                 type="primary" if each is sizes[len(sizes) // 2] else "secondary",
                 on_click=refusals.guarded(draw, each.conversations),
-                disabled=not may(Role.ANNOTATOR),
                 width="stretch",
             )
     if sizes[-1].margin is not None:
         st.caption(
             _(
-                "± is how far the true rate may lie from the corrected one, "
-                "if the judge is wrong on {share} of results.",
+                "± is how far the true rate may lie from the estimate, if the judge is wrong on {share} of results.",
                 share=wording.percent(sizes[0].wrong),
             )
         )
@@ -99,7 +98,7 @@ def invite(report: Report) -> None:
     if report.partial or not report.plan.deciding:
         return
     with st.container(horizontal=True, gap="xsmall"):
-        if st.button(_("Check the judge"), icon=":material/fact_check:"):
+        if (report.audit or may(Role.ANNOTATOR)) and st.button(_("Check the judge"), icon=":material/fact_check:"):
             links.go("reports", task=report.task.id, tab="trust")
         if any(rate.failed for rate in report.rates) and st.button(
             _("See why it fails"), icon=":material/troubleshoot:"

@@ -57,7 +57,7 @@ def test_a_labelled_sample_gives_agreement_and_the_corrected_rate_with_the_resul
             assert results.count(task.id, cell.leads_to) == cell.value
 
 
-def test_the_corrected_rate_stands_beside_the_judges_own_in_every_form_of_the_report(task, tmp_path):
+def test_the_estimate_leads_every_form_of_the_report(task, tmp_path):
     assert reports.document(task.id)["variants"][0]["corrected"] == {
         "pass_rate": None,
         "interval": None,
@@ -73,7 +73,7 @@ def test_the_corrected_rate_stands_beside_the_judges_own_in_every_form_of_the_re
     assert document["audit"]["evaluators"]["exact"]["too_generous"] == found.verdict.lenient > 0
     reports.write(task.id, tmp_path / "report.html")
     for text in (document["summary"][0], reports.as_text(task.id), unescape((tmp_path / "report.html").read_text())):
-        assert f"The judge passed 80.0% of “current”. Corrected by people's random sample, that is {rate:.1%}" in text
+        assert f"“current” would pass an estimated {rate:.1%} if people labelled every result" in text
 
 
 def test_labels_outside_the_sample_change_nothing(task):
