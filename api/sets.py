@@ -29,7 +29,7 @@ class Set(BaseModel):
     uncommitted: bool = Field(description="The draft differs from the latest version.")
     cases: int
     columns: list[str]
-    status: Literal["ready", "importing", "generating", "failed"]
+    status: Literal["ready", "importing", "generating", "paused", "failed"]
     created_by: str | None
     updated_at: datetime
 

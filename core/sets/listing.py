@@ -142,6 +142,10 @@ def _latest_jobs(session: Session, set_ids: Sequence[int]) -> dict[int | None, j
 def _status(row: SetRow, job: jobs.Job | None) -> Status:
     if job and job.active:
         return Status("importing" if job.kind == "import" else "generating", job.stage, job.share_done)
-    if job and job.status == "failed" and job.id > row.dismissed_job:
+    if not (job and job.status == "failed" and job.id > row.dismissed_job):
+        return Status()
+    if job.kind == "import":
         return Status("failed", job.error.message if job.error else None)
-    return Status()
+    # A generation that fails leaves the set as it was.
+    cause = (job.result or {}).get("paused")
+    return Status("paused", AssayError.from_json(cause).message) if cause else Status()

@@ -75,8 +75,8 @@ class CasePage:
 
 @dataclass(frozen=True)
 class Status:
-    state: Literal["ready", "importing", "generating", "failed"] = "ready"
-    #: The stage of work in progress, or the reason for a failure.
+    state: Literal["ready", "importing", "generating", "paused", "failed"] = "ready"
+    #: The stage of work in progress, or the reason for a pause or failure.
     detail: Message | None = None
     #: From 0 to 1.
     progress: float = 0

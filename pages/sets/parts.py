@@ -34,6 +34,8 @@ def status_text(status: sets.Status) -> str:
         return _("Ready")
     if status.state == "failed":
         return _("Failed: {reason}", reason=status.detail or "")
+    if status.state == "paused":
+        return _("Generation paused: resume it under Generate. {reason}", reason=status.detail or "")
     doing = _("Importing") if status.state == "importing" else _("Generating")
     return f"{doing} {status.progress:.0%}" + (f" · {status.detail}" if status.detail else "")
 

@@ -53,6 +53,7 @@ def test_from_checking_the_judge_to_the_estimate_in_the_workbook(task, visit):
 
 def test_improving_a_judge_then_finding_themes(task, visit, chat_server):
     label_truly(task, results.page(task.id, limit=40), truth=is_right)
+    llm.save_model("Another", llm.Endpoint(url=chat_server(theming).url, model="another"), key=None)
     llm.save_model("Reader", llm.Endpoint(url=chat_server(theming).url, model="reader"), key=None)
     tab = visit(f"reports?task={task.id}&tab=trust&part=improve")
     tab.fill("Prompt", f"Mind the tone. {PROMPT}").shot("trust-editor").click("Try it on 40 labelled results")
@@ -62,11 +63,17 @@ def test_improving_a_judge_then_finding_themes(task, visit, chat_server):
     tab.page.get_by_text("中文").click()
     tab.sees("在留出的标注上").shot("trust-trial-zh").page.get_by_text("EN", exact=True).click()
     tab.idle().page.get_by_text(f"Now agrees ({8 - len(found.held_back.fixed)})").click()
-    tab.sees("It falls short.").shot("trust-moved").click("Save as a new evaluator").sees("Committed as version 1")
+    tab.sees("It falls short.").pick("中文").sees("It falls short.").pick("EN")
+    tab.shot("trust-moved").click("Save as a new evaluator").sees("Committed as version 1")
     assert evaluators.by_reference("good").spec.prompt.startswith("Mind the tone.")
 
     tab.page.get_by_role("tab", name="Why it fails").click()
-    tab.sees("32 failures").sees("Where it fails").shot("trust-groups").click("Find the themes")
+    tab.sees("32 failures").sees("Where it fails").shot("trust-groups").choose("Model", "Reader").click(
+        "Find the themes"
+    )
     tab.sees("Ask for a polite tone.").sees("Tokens used: 75.").shot("trust-themes")
+    tab.open(f"reports?task={task.id}&tab=failures").page.get_by_text("Group again").click()
+    tab.pick("中文").sees("找出主题").pick("EN")
+    expect(tab.page.get_by_role("combobox", name="Model")).to_have_value("Reader")
     tab.click("See 8 failures").sees("1–8 of 8")
     expect(tab.button("Theme: Rude tone")).to_be_visible()

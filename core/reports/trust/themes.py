@@ -48,6 +48,11 @@ class Themes:
     #: What it took to find these themes.
     tokens: Tokens = field(default_factory=Tokens)
 
+    @property
+    def model_id(self) -> int | None:
+        """The model that was last asked."""
+        return self.job.payload["model_id"] if self.job else None
+
 
 @dataclass(frozen=True)
 class FailureGroup:

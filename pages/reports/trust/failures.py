@@ -66,7 +66,14 @@ def _ask(report: Report, found: Themes) -> None:
         st.caption(str(Tokens.of_job(found.job)))
     if not may(Role.EDITOR) or not (calls := trust.calls_needed(task_id)):
         return
-    with st.expander(_("Group again")) if found.themes else st.container(border=True):
+    form = Form(f"task:{task_id}:themes")
+
+    def start(model_id: int | None) -> None:
+        trust.group_failures(task_id, model_id)
+        form.clear()
+
+    box = st.expander(_("Group again"), key=f"{form.name}:again") if found.themes else st.container(border=True)
+    with box, form:
         st.markdown(
             _(
                 "A model can read the failures, group them into a few themes and suggest a mend for each. "
@@ -76,9 +83,9 @@ def _ask(report: Report, found: Themes) -> None:
         )
         with st.container(horizontal=True, vertical_alignment="bottom"):
             with st.container(width=620):
-                model_id = model_picker(_("Model"), Form("themes"), "model")
-            start = refusals.guarded(trust.group_failures, task_id, model_id)
-            st.button(_("Find the themes"), type="primary", on_click=start, disabled=model_id is None)
+                model_id = model_picker(_("Model"), form, "model", found.model_id)
+            clicked = refusals.guarded(start, model_id)
+            st.button(_("Find the themes"), type="primary", on_click=clicked, disabled=model_id is None)
 
 
 def _groups(report: Report, failures: int) -> None:

@@ -18,4 +18,5 @@ def show(job_id: int, cancel: Callable[[], object]) -> None:
     stage = _("Stopping…") if job.status == "stopping" else str(job.stage or _("Queued"))
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         st.progress(job.share_done, f"{stage} {job.done:,} / {job.total:,}" if job.total else stage)
-        st.button(_("Cancel"), f"job:{job_id}:cancel", on_click=refusals.guarded(cancel), disabled=not may(Role.EDITOR))
+        if may(Role.EDITOR):
+            st.button(_("Cancel"), f"job:{job_id}:cancel", on_click=refusals.guarded(cancel))

@@ -217,7 +217,7 @@ def test_edits_made_meanwhile_stay(chat_server, ending, new):
     assert generation.wait(started.id).status == ending
     go.set()
     after = sets.get(started.set_id)
-    assert after.status.state == ("failed" if ending == "paused" else "ready")
+    assert after.status.state == ("paused" if ending == "paused" else "ready")
     if ending == "completed":
         assert queries(after.id)[: len(cases)] == cases
         assert len(set(queries(after.id))) == len(cases) + 10

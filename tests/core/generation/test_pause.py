@@ -91,3 +91,10 @@ def test_cancelling_a_paused_one_or_deleting_its_set_ends_it(chat_server):
     assert generation.paused() == []
     with pytest.raises(AssayError):
         generation.resume(paused.id)
+
+
+def test_a_failed_generation_leaves_an_intact_set_ready(engine, chat_server):
+    set_id = sets.create("Old")
+    sets.add_cases(set_id, [sets.NewCase("Why?")])
+    assert generate(chat_server(running_out(Writer(), 0)), set_id=set_id).status == "failed"
+    assert sets.get(set_id).status == sets.Status()
