@@ -12,8 +12,10 @@
   answer: Express delivery costs $12 and arrives the next working day.
 - topic: refund money back time long take
   answer: Refunds reach your original payment method within 7 days.
+  before: Refunds reach your original payment method within 15 days.
 - topic: pay payment methods card paypal accept
   answer: We accept Visa, Mastercard and PayPal.
+  before: We accept Visa and Mastercard.
 - topic: cancel order
   answer: You can cancel under My Orders until the parcel has shipped.
 - topic: damaged broken arrived teapot photo
@@ -42,8 +44,10 @@
   answer: 付款后 24 小时内发货，一般 3 天送达。
 - topic: 退款 多久 到账
   answer: 退款会在 7 天内原路退回。
+  before: 退款会在 15 天内原路退回。
 - topic: 付款 支付 方式 微信
   answer: 支持微信支付、支付宝和银行卡。
+  before: 支持支付宝和银行卡。
 - topic: 发票 开票
   answer: 可以在订单详情页申请电子发票。专用发票需要提供税号。
 - topic: 破损 碎了 损坏 茶具

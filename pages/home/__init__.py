@@ -38,14 +38,14 @@ def page() -> None:
 
 
 def _example_button(primary: bool) -> None:
-    if st.button(
-        _("Try the example"),
-        type="primary" if primary else "secondary",
-        icon=":material/science:",
-        disabled=not may(Role.ADMIN),
+    if may(Role.ADMIN) and st.button(
+        _("Try the example"), type="primary" if primary else "secondary", icon=":material/science:"
     ):
         with refusals.shown():
-            links.go("tasks", task=sample.start(), follow=1)
+            task = tasks.get(sample.start())
+            if task.status == "completed":
+                links.go("reports", task=task.id)
+            links.go("tasks", task=task.id, follow=1)
 
 
 def _steps() -> None:

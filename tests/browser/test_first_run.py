@@ -14,9 +14,13 @@ def test_the_example_reaches_a_report_in_one_click(visit):
     tab = visit(language="zh").shot("home-zh")
     tab.click("试试示例")
     tab.page.wait_for_url("**/reports?task=1*")
-    tab.sees("示例：客服机器人 v1 对比 v2").sees("80.0%").shot("example-zh")
+    tab.sees("示例：客服机器人 v1 对比 v2").sees("80.0%").sees("“v2”优于“v1”").shot("example-zh")
     tab.page.go_back()
     tab.sees("机器判定通过率").shot("tasks-zh")
+    tab.open().click("试试示例").page.wait_for_url("**/reports?task=1*")
+    tab.page.get_by_role("link", name="新失败: 4").click()
+    tab.page.wait_for_url("**f_change=broken**")
+    assert tasks.count() == 1
 
 
 def test_from_a_spreadsheet_to_a_downloaded_report_with_a_crash_between(visit, app, chat_server, tmp_path):

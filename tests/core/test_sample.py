@@ -1,14 +1,33 @@
-from core import sample, tasks
+from core import agents, caller, evaluators, reports, sample, sets, tasks
 
 
-def test_the_example_has_an_improvement_and_a_regression_to_find(engine):
-    from core import reports
+def held():
+    return [len(kind.listed()) for kind in (sets, agents, evaluators, tasks)]
 
-    task = tasks.wait(sample.start())
-    report = reports.document(task.id)
-    comparison = report["comparisons"][0]
 
+def story(task_id):
+    task, report = tasks.wait(task_id), reports.document(task_id)
     assert (task.status, task.cases, task.conversations) == ("completed", 40, 34)
     assert [variant["agent_errors"] for variant in report["variants"]] == [0, 0]
-    assert comparison["only_variant"] > comparison["only_baseline"] >= 3, report
-    assert tasks.wait(sample.start()).status == "completed"
+    return [report["comparisons"][0][key] for key in ("conclusion", "only_variant", "only_baseline")]
+
+
+def test_the_example_shows_a_clear_gain_and_a_few_broken_cases_and_is_made_once(engine):
+    first = sample.start()
+    assert sample.start() == first
+    assert story(first) == ["better", 16, 4]
+    assert reports.report(first).comparisons[0].difference.interval.low > 0
+    with caller.speaking("zh"):
+        assert (sample.start(), held()) == (first, [1, 1, 3, 1])
+
+        # What is left is used again, whatever its name or language.
+        tasks.delete(first)
+        sets.rename(sets.listed()[0].id, "Mine", "")
+        evaluators.delete(evaluators.by_reference("States the key facts").evaluator_id)
+        second = sample.start()
+    assert (story(second), held()) == (["better", 16, 4], [1, 1, 3, 1])
+
+    agents.delete(agents.listed()[0].agent_id)
+    assert (sample.start(), held()) == (second, [1, 0, 3, 1])
+    tasks.delete(second)
+    assert (story(sample.start()), held()) == (["better", 16, 4], [1, 1, 3, 1])

@@ -1,0 +1,53 @@
+"""The parts of the example that the workspace already has, known by their content, since names can be changed."""
+
+from typing import get_args
+
+from core import agents, caller, evaluators, sets, tasks
+from core.sample.serving import MARK
+from core.settings import Language
+from core.translations import Message
+
+
+def task(name: Message, description: Message) -> tasks.Task | None:
+    """The oldest that asks the example's agent, and still has the example's name or description."""
+    named = [each for text in _spellings(name) | _spellings(description) for each in tasks.listed(text, started=True)]
+    found = [each for each in named if all(_is_example(variant.connection) for variant in each.plan.variants)]
+    return min(found, key=lambda each: each.id, default=None)
+
+
+def set_version(queries: list[str], last_header: Message) -> sets.SetVersion | None:
+    """A first version that holds just these queries."""
+    headers = _spellings(last_header)
+    for summary in sorted(sets.listed(), key=lambda each: each.id):
+        for first in sets.versions(summary.id)[-1:]:
+            alike = first.cases == len(queries) and first.columns and first.columns[-1].header in headers
+            if alike and [case.query for case in sets.cases(summary.id, 1, limit=len(queries)).cases] == queries:
+                return first
+    return None
+
+
+def agent_versions() -> list[agents.AgentVersion]:
+    """Versions 1 and 2, or none."""
+    for latest in agents.listed():
+        first = [each for each in reversed(agents.versions(latest.agent_id)) if each.number <= 2]
+        paths = [each.connection.url.rsplit("/", 2)[-2] for each in first if _is_example(each.connection)]
+        if paths == ["v1", "v2"]:
+            return first
+    return []
+
+
+def evaluator(spec: evaluators.Spec) -> evaluators.EvaluatorVersion | None:
+    firsts = (evaluators.versions(latest.evaluator_id)[-1] for latest in evaluators.listed())
+    return next((first for first in firsts if first.spec == spec), None)
+
+
+def _is_example(connection: agents.Connection | None) -> bool:
+    return connection is not None and MARK in connection.headers
+
+
+def _spellings(text: Message) -> set[str]:
+    found = set()
+    for language in get_args(Language):
+        with caller.speaking(language):
+            found.add(str(text))
+    return found
