@@ -21,7 +21,7 @@ def set_version(queries: list[str], last_header: Message) -> sets.SetVersion | N
     for summary in sorted(sets.listed(), key=lambda each: each.id):
         for first in sets.versions(summary.id)[-1:]:
             alike = first.cases == len(queries) and first.columns and first.columns[-1].header in headers
-            if alike and [case.query for case in sets.cases(summary.id, 1, limit=len(queries)).cases] == queries:
+            if alike and [case.query for case in sets.cases(summary.id, number=1, limit=len(queries)).cases] == queries:
                 return first
     return None
 

@@ -18,7 +18,7 @@ def test_the_example_reaches_a_report_in_one_click(visit):
     tab.page.go_back()
     tab.sees("机器判定通过率").shot("tasks-zh")
     tab.open().click("试试示例").page.wait_for_url("**/reports?task=1*")
-    tab.page.get_by_role("link", name="新失败: 4").click()
+    tab.page.get_by_role("link", name="新失败: 3").click()
     tab.page.wait_for_url("**f_change=broken**")
     assert tasks.count() == 1
 

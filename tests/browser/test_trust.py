@@ -73,7 +73,7 @@ def test_improving_a_judge_then_finding_themes(task, visit, chat_server):
     )
     tab.sees("Ask for a polite tone.").sees("Tokens used: 75.").shot("trust-themes")
     tab.open(f"reports?task={task.id}&tab=failures").page.get_by_text("Group again").click()
-    tab.pick("中文").sees("找出主题").pick("EN")
+    tab.pick("中文").sees("归纳失败原因").pick("EN")
     expect(tab.page.get_by_role("combobox", name="Model")).to_have_value("Reader")
     tab.click("See 8 failures").sees("1–8 of 8")
     expect(tab.button("Theme: Rude tone")).to_be_visible()

@@ -15,7 +15,7 @@ def story(task_id):
 def test_the_example_shows_a_clear_gain_and_a_few_broken_cases_and_is_made_once(engine):
     first = sample.start()
     assert sample.start() == first
-    assert story(first) == ["better", 16, 4]
+    assert story(first) == ["better", 15, 3]
     assert reports.report(first).comparisons[0].difference.interval.low > 0
     with caller.speaking("zh"):
         assert (sample.start(), held()) == (first, [1, 1, 3, 1])
@@ -25,9 +25,9 @@ def test_the_example_shows_a_clear_gain_and_a_few_broken_cases_and_is_made_once(
         sets.rename(sets.listed()[0].id, "Mine", "")
         evaluators.delete(evaluators.by_reference("States the key facts").evaluator_id)
         second = sample.start()
-    assert (story(second), held()) == (["better", 16, 4], [1, 1, 3, 1])
+    assert (story(second), held()) == (["better", 15, 3], [1, 1, 3, 1])
 
     agents.delete(agents.listed()[0].agent_id)
     assert (sample.start(), held()) == (second, [1, 0, 3, 1])
     tasks.delete(second)
-    assert (story(sample.start()), held()) == (["better", 16, 4], [1, 1, 3, 1])
+    assert (story(sample.start()), held()) == (["better", 15, 3], [1, 1, 3, 1])

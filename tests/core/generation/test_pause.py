@@ -93,7 +93,7 @@ def test_cancelling_a_paused_one_or_deleting_its_set_ends_it(chat_server):
         generation.resume(paused.id)
 
 
-def test_a_failed_generation_leaves_an_intact_set_ready(engine, chat_server):
+def test_a_failed_generation_leaves_an_intact_set_ready(chat_server):
     set_id = sets.create("Old")
     sets.add_cases(set_id, [sets.NewCase("Why?")])
     assert generate(chat_server(running_out(Writer(), 0)), set_id=set_id).status == "failed"
