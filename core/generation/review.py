@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from math import inf
 from typing import Any, Literal
 
 from sqlalchemy import ColumnElement
@@ -10,7 +11,7 @@ from sqlmodel import Session, col, false, func, select
 from core import sets
 from core.access import requires
 from core.caller import Role
-from core.errors import NotFound
+from core.errors import AssayError, NotFound
 from core.generation import quotations
 from core.generation.flags import Flag, flags
 from core.generation.notes import Notes, spellings, value_of
@@ -116,6 +117,29 @@ def rejected_with(set_id: int, case_id: int) -> list[sets.Case]:
 def reject(set_id: int, case_id: int) -> int:
     """Take it out of the draft, and say how many cases went."""
     return sets.delete_cases(set_id, [case.case_id for case in rejected_with(set_id, case_id)])
+
+
+def not_accepted(set_id: int) -> list[sets.Case]:
+    """The draft's unreviewed cases, with the later turns of their conversations, which make no sense without them."""
+    with reading() as session:
+        columns = draft.columns_of(sets.SETS.get(session, set_id))
+        cases = list(draft.read(session, columns, draft.in_draft(set_id)))
+    notes = Notes.among(columns)
+    waiting = {case.case_id for case in cases if notes.read(case, "review") == "unreviewed"}
+    first: dict[str | None, int] = {}
+    for case in cases:
+        if case.case_id in waiting and case.session_id and case.turn:
+            first[case.session_id] = min(case.turn, first.get(case.session_id, case.turn))
+    return [case for case in cases if case.case_id in waiting or (case.turn or 0) > first.get(case.session_id, inf)]
+
+
+@requires(Role.EDITOR)
+def keep_accepted(set_id: int) -> int:
+    """Take the cases of `not_accepted` out of the draft, and say how many went."""
+    going = not_accepted(set_id)
+    if len(going) == sets.get(set_id).cases:
+        raise AssayError("set_empty", msg("No case would be left. Accept some first."))
+    return sets.delete_cases(set_id, [case.case_id for case in going])
 
 
 def coverage(set_id: int) -> Coverage:

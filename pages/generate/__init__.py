@@ -26,7 +26,7 @@ def _tabs() -> None:
     st.title(_("Generate"), anchor=False)
     labels = {"cases": _("Generate cases"), "knowledge": _("Knowledge bases")}
     drawn = tabs.tabs("generate", labels)
-    # Drawn even when hidden, so that it keeps what was typed while a knowledge base is being made.
+    # Drawn even when hidden, so that it keeps its uploaded files while a knowledge base is being made.
     with drawn["cases"]:
         form.show()
     if tabs.current(labels) == "knowledge":

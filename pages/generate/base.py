@@ -10,6 +10,7 @@ from core.translations import _, n_
 from pages.generate import base_forms, parts
 from pages.widgets import grid, paging, refusals
 from pages.widgets.confirm import confirm
+from pages.widgets.forms import Form
 from pages.widgets.text import escaped, plain
 
 
@@ -20,9 +21,9 @@ def show(base: knowledge.KnowledgeBase) -> None:
             base_forms.open_base(None)
         st.subheader(escaped(base.name), anchor=False, width="stretch")
         st.caption(escaped(searched_by(base)), width="content")
-        if st.button(_("Settings"), icon=":material/settings:", disabled=not may(Role.EDITOR if local else Role.ADMIN)):
+        if may(Role.EDITOR if local else Role.ADMIN) and st.button(_("Settings"), icon=":material/settings:"):
             (base_forms.change if local else base_forms.connect)(base)
-        if st.button(_("Delete"), icon=":material/delete:", key="base:delete", disabled=parts.read_only()):
+        if may(Role.EDITOR) and st.button(_("Delete"), icon=":material/delete:", key="base:delete"):
             _delete(base)
     with st.container():
         _embedding(base)
@@ -33,8 +34,9 @@ def show(base: knowledge.KnowledgeBase) -> None:
         else:
             st.info(_("Its documents are kept in {service}. Change them there.", service=searched_by(base)))
             st.text(f"{base.url}\n{base.dataset}")
-    with right:
-        _search(base)
+    if may(Role.EDITOR):
+        with right:
+            _search(base)
 
 
 def searched_by(base: knowledge.KnowledgeBase) -> str:
@@ -61,7 +63,8 @@ def _embedding(base: knowledge.KnowledgeBase) -> None:
             lacking = _("Not all of its passages are embedded yet.")
             st.warning(escaped(f"{lacking} {state.problem or ''}"), icon=":material/warning:")
             again = refusals.guarded(knowledge.change, base.id, base.name, base.description, base.embedding_model_id)
-            st.button(_("Embed the rest"), on_click=again, disabled=parts.read_only())
+            if may(Role.EDITOR):
+                st.button(_("Embed the rest"), on_click=again)
 
 
 @st.fragment(run_every=1)
@@ -73,17 +76,10 @@ def _embedding_bar(base_id: int) -> None:
 
 
 def _documents(base: knowledge.KnowledgeBase) -> None:
-    # A new key empties the uploader.
-    uploads = st.session_state.setdefault("base:uploads", 0)
-    files = parts.uploader(_("Add documents"), f"base:files:{base.id}:{uploads}")
     held = knowledge.documents(base.id)
-    if replaced := [document.name for document in held if document.name in {file.name for file in files}]:
-        st.caption(escaped(_("This replaces: {names}", names=", ".join(replaced))))
-    if files and st.button(_("Add to the knowledge base"), type="primary", disabled=parts.read_only()):
-        with refusals.shown():
-            knowledge.add_documents(base.id, parts.documents(files))
-            st.session_state["base:uploads"] += 1
-            st.rerun()
+    with st.container():
+        if may(Role.EDITOR):
+            _add(base, held)
     offset, limit = paging.window("documents_page", len(held))
     rows = [
         {"id": each.id, "name": each.name, "characters": f"{each.characters:,}", "passages": f"{each.passages:,}"}
@@ -94,9 +90,9 @@ def _documents(base: knowledge.KnowledgeBase) -> None:
         grid.Column("characters", _("Characters"), 120, numeric=True),
         grid.Column("passages", _("Passages"), 110, numeric=True),
     ]
-    selected = grid.grid(f"documents:{base.id}", rows, columns, selectable=True, height=270)
+    selected = grid.grid(f"documents:{base.id}", rows, columns, selectable=may(Role.EDITOR), height=270)
     chosen = {each.id: each.name for each in held if str(each.id) in selected}
-    if st.button(_("Remove selected"), icon=":material/delete:", disabled=parts.read_only() or not chosen):
+    if may(Role.EDITOR) and st.button(_("Remove selected"), icon=":material/delete:", disabled=not chosen):
         confirm(
             n_("Remove {n} document?", "Remove {n} documents?", len(chosen)),
             shortened(", ".join(chosen.values()), 300),
@@ -105,9 +101,22 @@ def _documents(base: knowledge.KnowledgeBase) -> None:
     paging.pager("documents_page", len(held))
 
 
+def _add(base: knowledge.KnowledgeBase, held: list[knowledge.StoredDocument]) -> None:
+    form = Form(f"base:{base.id}:documents")
+    files = parts.uploader(_("Add documents"), form)
+    if replaced := [document.name for document in held if document.name in {file.name for file in files}]:
+        st.caption(escaped(_("This replaces: {names}", names=", ".join(replaced))))
+    if files and st.button(_("Add to the knowledge base"), type="primary"):
+        with refusals.shown():
+            knowledge.add_documents(base.id, parts.documents(files))
+            form.clear()
+            st.rerun()
+
+
 def _search(base: knowledge.KnowledgeBase) -> None:
     hint = _("Type a question, and press Enter")
-    query = st.text_input(_("Try a search"), key=f"base:query:{base.id}", placeholder=hint, disabled=parts.read_only())
+    with Form(f"base:{base.id}:search") as form:
+        query = form.field(st.text_input, "query", _("Try a search"), placeholder=hint)
     if not query.strip():
         return
     with refusals.shown():

@@ -6,7 +6,7 @@ from core import knowledge
 from core.access import may
 from core.caller import Role
 from core.translations import _
-from pages.generate import base, base_forms, parts
+from pages.generate import base, base_forms
 from pages.widgets import grid, links, paging
 from pages.widgets.text import when
 
@@ -20,9 +20,9 @@ def show() -> None:
     listed = knowledge.listed()
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(_("A knowledge base holds the documents that cases are written from."), width="stretch")
-        if st.button(_("Connect Dify or RAGFlow"), icon=":material/link:", disabled=not may(Role.ADMIN)):
+        if may(Role.ADMIN) and st.button(_("Connect Dify or RAGFlow"), icon=":material/link:"):
             base_forms.connect()
-        if st.button(_("New knowledge base"), icon=":material/add:", type="primary", disabled=parts.read_only()):
+        if may(Role.EDITOR) and st.button(_("New knowledge base"), icon=":material/add:", type="primary"):
             base_forms.create()
     if not listed:
         st.info(_("No knowledge bases yet. Make one from your documents, or connect one that you have."))

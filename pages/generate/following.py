@@ -22,7 +22,8 @@ def show(progress: generation.Progress) -> None:
         _bar(progress.id)
         st.caption(_("You can leave this page. The bell rings when the cases are ready."))
         cancel = refusals.guarded(generation.cancel, progress.id)
-        st.button(_("Cancel generation"), key="generate:cancel", on_click=cancel, disabled=parts.read_only())
+        if not parts.read_only():
+            st.button(_("Cancel generation"), key="generate:cancel", on_click=cancel)
     elif progress.status == "paused":
         _paused(progress)
     else:
@@ -34,17 +35,24 @@ def _paused(progress: generation.Progress) -> None:
     st.warning(escaped(_("The generation has paused. {problem}", problem=progress.error)), icon=":material/pause:")
     st.markdown(_("What the model has written is kept. Mend the cause or choose another model, then resume."))
     st.caption(str(progress.tokens))
-    with st.container(width=620):
-        model_id = model_picker(_("Model"), Form(f"generate:{progress.id}"), "model", progress.request.model_id)
+    if parts.read_only():
+        return
+    with st.container(width=620), Form(f"generate:{progress.id}:resume") as form:
+        model_id = model_picker(_("Model"), form, "model", progress.request.model_id)
+
+    def resume() -> None:
+        generation.resume(progress.id, model_id)
+        form.clear()
+
     with st.container(horizontal=True):
         st.button(
             _("Resume"),
             key="generate:resume",
             type="primary",
-            on_click=refusals.guarded(generation.resume, progress.id, model_id),
-            disabled=parts.read_only() or model_id is None,
+            on_click=refusals.guarded(resume),
+            disabled=model_id is None,
         )
-        if st.button(_("Cancel generation"), key="generate:give-up", disabled=parts.read_only()):
+        if st.button(_("Cancel generation"), key="generate:give-up"):
             goes = _("What the model has written so far is deleted. No case is added.")
             confirm(_("Cancel this generation?"), goes, lambda: generation.cancel(progress.id))
 

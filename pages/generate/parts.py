@@ -10,6 +10,8 @@ from core.access import may
 from core.caller import Role
 from core.settings import settings
 from core.translations import _, msg
+from pages.widgets.forms import Form
+from pages.widgets.text import escaped
 
 KIND_NAMES = {
     "fact": msg("Fact"),
@@ -23,10 +25,33 @@ def read_only() -> bool:
     return not may(Role.EDITOR)
 
 
-def uploader(label: str, key: str) -> list[UploadedFile]:
-    most = math.ceil(settings().max_upload_mb)
-    label = f"{label} · Word, PDF, Markdown, TXT"
-    return st.file_uploader(label, list(knowledge.EXTENSIONS), True, key=key, max_upload_size=most)
+def uploader(label: str, form: Form) -> list[UploadedFile]:
+    """A draft keeps only the files' names. Those that a reload or another page took away are said to be gone."""
+    key = form.key("files")
+
+    def note(field: str, names: list[str]) -> None:
+        if names != form.get(field, []):
+            form.set(field, names)
+
+    files: list[UploadedFile] = st.file_uploader(
+        f"{label} · Word, PDF, Markdown, TXT",
+        list(knowledge.EXTENSIONS),
+        True,
+        key=key,
+        max_upload_size=math.ceil(settings().max_upload_mb),
+        # A file that the person removed is not missed.
+        on_change=lambda: note("_files", [file.name for file in st.session_state[key]]),
+    )
+    here = [file.name for file in files]
+    gone = [name for name in dict.fromkeys([*form.get("_gone", []), *form.get("_files", [])]) if name not in here]
+    note("_gone", gone)
+    note("_files", here)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if gone:
+            told = _("Files aren't kept when you leave or reload. Upload these again: {names}", names=", ".join(gone))
+            st.warning(escaped(told), icon=":material/upload:")
+            st.button(_("Dismiss"), form.key("gone"), type="tertiary", on_click=note, args=("_gone", []))
+    return files
 
 
 def documents(files: list[UploadedFile]) -> list[knowledge.Document]:

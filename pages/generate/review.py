@@ -7,10 +7,11 @@ import streamlit as st
 from core import generation, sets
 from core.text import shortened
 from core.translations import _, msg, n_
-from pages.generate import parts
+from pages.generate import commit, parts
+from pages.generate.corrections import Correction
 from pages.widgets import links, paging, refusals
 from pages.widgets.confirm import confirm
-from pages.widgets.text import escaped
+from pages.widgets.text import escaped, plain
 
 PAGE = 10
 STATES = {
@@ -30,23 +31,23 @@ def show(summary: sets.SetSummary) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title(escaped(_("Review “{name}”", name=summary.name)), anchor=False, width="stretch")
         links.link(_("Open the set"), "sets", icon=":material/table_rows:", set=summary.id)
-        st.button(
-            _("Commit version"),
-            key="review:commit",
-            type="primary" if summary.pending else "secondary",
-            disabled=parts.read_only() or not summary.pending,
-            on_click=refusals.guarded(_commit, summary.id),
-        )
-        ready = not (summary.pending or counts["unreviewed"])
-        if st.button(
-            _("New task"), icon=":material/add:", type="primary" if ready else "secondary", disabled=parts.read_only()
-        ):
-            links.go("tasks", new=1, set=summary.id)
+        committing = False
+        if not parts.read_only():
+            # Never disabled: a correction that is still being typed makes a change too.
+            committing = st.button(
+                _("Commit version"), key="review:commit", type="primary" if summary.pending else "secondary"
+            )
+            ready = not (summary.pending or counts["unreviewed"])
+            if st.button(_("New task"), icon=":material/add:", type="primary" if ready else "secondary"):
+                links.go("tasks", new=1, set=summary.id)
+    with st.container(), refusals.shown():
+        if committing:
+            commit.begin(summary.id)
+        if counts["all"]:
+            _notices(summary, counts["unreviewed"])
     if not counts["all"]:
         st.info(_("This set has no generated cases."))
         return
-    with st.container():
-        _notices(summary, counts["unreviewed"])
     lists = {"unreviewed": _("Unreviewed"), "flagged": _("Flagged"), "all": _("All generated")}
     view = _view({name: f"{lists[name]} {cases}" for name, cases in counts.items()} | {"coverage": _("Coverage")})
     if view == "coverage":
@@ -80,11 +81,6 @@ def _view(labels: dict[str, str]) -> str:
     return view
 
 
-def _commit(set_id: int) -> None:
-    version = sets.commit(set_id, _("Reviewed generated cases"))
-    refusals.toast_next(_("Version {n} holds your review.", n=version.number))
-
-
 def _notices(summary: sets.SetSummary, unreviewed: int) -> None:
     last = generation.latest(summary.id)
     if unreviewed:
@@ -100,49 +96,61 @@ def _notices(summary: sets.SetSummary, unreviewed: int) -> None:
 
 
 def _card(set_id: int, generated: generation.GeneratedCase) -> None:
-    case, state = generated.case, st.session_state
-    key = f"review:{set_id}:{case.case_id}"
-    # The case as it was first shown. If another person edits it, the boxes keep what was typed, and saving is refused.
-    if f"{key}:query" not in state:
-        _load(key, case)
-    with st.form(key):
+    case = generated.case
+    with st.container(border=True, key=f"review-card-{set_id}-{case.case_id}"):
         left, right = st.columns(2, gap="medium")
         with left:
             _labels(generated)
-            st.text_area(_("Query"), key=f"{key}:query", height="content")
-            st.text_area(_("Reference"), key=f"{key}:reference", height="content")
-            with st.container(horizontal=True):
-                locked = parts.read_only()
-                st.form_submit_button(
-                    _("Accept"), key=f"{key}:accept", icon=":material/check:", type="primary", disabled=locked,
-                    on_click=refusals.guarded(_accept, set_id, key),
-                )  # fmt: skip
-                rejecting = st.form_submit_button(
-                    _("Reject"), key=f"{key}:reject", icon=":material/close:", disabled=locked
-                )
-                if _differs(state[f"{key}:seen"], case):
-                    st.form_submit_button(_("Load the other person's edit"), on_click=_load, args=(key, case))
+            if parts.read_only():
+                _texts(case)
+            else:
+                _boxes(Correction.of(set_id, case))
         with right:
             _evidence(generated)
-    if rejecting:
-        going = generation.rejected_with(set_id, case.case_id)
-        what_goes = _("“{query}” goes from the draft. Earlier versions keep it.", query=shortened(case.query, 80))
-        if later := len(going) - 1:
-            what_goes += " " + n_("{n} later turn goes with it.", "{n} later turns go with it.", later)
-        confirm(_("Reject this case?"), what_goes, lambda: generation.reject(set_id, case.case_id), verb=_("Reject"))
 
 
-def _differs(seen: sets.Case, case: sets.Case) -> bool:
-    return (seen.query, seen.reference) != (case.query, case.reference)
+def _texts(case: sets.Case) -> None:
+    for label, text in ((_("Query"), case.query), (_("Reference"), case.reference)):
+        st.caption(label)
+        plain(text or "")
 
 
-def _load(key: str, case: sets.Case) -> None:
-    st.session_state.update({f"{key}:seen": case, f"{key}:query": case.query, f"{key}:reference": case.reference or ""})
+def _boxes(correction: Correction) -> None:
+    case, outdated = correction.case, correction.is_outdated()
+    with correction.form as form:
+        form.field(st.text_area, "query", _("Query"), case.query, height="content")
+        form.field(st.text_area, "reference", _("Reference"), case.reference or "", height="content")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.button(
+            _("Accept mine instead") if outdated else _("Accept"),
+            # A click that was made before the other person's edit showed must not pass over it.
+            form.key("replace" if outdated else "accept"),
+            on_click=refusals.guarded(correction.accept),
+            icon=":material/check:",
+            type="primary",
+        )
+        if st.button(_("Reject"), form.key("reject"), icon=":material/close:"):
+            _reject(correction)
+        if outdated:
+            st.button(_("Load the other person's edit"), form.key("load"), on_click=form.clear)
+        elif form.changed:
+            st.caption(_("Accept saves your correction."), width="content")
+    if outdated:
+        st.warning(_("Someone else has edited this case meanwhile. It now reads:"), icon=":material/warning:")
+        _texts(case)
 
 
-def _accept(set_id: int, key: str) -> None:
-    state = st.session_state
-    _load(key, generation.accept(set_id, state[f"{key}:seen"], state[f"{key}:query"], state[f"{key}:reference"]))
+def _reject(correction: Correction) -> None:
+    set_id, case = correction.set_id, correction.case
+
+    def reject() -> None:
+        generation.reject(set_id, case.case_id)
+        correction.form.clear()
+
+    what_goes = _("“{query}” goes from the draft. Earlier versions keep it.", query=shortened(case.query, 80))
+    if later := len(generation.rejected_with(set_id, case.case_id)) - 1:
+        what_goes += " " + n_("{n} later turn goes with it.", "{n} later turns go with it.", later)
+    confirm(_("Reject this case?"), what_goes, reject, verb=_("Reject"))
 
 
 def _labels(generated: generation.GeneratedCase) -> None:

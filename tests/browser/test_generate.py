@@ -6,8 +6,12 @@ from aiohttp import web
 from playwright.sync_api import expect
 
 from core import generation, knowledge, sets
-from tests.core.generation.writer import SCENARIO, Writer, model_at, running_out, written
+from tests.core.generation.writer import SCENARIO, Writer, generate, model_at, running_out, written
 from tests.core.knowledge.documents import as_word, markdown
+
+
+def cards(tab):
+    return tab.page.locator('[class*="st-key-review-card-"]')
 
 
 def word_file(language):
@@ -30,6 +34,10 @@ def test_from_a_failure_to_a_reviewed_set(visit, chat_server):
     model_at(chat_server(reply))
     tab = visit("generate").click("Generate cases").sees("Describe the scenario")
     tab.fill("Scenario", SCENARIO).fill("Number of cases", 10).fill("Set name", "Bikes").upload(word_file("en"))
+    tab.sees("handbook.en.docx").open("generate").sees("Upload these again").shot("generate-gone").upload(
+        word_file("en")
+    )
+    expect(tab.page.get_by_text("Upload these again")).to_have_count(0)
     tab.sees("handbook.en.docx").shot("generate-form").click("Generate cases").sees("The key was refused")
     assert sets.listed() == []
 
@@ -46,7 +54,7 @@ def test_from_a_failure_to_a_reviewed_set(visit, chat_server):
     tab.open(f"sets?set={summary.id}").shot("generate-set").page.get_by_text("Review generated cases").click()
 
     tab.sees("they may be wrong").sees("The quotation is in the source").shot("generate-review")
-    first = tab.page.get_by_test_id("stForm").first
+    first = cards(tab).first
     first.get_by_role("textbox", name="Reference").fill("Sixteen.")
     tab.click("Accept", first).sees("Unreviewed 9").click("Accept", first).sees("Unreviewed 8")
     assert [case.review for case in written(summary.id)[:3]] == ["edited", "accepted", "unreviewed"]
@@ -54,13 +62,36 @@ def test_from_a_failure_to_a_reviewed_set(visit, chat_server):
     tab.page.get_by_text("Flagged 1").click()
     tab.idle().sees("The quotation is not in the source").shot("generate-flagged").click("Reject")
     tab.sees("goes from the draft").click("Reject", tab.page.get_by_role("dialog")).sees("Flagged 0")
-    tab.click("Commit version").sees("Version 2 holds your review")
+    tab.click("Commit version").sees("Unreviewed: 7. Flagged: 0.").click("Commit all (9)")
+    tab.sees("Version 2 holds your review so far. Unreviewed cases in it: 7.")
     assert generation.unreviewed(sets.by_reference("Bikes").id) == 7
     tab.page.get_by_text("Coverage").click()
     tab.sees("Cases by topic").sees("handbook.en.docx").shot("generate-coverage")
     tab.page.get_by_text("中文").click()
     tab.sees("未审核 7").sees("推理题")
     tab.click("新建任务").click("下一步").sees("Bikes").sees("7 条")
+
+
+def test_commit_asks_about_typed_corrections_and_can_keep_only_the_accepted(visit, chat_server, engine):
+    set_id = generate(chat_server(Writer())).set_id
+    tab = visit(f"generate?review={set_id}")
+    first, second = (cards(tab).nth(n).get_by_role("textbox", name="Reference") for n in (0, 1))
+    first.fill("Mine.")
+    tab.pick("Coverage").sees("Cases by topic").pick("All generated 10")
+    expect(first).to_have_value("Mine.")
+
+    theirs = written(set_id)[0].case
+    sets.edit_case(set_id, theirs.case_id, {"reference": "Theirs."})
+    tab.open(f"generate?review={set_id}").sees("Theirs.").shot("generate-conflict").click("Commit version")
+    expect(tab.button("Accept my corrections")).to_be_disabled()
+    tab.click("Cancel").click("Accept mine instead").sees("Unreviewed 9")
+
+    second.fill("Typed last.")
+    tab.click("Commit version").sees("You corrected 1 case").shot("generate-commit-typed")
+    assert sets.get(set_id).latest_version == 1
+    tab.click("Accept my corrections").sees("Unreviewed: 8. Flagged: 0.").click("Cancel").pick("中文").click("提交版本")
+    tab.shot("generate-zh-commit").click("只保留已采纳的（2）").sees("审核结果已提交为版本 2。")
+    assert [case.reference for case in sets.cases(set_id, number=2).cases] == ["Mine.", "Typed last."]
 
 
 def test_a_paused_generation_is_resumed_and_its_flags_say_why(visit, chat_server):
@@ -72,6 +103,7 @@ def test_a_paused_generation_is_resumed_and_its_flags_say_why(visit, chat_server
     model_at(chat_server(reply := running_out(Writer(spoil), 3)))
     tab = visit("generate").fill("Scenario", SCENARIO).fill("Number of cases", 10).fill("Set name", "Bikes")
     tab.click("Generate cases").sees("The quota or balance is used up").sees("Tokens used: 45.").shot("generate-paused")
+    expect(tab.open("sets").cell(sets.listed()[0].id, "status")).to_contain_text("Generation paused: resume it")
     tab.open("generate").page.get_by_text("has paused. Resume it.").click()
     tab.sees("What the model has written is kept").page.get_by_text("中文").click()
     tab.sees("生成已暂停").shot("generate-zh-paused")

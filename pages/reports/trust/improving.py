@@ -74,6 +74,11 @@ def _trial(report: Report, judge: PlannedEvaluator, trial: Trial) -> None:
     outcome.cases(report, trial.id, found.shown)
 
 
+def _commit(trial_id: int, form: Form) -> None:
+    trust.commit_trial(trial_id, form["note"])
+    form.clear()
+
+
 def _decide(report: Report, judge: PlannedEvaluator, trial: Trial) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         if made := trial.committed:
@@ -86,11 +91,11 @@ def _decide(report: Report, judge: PlannedEvaluator, trial: Trial) -> None:
             return
         stored = trust.stored_version(judge)
         if not trial.job.error:
-            label, key = _("What changed"), f"trial:{trial.id}:note"
-            st.text_input(label, key=key, placeholder=label, label_visibility="collapsed", width=340)
+            label = _("What changed")
+            with Form(f"trial:{trial.id}:commit") as form:
+                form.field(st.text_input, "note", label, placeholder=label, label_visibility="collapsed", width=340)
             verb = _("Commit as version {number}", number=stored.number + 1) if stored else _("Save as a new evaluator")
-            commit = refusals.guarded(lambda: trust.commit_trial(trial.id, st.session_state[key]))
-            st.button(verb, type="primary", on_click=commit)
+            st.button(verb, type="primary", on_click=refusals.guarded(_commit, trial.id, form))
         if st.button(_("Discard"), "trial:discard"):
             goes = _("The changed judge and its scores are deleted. The task and its labels stay.")
             confirm(_("Discard this trial?"), goes, partial(trust.discard_trial, trial.id), verb=_("Discard"))

@@ -2,7 +2,7 @@ import pytest
 
 from core import caller, generation, sets
 from core.errors import AssayError
-from tests.core.generation.writer import Writer, generate, written
+from tests.core.generation.writer import Writer, generate, queries, written
 from tests.core.knowledge.documents import handbook
 
 
@@ -28,6 +28,18 @@ def test_accept_edit_and_reject(set_id):
         10,
         6,
     ]
+
+
+def test_keeping_the_accepted_drops_the_unreviewed_with_their_later_turns(set_id):
+    first, *_, follow_up = written(set_id)
+    with pytest.raises(AssayError, match="No case would be left"):
+        generation.keep_accepted(set_id)
+    sets.add_cases(set_id, [sets.NewCase("Written by hand?")])
+    for each in (first, follow_up):
+        generation.accept(set_id, each.case)
+    assert follow_up.case.case_id in [case.case_id for case in generation.not_accepted(set_id)]
+    assert generation.keep_accepted(set_id) == 9
+    assert queries(set_id) == [first.case.query, "Written by hand?"]
 
 
 @pytest.mark.parametrize("extension", sets.FORMATS)
