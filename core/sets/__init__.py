@@ -25,6 +25,7 @@ from core.sets.listing import (
     rename,
     to_fill,
 )
+from core.sets.overlap import Origin, export_origin
 from core.sets.previewing import Duplicate, ImportRefused, Preview, preview, read_files
 from core.sets.remarks import Remark, remarks_on
 from core.sets.rules import check_size
@@ -52,6 +53,7 @@ __all__ = [
     "Layout",
     "Mode",
     "NewCase",
+    "Origin",
     "Preview",
     "Remark",
     "SetSummary",
@@ -82,6 +84,7 @@ __all__ = [
     "dismiss_failure",
     "edit_case",
     "export",
+    "export_origin",
     "export_to",
     "exported",
     "faults_as_csv",

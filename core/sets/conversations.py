@@ -16,14 +16,11 @@ def arrange(sources: Sequence[Source], existing: Mapping[str, int], rename: bool
     `existing` has the lengths of the set's own conversations. A sheet may go on with one that began elsewhere, but if
     it starts again from turn 1, two conversations share an id. Those ids are returned, each with its new names.
     """
-    parts = [(source, name, cases) for source in sources for name, cases in _grouped(source).items()]
+    parts = [(source, name, cases) for source in sources for name, cases in numbered(source).items()]
     begun, used = set(existing), {*existing, *(name for _source, name, _cases in parts)}
     shared: dict[str, list[str]] = defaultdict(list)
     whole: dict[str, list[tuple[Source, Incoming]]] = defaultdict(list)
     for source, name, cases in parts:
-        turn = 0
-        for case in cases:
-            turn = case.turn = case.turn or turn + 1
         begins = any(case.turn == 1 for case in cases)
         if begins and name in begun:
             free = next(new for number in count(len(shared[name]) + 2) if (new := f"{name}-{number}") not in used)
@@ -49,11 +46,14 @@ def arrange(sources: Sequence[Source], existing: Mapping[str, int], rename: bool
     return dict(shared)
 
 
-def _grouped(source: Source) -> dict[str, list[Incoming]]:
+def numbered(source: Source) -> dict[str, list[Incoming]]:
+    """A sheet's conversations. A row with no turn gets the one after the row before it."""
     groups: dict[str, list[Incoming]] = defaultdict(list)
     for case in source.cases:
         if case.session_id:
-            groups[case.session_id].append(case)
+            before = groups[case.session_id]
+            case.turn = case.turn or ((before[-1].turn or 0) + 1 if before else 1)
+            before.append(case)
     return groups
 
 

@@ -4,14 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from core.errors import AssayError, placed
-from core.sets import conversations, draft, headers, rules, sheets
+from core.sets import conversations, draft, headers, overlap, rules, sheets
 from core.sets.bulk import without_cycle_collection
 from core.sets.draft import SETS
 from core.sets.remarks import Remark, remarks_on
 from core.sets.sheets import Sheet, Upload
 from core.sets.understanding import Fault, ImportOptions, Incoming, Source, count_columns, custom_headers, understand
 from core.store.database import reading
-from core.text import folded
 from core.translations import Message, msg, verbatim
 
 
@@ -77,7 +76,7 @@ class Preview:
             title = source.title
             for case in source.cases:
                 if case.valid and not case.session_id:
-                    key = "".join(folded(case.query).split()).rstrip("?!.。")
+                    key = overlap.loose_query(case.query)
                     if key in firsts:
                         found.append(Duplicate(index, case.row, title, *firsts[key], case.query))
                     else:
@@ -113,6 +112,11 @@ def preview(read: Sequence[Sheet], options: ImportOptions, append_to: int | None
             row = SETS.get(session, append_to)
             held, kept = row.cases, [column.header for column in draft.columns_of(row)]
             turns = draft.all_last_turns(session, append_to)
+            overlap.mark(session, row, sources)
+    for source in sources:
+        if options.skip_existing and (skipped := set(source.in_set)):
+            source.cases = [case for case in source.cases if case.row not in skipped]
+            source.faults = [fault for fault in source.faults if fault.row not in skipped]
     shared = conversations.arrange(sources, turns, options.rename_sessions)
     cases = [case for source in sources for case in source.cases if case.valid]
     rules.check_size(held + len(cases), count_columns(kept + names))

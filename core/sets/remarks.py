@@ -56,12 +56,26 @@ def _on_sheet(source: Source) -> Iterator[Remark]:
             "Rows {first} to {last} are read as one header.", first=layout.header_row, last=layout.last_header_row
         )
         yield coded("header_rows_joined", joined)
+    yield from _on_overlap(source)
     # What Assay exported is a case, whatever it looks like.
     foreign = {case.row for case in source.cases if case.valid and not case.exported_id}
     rows = [row for row in sheet.rows if row.number in foreign]
     yield from _on_rows(source, layout, rows)
     yield from _on_cells(source, rows)
     yield from _on_columns(source, layout)
+
+
+def _on_overlap(source: Source) -> Iterator[Remark]:
+    added = {case.row for case in source.cases if case.valid}
+    if again := [row for row in source.in_set if row in added]:
+        yield coded(
+            "already_in_set", msg("Added again, though the set already has it: row {rows}.", rows=_ranges(again))
+        )
+    if alike := source.query_in_set:
+        text = msg(
+            "The set has this query with other values, and gets a second case for it: row {rows}.", rows=_ranges(alike)
+        )
+        yield coded("query_in_set", text, alike)
 
 
 def _on_rows(source: Source, layout: Layout, rows: Sequence[Row]) -> Iterator[Remark]:

@@ -42,6 +42,8 @@ class ImportOptions(BaseModel):
     encoding: str | None = None
     #: Of one text file, by its name.
     encodings: dict[str, str] = {}
+    #: When appending, leave out the cases that the set already has.
+    skip_existing: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +92,9 @@ class Source:
     refusal: AssayError | None = None
     #: The rows under the header that are no cases.
     left_out: list[int] = field(default_factory=list)
+    #: When appending: the rows that the set already has, and those of which it has only the query.
+    in_set: list[int] = field(default_factory=list)
+    query_in_set: list[int] = field(default_factory=list)
 
     @property
     def title(self) -> str:

@@ -6,7 +6,7 @@ from core import reports
 from core.reports import Report, drilling, sections
 from core.translations import _
 from pages.reports import charts, figures
-from pages.widgets import links, paging
+from pages.widgets import paging
 
 PAGE_SIZE = 15
 
@@ -16,7 +16,7 @@ def show(report: Report) -> None:
         st.info(_("Add a column to the set, such as a category, and the pass rate can be broken down by it."))
         return
     dimension = _choice(report, known)
-    first = (max(1, st.session_state.get("groups") or links.number("groups") or 1) - 1) * PAGE_SIZE
+    first = (paging.number("groups") - 1) * PAGE_SIZE
     found = reports.breakdown(report.task, report.basis, dimension, first, PAGE_SIZE)
     if first and not found.groups:
         found = reports.breakdown(report.task, report.basis, dimension, 0, PAGE_SIZE)

@@ -15,14 +15,15 @@ _WIDTHS = {"session_id": 110, "turn": 80}
 
 
 def show(summary: sets.SetSummary) -> None:
-    key = f"cases:{summary.id}"
+    key, editable = f"cases:{summary.id}", not parts.read_only()
     with st.container(horizontal=True, vertical_alignment="center"):
         search = paging.search_box(_("Search every column"))
-        hint = _("Double-click a cell to edit it. Open a case for long text, or to read its conversation.")
-        st.caption(hint if summary.cases else _("There are no cases yet. Add some here, or import files."))
+        if editable:
+            hint = _("Type in a cell, or paste a block from Excel. Open a case for long text or its conversation.")
+            st.caption(hint if summary.cases else _("There are no cases yet. Add some here, or import files."))
         deleting = st.container(width="content")
         kind = "secondary" if summary.cases else "primary"
-        if st.button(_("Add cases"), type=kind, icon=":material/add:", disabled=parts.read_only()):  # type: ignore[arg-type]
+        if editable and st.button(_("Add cases"), type=kind, icon=":material/add:"):  # type: ignore[arg-type]
             forms.open_adding(summary)
     page = _page(summary, search, grid.sorting(key))
     labels = parts.labels(summary.columns)
@@ -36,7 +37,7 @@ def show(summary: sets.SetSummary) -> None:
             field,
             label,
             _WIDTHS.get(field, 160 if field not in sets.ROLES and len(labels) > 6 else None),
-            editable=not parts.read_only(),
+            editable=editable,
             long=field in ("query", "reference"),
             sortable=True,
         )
@@ -50,16 +51,14 @@ def show(summary: sets.SetSummary) -> None:
         sets.add_rows(summary.id, pasted)
 
     more = paging.window("page", page.total, PAGE_SIZE).offset + PAGE_SIZE < page.total
-    editable = not parts.read_only()
     selected = grid.grid(key, rows, columns, save=save, add=add if editable else None, more=more, selectable=editable)
     paging.pager("page", page.total, PAGE_SIZE, more=page.more)
     label = _("Delete selected") + (f" ({len(selected)})" if selected else "")
-    if deleting.button(label, key="cases:delete", icon=":material/delete:", disabled=not selected):
+    if editable and deleting.button(label, key="cases:delete", icon=":material/delete:", disabled=not selected):
         _delete(summary, key, [int(case_id) for case_id in selected])
     elif opened := grid.opened(key):
         with refusals.shown():
             forms.open_case(summary, int(opened))
-    forms.show_open(summary)
 
 
 def _page(summary: sets.SetSummary, search: str, sort: grid.Sort | None) -> sets.CasePage:

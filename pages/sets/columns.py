@@ -5,8 +5,9 @@ import streamlit as st
 from core import sets
 from core.translations import _
 from pages.sets import parts
-from pages.widgets import grid, refusals
+from pages.widgets import dialogs, grid, refusals
 from pages.widgets.confirm import confirm
+from pages.widgets.forms import Form
 
 
 def show(summary: sets.SetSummary) -> None:
@@ -14,8 +15,8 @@ def show(summary: sets.SetSummary) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(_("Beside its query and reference, a case can have columns of your own. Double-click to edit one."))
         removing = st.container(width="content")
-        if st.button(_("Add a column"), icon=":material/add:", disabled=not editable):
-            _add(summary)
+        if editable and st.button(_("Add a column"), icon=":material/add:"):
+            dialogs.show(_("Add a column"), _add, summary.id)
 
     def save(edit: grid.Edit) -> None:
         sets.change_column(summary.id, edit.row_id, **{edit.field: edit.new or ""})
@@ -26,21 +27,21 @@ def show(summary: sets.SetSummary) -> None:
     ]
     rows = [column.model_dump() for column in summary.columns]
     selected = grid.grid(key, rows, shown, save=save, selectable=editable, height=400)
-    if removing.button(_("Delete selected"), key="columns:delete", icon=":material/delete:", disabled=not selected):
+    if editable and removing.button(
+        _("Delete selected"), key="columns:delete", icon=":material/delete:", disabled=not selected
+    ):
         _remove(summary, key, [column for column in summary.columns if column.id in selected])
 
 
-def _add(summary: sets.SetSummary) -> None:
-    @st.dialog(_("Add a column"))
-    def ask() -> None:
-        with st.form("columns:new", border=False):
-            header, description = st.text_input(_("Header")), st.text_input(_("Description"))
-            if st.form_submit_button(_("Save"), type="primary"):
-                with refusals.shown():
-                    sets.add_column(summary.id, header, description)
-                    st.rerun()
-
-    ask()
+def _add(set_id: int) -> None:
+    with Form(f"set:{set_id}:new column") as form, st.form(form.key("form"), border=False):
+        header = form.field(st.text_input, "header", _("Header"))
+        description = form.field(st.text_input, "description", _("Description"))
+        if st.form_submit_button(_("Save"), type="primary"):
+            with refusals.shown():
+                sets.add_column(set_id, header, description)
+                form.clear()
+                dialogs.close()
 
 
 def _remove(summary: sets.SetSummary, key: str, columns: list[sets.Column]) -> None:

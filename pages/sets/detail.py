@@ -7,10 +7,9 @@ import streamlit as st
 from core import generation, sets
 from core.translations import Message, _, msg, n_
 from pages.sets import cases, columns, parts, versions
-from pages.widgets import links, refusals, tabs
+from pages.widgets import dialogs, links, refusals, tabs
+from pages.widgets.forms import Form
 from pages.widgets.text import escaped
-
-#: By the name in the URL. Only the open tab is drawn.
 
 
 def _tasks(summary: sets.SetSummary) -> None:
@@ -20,6 +19,7 @@ def _tasks(summary: sets.SetSummary) -> None:
     set_tasks.show(summary)
 
 
+#: By the name in the URL. Only the open tab is drawn.
 TABS: dict[str, tuple[Message, Callable[[sets.SetSummary], None]]] = {
     "cases": (msg("Cases"), cases.show),
     "columns": (msg("Columns"), columns.show),
@@ -36,31 +36,31 @@ def show(summary: sets.SetSummary) -> None:
     # One container, so that what comes and goes here doesn't move the grid, which would close its editor.
     with st.container():
         facts = [n_("{n} case", "{n} cases", summary.cases), parts.version_text(summary), summary.description]
-        st.caption(escaped(" · ".join(filter(None, [*facts, ", ".join(summary.sources[:5])]))))
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption(escaped(" · ".join(filter(None, [*facts, ", ".join(summary.sources[:5])]))))
+            if generation.has_notes(summary):
+                _review_link(summary.id)
         _status(summary)
-        if generation.has_notes(summary):
-            _review_link(summary.id)
     _tabs(summary)
 
 
 def _actions(summary: sets.SetSummary) -> None:
-    locked = parts.read_only()
-    if st.button(_("Import files"), icon=":material/upload:", disabled=locked or summary.status.busy):
+    editable = not parts.read_only()
+    if editable and st.button(_("Import files"), icon=":material/upload:", disabled=summary.status.busy):
         links.go("sets", set=summary.id, **{"import": 1})
     parts.download_menu(summary, None, _("Download"))
+    if not editable:
+        return
     more = {"rename": _("Rename"), "copy": _("Copy"), "delete": _("Delete")}
-    chosen = st.menu_button(_("More"), list(more), format_func=more.__getitem__, disabled=locked)
+    chosen = st.menu_button(_("More"), list(more), format_func=more.__getitem__)
     ready = summary.pending and summary.cases > 0
     # It stays enabled, since a click may be what ends the edit that makes the draft pending.
-    committing = st.button(
-        _("Commit version"), key="set:commit", type="primary" if ready else "secondary", disabled=locked
-    )
-    if committing:
+    if st.button(_("Commit version"), key="set:commit", type="primary" if ready else "secondary"):
         versions.commit(summary)
     elif chosen == "rename":
-        _rename(summary)
+        dialogs.show(_("Rename"), _rename, summary)
     elif chosen == "copy":
-        _copy(summary)
+        dialogs.show(_("Copy"), _copy, summary.id, sets.free_name(summary.name))
     elif chosen == "delete":
         parts.confirm_deleting([summary])
 
@@ -69,21 +69,23 @@ def _status(summary: sets.SetSummary) -> None:
     if summary.status.busy:
         parts.progress(summary.id)
         running = generation.latest(summary.id)
-        if running and running.active and st.button(_("Cancel generation"), disabled=parts.read_only()):
+        if running and running.active and not parts.read_only() and st.button(_("Cancel generation")):
             generation.cancel(running.id)
             links.go("generate", job=running.id)
     elif summary.status.state == "failed":
         with st.container(horizontal=True, vertical_alignment="center"):
             st.error(escaped(parts.status_text(summary.status)), icon=":material/error:")
-            dismiss = refusals.guarded(sets.dismiss_failure, summary.id)
-            st.button(_("Dismiss"), key="set:dismiss", on_click=dismiss, disabled=parts.read_only())
+            if not parts.read_only():
+                st.button(_("Dismiss"), key="set:dismiss", on_click=refusals.guarded(sets.dismiss_failure, summary.id))
 
 
 def _review_link(set_id: int) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="center", width="content"):
         links.link(_("Review generated cases"), "generate", icon=":material/fact_check:", review=set_id)
         if waiting := generation.review_counts(set_id)["unreviewed"]:
-            st.caption(_("Generated cases that nobody has reviewed: {n:,}. They may be wrong.", n=waiting))
+            st.caption(
+                _("Generated cases that nobody has reviewed: {n:,}. They may be wrong.", n=waiting), width="content"
+            )
 
 
 def _tabs(summary: sets.SetSummary) -> None:
@@ -93,29 +95,20 @@ def _tabs(summary: sets.SetSummary) -> None:
 
 
 def _rename(summary: sets.SetSummary) -> None:
-    @st.dialog(_("Rename"))
-    def ask() -> None:
-        with st.form("set:rename", border=False):
-            name = st.text_input(_("Name"), summary.name)
-            description = st.text_input(_("Description"), summary.description)
-            if st.form_submit_button(_("Save"), type="primary"):
-                with refusals.shown():
-                    sets.rename(summary.id, name, description)
-                    st.rerun()
-
-    ask()
+    with Form(f"set:{summary.id}:rename") as form, st.form(form.key("form"), border=False):
+        name = form.field(st.text_input, "name", _("Name"), summary.name)
+        description = form.field(st.text_input, "description", _("Description"), summary.description)
+        if st.form_submit_button(_("Save"), type="primary"):
+            with refusals.shown():
+                sets.rename(summary.id, name, description)
+                form.clear()
+                dialogs.close()
 
 
-def _copy(summary: sets.SetSummary) -> None:
-    suggested = sets.free_name(summary.name)
-
-    @st.dialog(_("Copy"))
-    def ask() -> None:
-        with st.form("set:copy", border=False):
-            name = st.text_input(_("Name"), suggested)
-            st.caption(_("The copy has this draft's cases and columns, and no versions."))
-            if st.form_submit_button(_("Copy"), type="primary"):
-                with refusals.shown():
-                    links.go("sets", set=sets.copy(summary.id, name))
-
-    ask()
+def _copy(set_id: int, suggested: str) -> None:
+    with Form(f"set:{set_id}:copy") as form, st.form(form.key("form"), border=False):
+        name = form.field(st.text_input, "name", _("Name"), suggested)
+        st.caption(_("The copy has this draft's cases and columns, and no versions."))
+        if st.form_submit_button(_("Copy"), type="primary"):
+            with refusals.shown():
+                parts.leave_for(form, sets.copy(set_id, name))

@@ -5,12 +5,15 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from core import sets
 from core.errors import AssayError
-from core.settings import settings
 from core.translations import _, n_
-from pages.sets import parts, previewing
+from pages.sets import parts, previewing, uploads
 from pages.sets.previewing import Work
-from pages.widgets import links, refusals
+from pages.widgets import links, paging, refusals
+from pages.widgets.forms import Form
 from pages.widgets.text import escaped
+
+#: The key of the panel that makes a new set on the Sets page.
+NEW_SET = "sets:new"
 
 
 def show(into: sets.SetSummary | None) -> None:
@@ -19,7 +22,7 @@ def show(into: sets.SetSummary | None) -> None:
     else:
         links.link(_("All sets"), "sets", icon=":material/arrow_back:")
     st.title(_("Import files"), anchor=False)
-    if set_id := import_panel(f"import:{into.id if into else 'new'}", into=into, wait=False):
+    if set_id := import_panel(f"set:{into.id}" if into else NEW_SET, into=into, wait=False):
         links.go("sets", set=set_id)
 
 
@@ -27,41 +30,33 @@ def import_panel(key: str, *, into: sets.SetSummary | None = None, wait: bool = 
     """Import a new set, or into one. Like a button, it gives the set's id once, and is then empty again.
 
     A large import runs in the background. With `wait`, the panel shows its progress and gives the id at the end.
+    `key` names its draft, so it must be the same after a reload.
     """
     if waited := st.session_state.get(f"{key}:waiting"):
         return _waiting(key, waited)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        # Any type and size is let through, so that core's refusal can say what to do.
-        files = st.file_uploader(
-            _(
-                "Excel, CSV, TSV, JSON, JSON Lines or zip, with a column of queries. Up to {megabytes:g} MB a file.",
-                megabytes=settings().max_upload_mb,
-            ),
-            accept_multiple_files=True,
-            key=_uploader(key),
-            disabled=parts.read_only(),
-        )
-        parts.template_button(f"{key}:template")
-    if not files:
-        st.session_state.pop(f"{key}:work", None)
-        return None
-    with refusals.shown():
-        if set_id := _review(key, files, into):
-            st.session_state.pop(f"{key}:work")
-            st.session_state[f"{key}:round"] = st.session_state.get(f"{key}:round", 0) + 1
-            if not wait:
-                return set_id
-            st.session_state[f"{key}:waiting"] = set_id
-            st.rerun()
-    return None
+    set_id = None
+    with _form(key) as form:
+        if files := uploads.ask(form):
+            with refusals.shown():
+                set_id = _review(form, files, into)
+        if set_id or not files:
+            st.session_state.pop(f"{form.name}:work", None)
+        if set_id:
+            uploads.drop(form)
+            form.clear()
+    if set_id and wait:
+        st.session_state[f"{key}:waiting"] = set_id
+        st.rerun()
+    return set_id
 
 
 def under_way(key: str) -> bool:
-    return bool(st.session_state.get(_uploader(key)))
+    """Whether the panel is on the screen, with files that haven't been imported."""
+    return uploads.on_screen(_form(key))
 
 
-def _uploader(key: str) -> str:
-    return f"{key}:files:{st.session_state.get(f'{key}:round', 0)}"
+def _form(key: str) -> Form:
+    return Form(f"import:{key}", {uploads.FIELD: []})
 
 
 def _waiting(key: str, set_id: int) -> int | None:
@@ -76,18 +71,16 @@ def _waiting(key: str, set_id: int) -> int | None:
     return set_id if status.state == "ready" else None
 
 
-def _review(key: str, files: list[UploadedFile], into: sets.SetSummary | None) -> int | None:
-    work = _work(key, files)
+def _review(form: Form, files: list[UploadedFile], into: sets.SetSummary | None) -> int | None:
+    work = _work(form.name, files)
     bar = st.container(horizontal=True, vertical_alignment="bottom")
     with bar:
-        target = _target(work, files, into)
+        target = _target(form, work, files, into)
     outcome = st.container()
     preview = work.preview(into if target.mode == "append" else None)
     with outcome:
-        if into and into.cases and target.mode == "overwrite":
-            st.caption(
-                _("The files replace all of the draft. What it holds now stays as a version, so nothing is lost.")
-            )
+        if into and into.cases:
+            _explain(work.origin(into), target.mode)
         if isinstance(preview, AssayError):
             refusals.show(preview)
         else:
@@ -113,32 +106,58 @@ def _review(key: str, files: list[UploadedFile], into: sets.SetSummary | None) -
 def _work(key: str, files: list[UploadedFile]) -> Work:
     """Reading is slow, so it is done once for these files and their encodings."""
     ids = [file.file_id for file in files]
-    work: Work | None = st.session_state.get(f"{key}:work")
+    before: Work = st.session_state.get(f"{key}:work") or Work("", [], [], {})
     place = st.empty()
-    if work is None or work.file_ids != ids or work.stale:
-        place.progress(0.0, _("Reading the files"))
+    if before.file_ids == ids and not before.stale:
+        return before
+    place.progress(0.0, _("Reading the files"))
 
-        def tell(share: float) -> None:
-            place.progress(min(share, 1.0), _("Reading the files"))
+    def tell(share: float) -> None:
+        place.progress(min(share, 1.0), _("Reading the files"))
 
-        # Adding a file keeps what was chosen for the ones before it.
-        same = work if work and work.file_ids == ids[: len(work.file_ids)] else Work("", [], [], {})
-        read = sets.read_files([sets.Upload(file.name, file) for file in files], same.options(), tell)
-        work = Work(f"{key}:{ids[0]}", ids, read, same.choices, same.rename_sessions, same.encodings)
-        st.session_state[f"{key}:work"] = work
-        place.empty()
+    # A mended file may have been saved in another encoding.
+    new_names = {file.name for file in files if file.file_id not in before.file_ids}
+    encodings = {name: chosen for name, chosen in before.encodings.items() if not name.startswith((*new_names,))}
+    options = sets.ImportOptions(encodings=encodings)
+    read = sets.read_files([sets.Upload(file.name, file) for file in files], options, tell)
+    choices = before.choices if before.file_ids == ids else before.choices_for(read)
+    work = Work(
+        f"{key}:{hash(tuple(ids))}", ids, read, choices, before.rename_sessions, encodings, before.skip_existing
+    )
+    st.session_state[f"{key}:work"] = work
+    paging.rewind("preview")
+    place.empty()
     return work
 
 
-def _target(work: Work, files: list[UploadedFile], into: sets.SetSummary | None) -> sets.Target:
+def _target(form: Form, work: Work, files: list[UploadedFile], into: sets.SetSummary | None) -> sets.Target:
     if into is None:
-        suggested = sets.free_name(sets.name_for(files[0].name))
-        name = st.text_input(_("Name"), suggested, key=f"{work.key}:name", width=320)
-        return sets.Target(name=name, description=st.text_input(_("Description"), key=f"{work.key}:description"))
+        name = form.field(st.text_input, "name", _("Name"), sets.free_name(sets.name_for(files[0].name)), width=320)
+        return sets.Target(name=name, description=form.field(st.text_input, "description", _("Description")))
     modes: dict[sets.Mode, str] = {"append": _("Append to the set"), "overwrite": _("Overwrite the set")}
-    # A set's own export, appended, would double it.
-    exported = any(source.layout and source.layout.id_column is not None for source in work.sources())
-    mode = st.radio(
-        _("How"), list(modes), int(exported), modes.__getitem__, f"{work.key}:mode", horizontal=True, width="stretch"
+    origin = work.origin(into)
+    # A choice to overwrite is never carried over to other files.
+    mode = form.field(
+        st.radio,
+        f"_mode:{origin}:{files[0].name}",
+        _("How"),
+        "overwrite" if origin == "this" else "append",
+        options=list(modes),
+        format_func=modes.__getitem__,
+        horizontal=True,
+        width="stretch",
     )
     return sets.Target(into.id, mode)
+
+
+def _explain(origin: sets.Origin | None, mode: sets.Mode) -> None:
+    guesses = {
+        "this": _("This was exported from this set. Overwriting brings in what was edited in it."),
+        "related": _("This may have been exported from this set. To bring in what was edited in it, overwrite."),
+        "other": _("This was exported from another set."),
+    }
+    lines = [guesses[origin]] if origin else []
+    if mode == "overwrite":
+        lines.append(_("The files replace all of the draft. What it holds now stays as a version, so nothing is lost."))
+    if lines:
+        st.caption(" ".join(lines))

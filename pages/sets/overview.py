@@ -5,7 +5,8 @@ import streamlit as st
 from core import sets
 from core.translations import _
 from pages.sets import importing, parts
-from pages.widgets import grid, links, paging, refusals
+from pages.widgets import dialogs, grid, links, paging, refusals
+from pages.widgets.forms import Form
 from pages.widgets.text import when
 
 
@@ -15,15 +16,16 @@ def show() -> None:
     everything = sets.listed()
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title(_("Sets"), anchor=False, width="stretch")
-        if st.button(_("New empty set"), icon=":material/add:", disabled=parts.read_only()):
-            _create()
-        if everything:
+        editable = not parts.read_only()
+        if editable and st.button(_("New empty set"), icon=":material/add:"):
+            dialogs.show(_("New empty set"), _create)
+        if everything and editable:
             parts.template_button("sets:template")
-            if st.button(_("Import files"), type="primary", icon=":material/upload:", disabled=parts.read_only()):
+            if st.button(_("Import files"), type="primary", icon=":material/upload:"):
                 links.go("sets", **{"import": 1})
-    if not everything or importing.under_way("sets:first"):
+    if not everything or importing.under_way(importing.NEW_SET):
         st.markdown(_("A set holds the questions that you test an agent with. Start from a spreadsheet that you have."))
-        if set_id := importing.import_panel("sets:first", wait=False):
+        if editable and (set_id := importing.import_panel(importing.NEW_SET, wait=False)):
             links.go("sets", set=set_id)
         return
     search = paging.search_box(_("Search by name, description or file"), width=420)
@@ -62,20 +64,17 @@ def _table(search: str, was_busy: bool) -> None:
         grid.Column("status", _("Status"), 150),
         grid.Column("updated", _("Updated"), 145),
     ]
-    selected = grid.grid("sets", rows, columns, selectable=True, height=480)
+    selected = grid.grid("sets", rows, columns, selectable=not parts.read_only(), height=480)
     with st.container(horizontal=True, vertical_alignment="center"):
-        if selected and st.button(_("Delete selected"), icon=":material/delete:", disabled=parts.read_only()):
+        if selected and st.button(_("Delete selected"), icon=":material/delete:"):
             parts.confirm_deleting([summary for summary in found if str(summary.id) in selected])
         paging.pager("page", len(found))
 
 
 def _create() -> None:
-    @st.dialog(_("New empty set"))
-    def ask() -> None:
-        with st.form("sets:new", border=False):
-            name, description = st.text_input(_("Name")), st.text_input(_("Description"))
-            if st.form_submit_button(_("Create"), type="primary"):
-                with refusals.shown():
-                    links.go("sets", set=sets.create(name, description))
-
-    ask()
+    with Form("set:new") as form, st.form(form.key("form"), border=False):
+        name = form.field(st.text_input, "name", _("Name"))
+        description = form.field(st.text_input, "description", _("Description"))
+        if st.form_submit_button(_("Create"), type="primary"):
+            with refusals.shown():
+                parts.leave_for(form, sets.create(name, description))

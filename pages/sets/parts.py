@@ -9,7 +9,9 @@ from core import caller, sets
 from core.access import may
 from core.caller import Role
 from core.translations import _, msg, n_
+from pages.widgets import dialogs, links
 from pages.widgets.confirm import confirm
+from pages.widgets.forms import Form
 from pages.widgets.text import escaped
 
 ROLE_LABELS = {
@@ -27,6 +29,13 @@ def read_only() -> bool:
 def labels(columns: Sequence[sets.Column]) -> dict[str, str]:
     """Of every field of a case."""
     return {role: str(label) for role, label in ROLE_LABELS.items()} | {column.id: column.header for column in columns}
+
+
+def leave_for(form: Form, set_id: int) -> None:
+    """End a dialog that has made this set, and open that."""
+    form.clear()
+    dialogs.forget()
+    links.go("sets", set=set_id)
 
 
 def status_text(status: sets.Status) -> str:
@@ -69,7 +78,7 @@ def download(label: str, make: Callable[[], bytes], file_name: str, key: str, *,
 
 def download_menu(summary: sets.SetSummary, number: int | None, label: str) -> None:
     name = summary.name if number is None else f"{summary.name} v{number}"
-    with st.popover(label, icon=":material/download:"):
+    with st.popover(label, icon=":material/download:", key=f"export:{summary.id}:{number}"):
         for extension, kind in zip(sets.FORMATS, ("Excel", "CSV", "JSON Lines"), strict=True):
             make = partial(sets.exported, summary.id, number, extension)
             download(kind, make, sets.file_name(name, extension), f"export:{number}:{extension}", wide=True)

@@ -17,7 +17,7 @@ from pages.widgets.text import escaped
 
 PAGE_SIZE = 50
 MOST_LISTED = 1000
-SERIOUS = ("encoding_unsure", "numbers_rounded", "digits_lost", "characters_lost")
+SERIOUS = ("encoding_unsure", "numbers_rounded", "digits_lost", "characters_lost", "already_in_set")
 
 
 @dataclass
@@ -31,16 +31,37 @@ class Work:
     rename_sessions: bool = False
     #: By file, where the user chose one.
     encodings: dict[str, str] = field(default_factory=dict)
+    skip_existing: bool = True
     #: An encoding was changed, so the files must be read again.
     stale: bool = False
     duplicates: list[sets.Duplicate] = field(default_factory=list)
     #: By the sheet's place.
     remarks: list[list[sets.Remark]] = field(default_factory=list)
+    _origin: tuple[dict[int, sets.SheetChoice], sets.Origin | None] | None = None
     _asked: object = None
     _found: sets.Preview | AssayError | None = None
 
     def options(self) -> sets.ImportOptions:
-        return sets.ImportOptions(choices=self.choices, rename_sessions=self.rename_sessions, encodings=self.encodings)
+        return sets.ImportOptions(
+            choices=self.choices,
+            rename_sessions=self.rename_sessions,
+            encodings=self.encodings,
+            skip_existing=self.skip_existing,
+        )
+
+    def origin(self, into: sets.SetSummary) -> sets.Origin | None:
+        if self._origin is None or self._origin[0] != self.choices:
+            sources = sets.understand(self.sheets, self.options())
+            self._origin = dict(self.choices), sets.export_origin(sources, into.id)
+        return self._origin[1]
+
+    def choices_for(self, read: list[sets.Sheet]) -> dict[int, sets.SheetChoice]:
+        """Those for the sheets that are unchanged. In a mended sheet, a dropped row's number may be another row's."""
+        return {
+            read.index(self.sheets[index]): choice
+            for index, choice in self.choices.items()
+            if self.sheets[index] in read
+        }
 
     def preview(self, append_to: sets.SetSummary | None) -> sets.Preview | AssayError:
         asked = (self.options(), append_to and append_to.revision)
@@ -79,31 +100,38 @@ def findings(work: Work, preview: sets.Preview) -> None:
             "{n} faults. Mend the file and upload it again, or import the valid rows.",
             len(faults),
         )
-        with st.expander(title, expanded=True, icon=":material/warning:"):
+        with st.expander(title, expanded=True, icon=":material/warning:", key=f"{work.key}:faults:open"):
             left, right = st.columns([5, 1])
             with left.container(height=110 if len(faults) > 4 else "content", border=False):
                 st.text("\n".join(str(fault.located) for fault in faults[:MOST_LISTED]))
             with right:
                 make, name = partial(sets.faults_as_csv, faults), sets.file_name(_("Import faults"), "csv")
                 parts.download(_("All faults"), make, name, f"{work.key}:faults", wide=True)
+    if held := sum(len(source.in_set) for source in preview.sources):
+        label = n_("Skip the {n} case that the set already has", "Skip the {n} cases that the set already has", held)
+        _switch(work, "skip_existing", label)
     if preview.shared_sessions:
         renames = [f"{old} → {new[0]}" for old, new in preview.shared_sessions.items()]
         label = _(
             "Rename the sessions whose ids are already used: {renames}", renames=shortened(", ".join(renames), 120)
         )
-        key = f"{work.key}:rename"
-
-        def renaming() -> None:
-            work.rename_sessions = st.session_state[key]
-
-        st.checkbox(escaped(label), work.rename_sessions, key=key, on_change=renaming)
+        _switch(work, "rename_sessions", label)
     if work.duplicates:
         title = n_("{n} likely duplicate", "{n} likely duplicates", len(work.duplicates))
-        with st.expander(title, icon=":material/content_copy:"):
+        with st.expander(title, icon=":material/content_copy:", key=f"{work.key}:duplicates:open"):
             with st.container(height=110 if len(work.duplicates) > 4 else "content", border=False):
                 st.text("\n".join(str(duplicate.message) for duplicate in work.duplicates[:MOST_LISTED]))
             st.button(_("Drop the duplicates"), key=f"{work.key}:duplicates", on_click=_drop_duplicates, args=(work,))
     _remarks(work)
+
+
+def _switch(work: Work, option: str, label: str) -> None:
+    key = f"{work.key}:{option}"
+
+    def changed() -> None:
+        setattr(work, option, st.session_state[key])
+
+    st.checkbox(escaped(label), getattr(work, option), key=key, on_change=changed)
 
 
 def _remarks(work: Work) -> None:
@@ -151,7 +179,15 @@ def sheets(work: Work) -> None:
         index = shown[0]
         if len(shown) > 1:
             titles = {index: sources[index].title for index in shown}
-            index = st.selectbox(_("Sheet"), shown, format_func=titles.__getitem__, key=f"{work.key}:sheet", width=260)
+            index = st.selectbox(
+                _("Sheet"),
+                shown,
+                format_func=titles.__getitem__,
+                key=f"{work.key}:sheet",
+                on_change=paging.rewind,
+                args=("preview",),
+                width=260,
+            )
         source = sources[index]
         _encoding(work, index, source.sheet)
         if source.layout:

@@ -7,8 +7,9 @@ import streamlit as st
 from core import sets
 from core.translations import _
 from pages.sets import parts
-from pages.widgets import paging, refusals
+from pages.widgets import dialogs, paging, refusals
 from pages.widgets.confirm import confirm
+from pages.widgets.forms import Form
 from pages.widgets.history import version_table
 from pages.widgets.text import escaped
 
@@ -29,7 +30,7 @@ def show(summary: sets.SetSummary) -> None:
             key = f"versions:{summary.id}:{len(numbers)}"
             number = st.selectbox(_("Version"), numbers, format_func=_name, key=key, width=100)
             parts.download_menu(summary, number, _("Download"))
-            if st.button(_("Restore into the draft"), disabled=parts.read_only()):
+            if not parts.read_only() and st.button(_("Restore into the draft")):
                 _restore(summary, number)
     with right:
         _compare(summary, [_DRAFT, *numbers])
@@ -38,20 +39,21 @@ def show(summary: sets.SetSummary) -> None:
 def commit(summary: sets.SetSummary) -> None:
     if summary.latest_version and not summary.pending:
         st.toast(_("Nothing has changed since v{n}.", n=summary.latest_version))
-        return
+    else:
+        dialogs.show(_("Commit v{n}", n=summary.latest_version + 1), _commit, summary.id)
 
-    @st.dialog(_("Commit v{n}", n=summary.latest_version + 1))
-    def ask() -> None:
-        if summary.latest_version:
-            _summarise(sets.difference(summary.id, summary.latest_version, None, limit=0))
-        with st.form("set:commit:form", border=False):
-            note = st.text_input(_("Note"), placeholder=_("What changed, and why"))
+
+def _commit(set_id: int) -> None:
+    with Form(f"set:{set_id}:commit") as form:
+        if latest := sets.get(set_id).latest_version:
+            _summarise(sets.difference(set_id, latest, None, limit=0))
+        with st.form(form.key("form"), border=False):
+            note = form.field(st.text_input, "note", _("Note"), placeholder=_("What changed, and why"))
             if st.form_submit_button(_("Commit"), type="primary"):
                 with refusals.shown():
-                    sets.commit(summary.id, note)
-                    st.rerun()
-
-    ask()
+                    sets.commit(set_id, note)
+                    form.clear()
+                    dialogs.close()
 
 
 def _name(number: int) -> str:

@@ -1,10 +1,17 @@
-"""One page of a long list, which SQL then reads."""
+"""One page of a long list, which SQL then reads, and the list's search box.
 
+The page and the search stand in the URL. Their widgets are made anew for each place, and start from its URL.
+Streamlit's own binding to the URL would carry a value over to the next list whose widget has the same name.
+"""
+
+from secrets import token_hex
 from typing import NamedTuple
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from core.translations import _
+from pages.widgets import links
 
 
 class Window(NamedTuple):
@@ -12,11 +19,17 @@ class Window(NamedTuple):
     limit: int
 
 
+def number(key: str) -> int:
+    """The page that is asked for, from 1. `key` is its name in the URL."""
+    if (clicked := st.session_state.get(_widget(key))) and clicked != (links.number(key) or 1):
+        _to_url({key: "" if clicked == 1 else str(clicked)})
+    return links.number(key) or 1
+
+
 def window(key: str, total: int, size: int = 50) -> Window:
     """The page that the URL asks for. `key` is its name there. Draw `pager` with the same arguments, below the list."""
-    asked = st.session_state.get(key) or st.query_params.get(key, "1")
-    number = int(asked) if str(asked).isdecimal() else 1
-    return Window((number - 1) * size if 1 <= number <= _pages(total, size) else 0, size)
+    asked = number(key)
+    return Window((asked - 1) * size if asked <= _pages(total, size) else 0, size)
 
 
 def pager(key: str, total: int, size: int = 50, *, more: bool = False) -> None:
@@ -29,27 +42,49 @@ def pager(key: str, total: int, size: int = 50, *, more: bool = False) -> None:
             st.caption(shown, width="content")
         if total > size:
             # With room for fewer than five numbers it hides them, however few the pages.
-            st.pagination(_pages(total, size), width=400, key=key, bind="query-params")
+            st.pagination(_pages(total, size), default=first // size + 1, width=400, key=_widget(key))
 
 
 def search_box(hint: str = "", width: int = 320) -> str:
-    """Its text stands in the URL, and a change goes back to the first page."""
-    return st.text_input(
+    """A change goes back to the first page."""
+    asked = st.query_params.get("search", "")
+    text = st.text_input(
         _("Search"),
-        key="search",
-        bind="query-params",
+        asked,
+        key=_widget("search", "page"),
         placeholder=hint or _("Search"),
         icon=":material/search:",
         label_visibility="collapsed",
-        on_change=rewind,
-        args=("page",),
         width=width,
     )
+    if text != asked:
+        _to_url({"search": text, "page": ""})
+    return text
 
 
 def rewind(key: str) -> None:
-    """Back to the first page: the callback of a filter or search box."""
-    st.session_state[key] = 1
+    """Back to the first page: the callback of a filter."""
+    st.session_state.pop(f"paging:{key}", None)
+    if key in st.query_params:
+        del st.query_params[key]
+
+
+def _widget(name: str, *ignored: str) -> str:
+    """The key of the widget for this name in the URL. It lasts while the rest of the URL does, and until Back."""
+    page, query = links.place()
+    place = page, {each: value for each, value in query.items() if each not in (name, *ignored)}
+    drawn_at, key = st.session_state.get(f"paging:{name}", (None, ""))
+    context = get_script_run_ctx()
+    if drawn_at != place or (context and context.is_history_navigation):
+        key = f"paging:{name}:{token_hex(4)}"
+        st.session_state[f"paging:{name}"] = place, key
+    return str(key)
+
+
+def _to_url(changes: dict[str, str]) -> None:
+    """In one step of the browser's history. A blank value leaves the URL."""
+    query = st.query_params.to_dict() | changes
+    st.query_params.from_dict({name: value for name, value in query.items() if value or name not in changes})
 
 
 def _pages(total: int, size: int) -> int:

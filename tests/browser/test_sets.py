@@ -130,3 +130,69 @@ def test_the_preview_offers_the_encoding_and_points_out_stray_rows(visit, tmp_pa
     tab.choose("Encoding", "GB18030").sees("row 43 (“平均分”)").shot("sets-stray-rows-en")
     tab.click("Drop this row").click("Import 41 cases").sees("41 cases · v1")
     assert rows(sets.named("orders").id)[-1][2:4] == ("Which shop?", "杭州")
+
+
+def test_a_search_or_a_page_stays_with_its_own_list(visit):
+    bikes, cars = sets.create("Bikes"), sets.create("Cars")
+    for set_id in (bikes, cars):
+        sets.add_cases(set_id, [NewCase(f"Question {n}") for n in range(1, 121)])
+    tab = visit("sets").fill("Search", "Bikes").sees("1–1 of 1")
+    search = tab.page.get_by_role("textbox", name="Search")
+    tab.cell(bikes, "name").click()
+    tab.sees("1–50 of 120")
+    expect(search).to_have_value("")
+    tab.page.go_back()
+    expect(tab.sees("1–1 of 1").page.get_by_role("textbox", name="Search")).to_have_value("Bikes")
+
+    tab.open(f"sets?set={bikes}&search=Question&page=3").sees("101–120 of 120")
+    tab.page.get_by_role("button", name="Page 2").click()
+    tab.sees("51–100 of 120").pick("中文").pick("EN").page.reload()
+    tab.sees("51–100 of 120").fill("Search", "Question 7").sees("1–11 of 11")
+    assert "page=" not in tab.page.url
+    tab.page.go_back()
+    tab.sees("51–100 of 120")
+    expect(search).to_have_value("Question")
+    tab.page.get_by_role("link", name="All sets").click()
+    tab.sees("1–2 of 2").cell(cars, "name").click()
+    tab.sees("1–50 of 120").fill("Search", "Question 120").sees("1–1 of 1")
+    tab.page.get_by_role("link", name="Agents").click()
+    tab.sees("New agent").idle()
+    expect(search).to_have_value("")
+    assert tab.page.url.endswith("/agents")
+
+
+def test_an_import_makes_the_harmless_choice_and_says_what_it_guessed(visit, tmp_path):
+    mine, other = sets.create("Mine"), sets.create("Other")
+    sets.add_cases(mine, [NewCase("Both"), NewCase("Only mine")])
+    sets.add_cases(other, [NewCase("Both"), NewCase("Only theirs")])
+    sets.export_to(other, None, export := tmp_path / "other.csv")
+    tab = visit(f"sets?set={mine}&import=1").upload(export).sees("exported from another set")
+    expect(tab.page.get_by_role("radio", name="Append to the set")).to_be_checked()
+    tab.sees("Import 1 case").shot("sets-append-en").page.get_by_text("Skip the 1 case that the set already").click()
+    tab.sees("Added again").sees("Import 2 cases").pick("中文").shot("sets-append-zh").pick("EN").page.reload()
+    tab.sees("Upload again: other.csv").shot("sets-file-gone-en")
+    tab.upload(export).click("Import 1 case").sees("3 cases · v1")
+    assert [row[2] for row in rows(mine)] == ["Both", "Only mine", "Only theirs"]
+
+    tab.click("Import files").sees("with a column of queries")
+    tab.upload(written(tmp_path / "more.csv", "query,reference\n,lost\nOne,1\n")).sees("Row 2: query is required")
+    tab.upload(written(tmp_path / "extra.csv", "query\nThree\nthree?\n")).page.get_by_text("1 likely duplicate").click()
+    tab.idle().pick("中文").sees("排除重复项").pick("EN").click("Drop the duplicates")
+    tab.upload(written(tmp_path / "more.csv", "query,reference\nTwo,found\nOne,1\n")).sees("replaces the earlier file")
+    tab.upload(export).click("other.csv").shot("sets-mended-en").click("Import 3 cases").sees("6 cases · v2")
+    assert [row[2] for row in rows(mine)[3:]] == ["Two", "One", "Three"]
+
+
+def test_a_kept_draft_of_a_case_notices_what_someone_else_changed_since(visit):
+    set_id = sets.create("FAQ")
+    sets.add_cases(set_id, [NewCase("Hours?", "Nine", "s1")])
+    tab = visit(f"sets?set={set_id}", "zh")
+    tab.cell(1, "open").click()
+    tab.fill("参考答案", "Mine")
+    sets.edit_case(set_id, 1, {"query": "Opening hours?", "reference": "Theirs"})
+    tab.open(f"sets?set={set_id}").cell(1, "open").click()
+    tab.sees("Opening hours?").shot("sets-case-draft-zh").click("保存").sees("“Theirs”").click("保存")
+    until(lambda: rows(set_id)[0][2:4] == ("Opening hours?", "Mine"))
+    tab.cell(1, "open").click()
+    tab.click("添加一轮").fill("问题", "And Sundays?").click("保存").sees("2 条用例")
+    assert rows(set_id)[1][:3] == ("s1", 2, "And Sundays?")
