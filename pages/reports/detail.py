@@ -8,13 +8,16 @@ import streamlit as st
 from core import reports, tasks
 from core.errors import NotFound
 from core.reports import Basis, Report, markup, wording
+from core.text import shortened
 from core.translations import Message, _, msg
 from pages.reports import breakdown, comparison, downloads, figures, overview, performance, results, trust
+from pages.reports.results import form
 from pages.reports.trust import failures
 from pages.widgets import links, tabs
 from pages.widgets.text import escaped, when
 
 REFRESH_SECONDS = 5
+FACTS_SHOWN = 120
 
 
 def _results(report: Report) -> None:
@@ -42,6 +45,8 @@ FOLLOWING = ("overview", *ON_A_BASIS, "performance")
 
 
 def show(task_id: int) -> None:
+    # The click that left a field may also have opened another tab.
+    form.save_typed()
     report = reports.report(task_id)
     tab = tabs.current(TABS)
     if report.other and tab in ON_A_BASIS and st.query_params.get("basis") == report.other.basis:
@@ -58,15 +63,17 @@ def show(task_id: int) -> None:
 
 def _heading(report: Report, tab: str) -> None:
     task = report.task
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        st.title(escaped(task.name), anchor=False, width="stretch")
+    facts = " · ".join(filter(None, [wording.facts(task), when(task.started_at or task.created_at), task.description]))
+    # One line, which leaves the screen to the results.
+    st.html("<style>.st-key-report-heading h1 { padding: 0 0.5rem 1rem 0; font-size: 1.5rem; }</style>")
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="report-heading"):
+        st.title(escaped(task.name), anchor=False, width="content")
+        st.caption(escaped(shortened(facts, FACTS_SHOWN)), help=escaped(facts) if len(facts) > FACTS_SHOWN else None)
         if report.other and tab in ON_A_BASIS:
             _basis(report)
         if st.button(_("Task"), "report:task", icon=":material/play_circle:"):
             links.go("tasks", task=task.id)
         downloads.download_menu(task, "report:download")
-    facts = [wording.facts(task), when(task.started_at or task.created_at), task.description]
-    st.caption(escaped(" · ".join(filter(None, facts))))
 
 
 def _basis(report: Report) -> None:

@@ -1,7 +1,9 @@
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
+from tests.support.annotations import completed
 from tests.support.browser import App, Tab, launch
+from tests.support.tasks import start_task
 
 
 @pytest.fixture(scope="module")
@@ -37,3 +39,23 @@ def visit(browser, app):
             tab.shot(f"last-{app.log.parent.name}-{number}")
         tab.context.close()
         assert [url for url in tab.requested if not url.startswith((app.url, "data:", "blob:"))] == []
+
+
+@pytest.fixture
+def finished(tmp_path, app):
+    """The app's own engine runs the task."""
+    app.start()
+    return lambda cases, **keys: completed(start_task(tmp_path, cases, **keys))
+
+
+@pytest.fixture
+def annotator(visit):
+    def annotator(task, name, more="", language="en"):
+        tab = visit(f"reports?task={task.id}&tab=results{more}", language)
+        label, verb = {"en": ("Your name", "Start annotating"), "zh": ("你的名字", "开始标注")}[language]
+        tab.page.get_by_role("textbox", name=label).fill(name)
+        tab.click(verb)
+        expect(tab.page.get_by_role("button", name=name, exact=True)).to_be_visible()
+        return tab.idle()
+
+    return annotator

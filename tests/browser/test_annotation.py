@@ -3,51 +3,15 @@ import re
 import threading
 
 import openpyxl
-import pytest
 from playwright.sync_api import expect
 
 from core import annotation, sets, tasks
 from core.annotation import results
 from core.caller import Caller, acting_as
 from tests.core.annotation.workbooks import download
+from tests.support.annotations import TWO, answered, completed, said
 from tests.support.tasks import chat_agent, numbered, start_task
 from tests.support.waiting import until
-
-TWO = [{"name": "old", "column": "output"}, {"name": "new", "column": "new"}]
-
-
-def completed(task_id):
-    until(lambda: tasks.get(task_id).status == "completed")
-    return tasks.get(task_id)
-
-
-@pytest.fixture
-def finished(tmp_path, app):
-    """The app's own engine runs the task."""
-    app.start()
-    return lambda cases, **keys: completed(start_task(tmp_path, cases, **keys))
-
-
-@pytest.fixture
-def annotator(visit):
-    def annotator(task, name, more="", language="en"):
-        tab = visit(f"reports?task={task.id}&tab=results{more}", language)
-        label, verb = {"en": ("Your name", "Start annotating"), "zh": ("你的名字", "开始标注")}[language]
-        tab.page.get_by_role("textbox", name=label).fill(name)
-        tab.click(verb)
-        expect(tab.page.get_by_role("button", name=name, exact=True)).to_be_visible()
-        return tab.idle()
-
-    return annotator
-
-
-def answered(count):
-    return [case | {"output": case["query"] if number % 3 else "wrong"} for number, case in enumerate(numbered(count))]
-
-
-def said(task, person, field):
-    labels = {each.id: annotation.text_of(each.label_of(person), field) for each in results.stream(task.id)}
-    return {result_id: text for result_id, text in labels.items() if text}
 
 
 def row_at(tab, index):

@@ -9,14 +9,13 @@ from core import reports, tasks
 from core.reports import wording
 from core.tasks import Task
 from core.translations import _
-from pages.reports.results import case, compare, dialogs, filters, form, offered, person, place, table, team, upload
+from pages.reports.results import case, compare, filters, offered, person, place, table, team, upload
 from pages.widgets.text import escaped
 
 REFRESH_SECONDS = 3
 
 
 def show(task: Task) -> None:
-    form.save_typed()
     done = tasks.progress(task.id).done if task.live else 0
     wanted = place.wanted()
     views = {"grid": _("Grid"), "case": _("One at a time")}
@@ -39,18 +38,18 @@ def show(task: Task) -> None:
             st.space("stretch")
             team.show(task)
             if person.may_annotate():
-                st.button(_("Upload"), icon=":material/upload:", on_click=dialogs.opener(upload.dialog, task))
+                upload.button(task)
             person.badge()
         with st.container(gap="xsmall"):
-            if view != "compare":
-                _rates(task)
-            filters.chips(task, wanted)
+            with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
+                if view != "compare":
+                    _rates(task)
+                filters.chips(task, wanted)
             person.ask()
             offered.banner(task)
         with st.container(gap="xsmall"):
             {"grid": table.show, "case": case.show, "compare": compare.show}[view](task, wanted)
     st.html(Path(__file__).with_name("results.css"))
-    dialogs.show_open(task)
     if task.live:
         _follow(task, done, time.monotonic())
 
@@ -70,7 +69,7 @@ def _rates(task: Task) -> None:
         for name, rate in zip(report.names, report.rates, strict=True)
     ]
     basis = reports.BASIS_NAMES[report.basis]
-    st.markdown(escaped(_("Pass rate ({basis}): {rates}", basis=basis, rates=" · ".join(parts))))
+    st.markdown(escaped(_("Pass rate ({basis}): {rates}", basis=basis, rates=" · ".join(parts))), width="content")
 
 
 @st.fragment(run_every=REFRESH_SECONDS)

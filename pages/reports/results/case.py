@@ -5,34 +5,34 @@ from functools import partial
 
 import streamlit as st
 
-from core import annotation
+from core import access, annotation
 from core.annotation.results import ResultFilter
+from core.caller import Role
 from core.tasks import Task
 from core.translations import _
 from core.verdicts import VERDICT_NAMES, Verdict
-from pages.reports.results import form, keys, person, place, reading
-from pages.widgets import links
+from pages.reports.results import form, person, place, reading
+from pages.reports.results.keys import Keys
 
 Walk = Callable[[int | None], annotation.Step | None]
 
 
 def show(task: Task, wanted: ResultFilter, blind: bool = False, walk: Walk | None = None) -> None:
     """`blind` hides the machine's verdict and scores, and what other people said. `walk` gives another order."""
-    form.save_typed()
-    kept = place.kept(task.id, wanted)
+    keys, kept = Keys(), place.kept(task.id, wanted)
     # Under these filters the work is one's own, whatever others have said.
     by_me = blind or wanted.annotation in ("assigned", "not_mine", "disputed", "annotated", "overruled")
     walk = walk or partial(annotation.step, task.id, wanted, by_me=by_me, keep=kept)
-    step = walk(links.number(place.RESULT))
+    step = walk(asked := place.result())
     if step is None:
         st.info(_("No result matches."))
         return
-    if links.number(place.RESULT) != step.result_id:
+    if asked != step.result_id:
         place.move(result=step.result_id)
     view = annotation.read_case(task.id, step.result_id)
 
     def give(verdict: Verdict) -> None:
-        if form.save_typed():
+        if form.save_typed(draft_too=True):
             annotation.annotate(task.id, [step.result_id], {"verdict": verdict})
             kept.add(step.result_id)
             place.move(result=step.next_open if blind else step.next)
@@ -41,14 +41,14 @@ def show(task: Task, wanted: ResultFilter, blind: bool = False, walk: Walk | Non
         kept.add(result_id)
         go(result_id)
 
-    stepper(step)
+    stepper(step, keys)
     read, write = st.columns([2.7, 1])
     with read, st.container(gap="xsmall"):
-        reading.case(task, view, blind, turn_to)
+        reading.case(task, view, blind, turn_to if access.may(Role.ANNOTATOR) else None)
     with write, st.container(gap="xsmall"):
         given = view.own.result.label_of(person.name()).verdict
         with st.container(horizontal=True, gap="xsmall"):
-            for verdict, shortcut in ((Verdict.PASS, "P"), (Verdict.FAIL, "F")):
+            for verdict, shortcut in ((Verdict.PASS, "P"), (Verdict.FAIL, "F")) if access.may(Role.ANNOTATOR) else ():
                 keys.button(
                     str(VERDICT_NAMES[verdict]),
                     shortcut,
@@ -60,7 +60,7 @@ def show(task: Task, wanted: ResultFilter, blind: bool = False, walk: Walk | Non
                     width="stretch",
                 )
         form.show(task, view.own, kept, blind)
-    keys.ready()
+    keys.ready(step.result_id)
 
 
 def go(result_id: int | None) -> None:
@@ -68,7 +68,7 @@ def go(result_id: int | None) -> None:
         place.move(result=result_id)
 
 
-def stepper(step: annotation.Step) -> None:
+def stepper(step: annotation.Step, keys: Keys) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         ways = (
             (_("Previous case"), step.back, "Left"),
@@ -76,7 +76,7 @@ def stepper(step: annotation.Step) -> None:
             (_("Next unannotated"), step.next_open, "N"),
         )
         for label, target, shortcut in ways:
-            keys.button(label, shortcut, "step", partial(go, target), disabled=not target)
+            keys.button(label, shortcut, step.result_id, partial(go, target), disabled=not target)
         st.markdown(f"**{step.number:,} / {step.total:,}**", width=110, text_alignment="center")
         st.progress(step.done / step.total)
         told = _("{done:,} of {total:,} annotated", done=step.done, total=step.total)

@@ -5,50 +5,52 @@ from itertools import combinations
 
 import streamlit as st
 
-from core import annotation
+from core import access, annotation
 from core.annotation.results import ResultFilter
+from core.caller import Role
 from core.tasks import Task
 from core.translations import _
-from pages.reports.results import case, keys, person, place, reading
-from pages.widgets import links, refusals
+from pages.reports.results import case, person, place, reading
+from pages.reports.results.keys import Keys
+from pages.widgets import refusals
 from pages.widgets.text import escaped
 
 
 def show(task: Task, wanted: ResultFilter) -> None:
-    pair = _pair(task)
-    step = annotation.pair_step(task.id, wanted, pair, links.number(place.RESULT))
+    keys, pair = Keys(), _pair(task)
+    step = annotation.pair_step(task.id, wanted, pair, asked := place.result())
     if step is None:
         st.info(_("No case has both outputs and matches."))
         return
-    if links.number(place.RESULT) != step.result_id:
+    if asked != step.result_id:
         place.move(result=step.result_id)
     view = annotation.read_case(task.id, step.result_id)
     sides = {"first": view.sides[pair[0]], "second": view.own}
     ids = (sides["first"].result.id, step.result_id)
     left, right = ("second", "first") if annotation.swapped(*ids) else ("first", "second")
-    given = annotation.my_choice(*ids)
+    given, may_choose = annotation.my_choice(*ids), access.may(Role.ANNOTATOR)
 
     def choose(winner: str | None) -> None:
         annotation.choose(task.id, *ids, winner)
         place.move(result=step.next if winner else None)
 
-    case.stepper(step)
+    case.stepper(step, keys)
     with st.container(horizontal=True, gap="xsmall"):
         labels = {left: _("{name} is better", name="A"), "tie": _("Tie"), right: _("{name} is better", name="B")}
-        for (winner, label), shortcut in zip(labels.items(), "ATB", strict=True):
+        for (winner, label), shortcut in zip(labels.items(), "ATB", strict=True) if may_choose else ():
             keys.button(
                 label,
                 shortcut,
-                f"{ids[0]}-{ids[1]}",
+                step.result_id,
                 partial(choose, winner),
                 type="primary" if given == winner else "secondary",
                 icon=":material/check_circle:" if given == winner else None,
                 disabled=not person.may_annotate(),
                 width="stretch",
             )
-        st.button(
-            _("Withdraw"), f"choice:{ids}", type="tertiary", on_click=refusals.guarded(choose, None), disabled=not given
-        )
+        if may_choose:
+            withdraw = refusals.guarded(choose, None)
+            st.button(_("Withdraw"), f"choice:{ids}", type="tertiary", on_click=withdraw, disabled=not given)
     reading.question(view.own.result)
     for column, name, own, other in zip(st.columns(2, gap="xsmall"), "AB", (left, right), (right, left), strict=True):
         with column, st.container(border=True, gap="xsmall"):
@@ -56,7 +58,7 @@ def show(task: Task, wanted: ResultFilter) -> None:
             reading.earlier(sides[own], name)
             reading.output(sides[own], sides[other].result.output)
     _tally(task)
-    keys.ready()
+    keys.ready(step.result_id)
 
 
 def _pair(task: Task) -> tuple[int, int]:

@@ -14,6 +14,7 @@ from core.text import shortened
 from core.translations import Message, _, msg
 from core.verdicts import VERDICT_NAMES
 from pages.reports.results import place
+from pages.widgets import links
 from pages.widgets.text import escaped
 
 STATES = {
@@ -55,8 +56,8 @@ _ANY = "*"
 def bar(task: Task, wanted: ResultFilter) -> None:
     st.text_input(
         _("Search"),
-        key=place.mirrored("filter:text", wanted.text or ""),
-        on_change=lambda: place.narrow(text=st.session_state["filter:text"] or None),
+        key=place.mirrored(_key("text"), wanted.text or ""),
+        on_change=lambda: place.narrow(text=st.session_state[_key("text")] or None),
         placeholder=_("Search"),
         icon=":material/search:",
         label_visibility="collapsed",
@@ -64,7 +65,7 @@ def bar(task: Task, wanted: ResultFilter) -> None:
     )
     _select("verdict", _("Verdict"), VERDICT_NAMES, wanted, width=125)
     _select("annotation", _("Annotation"), STATES, wanted, width=180)
-    more = st.popover(_("More filters"), icon=":material/filter_list:", key="filter:more", on_change="rerun")
+    more = st.popover(_("More filters"), icon=":material/filter_list:", key=_key("more"), on_change="rerun")
     if more.open:
         with more, st.container(width=640):
             _more(task, wanted)
@@ -73,11 +74,16 @@ def bar(task: Task, wanted: ResultFilter) -> None:
 def chips(task: Task, wanted: ResultFilter) -> None:
     if wanted == EVERY:
         return
-    with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
+    with st.container(horizontal=True, gap="xsmall", vertical_alignment="center", width="content"):
         for words, fields in _described(task, wanted):
             label, cleared = escaped(shortened(words, 70)), {field: getattr(EVERY, field) for field in fields}
             st.button(label, key=f"chip:{fields[0]}", icon=":material/close:", on_click=place.narrow, kwargs=cleared)
         st.button(_("Clear filters"), type="tertiary", on_click=place.narrow, kwargs=EVERY.model_dump())
+
+
+def _key(field: str) -> str:
+    """Each task has controls of its own, or one would take over what was half typed or left open in another."""
+    return f"filter:{links.number('task')}:{field}"
 
 
 def _more(task: Task, wanted: ResultFilter) -> None:
@@ -125,7 +131,7 @@ def _select(
     **also: Any,
 ) -> None:
     """With a `width` it stands in the bar, where its label is its placeholder. `also` is set along with it."""
-    key, value = f"filter:{field}", getattr(wanted, field)
+    key, value = _key(field), getattr(wanted, field)
     texts = ({} if value is None else {value: str(value)}) | {option: str(name) for option, name in names.items()}
     st.selectbox(
         label,
@@ -141,7 +147,7 @@ def _select(
 
 
 def _tick(field: str, label: str, wanted: ResultFilter, on: object) -> None:
-    key = place.mirrored(f"filter:{field}", getattr(wanted, field) == on)
+    key = place.mirrored(_key(field), getattr(wanted, field) == on)
     off = getattr(EVERY, field)
     st.checkbox(label, key=key, on_change=lambda: place.narrow(**{field: on if st.session_state[key] else off}))
 
@@ -152,7 +158,7 @@ def _score_range(wanted: ResultFilter) -> None:
         place.narrow(score_from=low or None, score_to=high if high < 1 else None, score_below=None)
 
     ends = sorted(min(max(end, 0.0), 1.0) for end in _range(wanted))
-    key = place.mirrored("filter:score", tuple(ends))
+    key = place.mirrored(_key("score"), tuple(ends))
     st.slider(_("Score, from 0 to 1"), 0.0, 1.0, step=0.05, key=key, on_change=change)
 
 
@@ -167,7 +173,7 @@ def _errors(wanted: ResultFilter) -> None:
 
     kinds = {_ANY: _("Every kind")} | {kind: str(name) for kind, name in tasks.ERROR_NAMES.items()}
     chosen = wanted.error_kind if wanted.error_kind in kinds else _ANY if wanted.agent_error else None
-    key = place.mirrored("filter:error", chosen)
+    key = place.mirrored(_key("error"), chosen)
     st.selectbox(_("Agent error"), kinds, None, kinds.__getitem__, key, on_change=change, placeholder=_("Any"))
 
 

@@ -1,105 +1,154 @@
-"""One person's annotation of one result. Each field is saved as it is left."""
+"""One person's annotation of one result. Each field is saved as it is left, and is a kept draft until then."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
 
 import streamlit as st
 
 from core import access, annotation
-from core.annotation import Side
+from core.annotation import Side, results
+from core.annotation.results import ResultView
 from core.caller import Role
 from core.errors import AssayError
 from core.tasks import Task
 from core.text import shortened
 from core.translations import _, msg
-from pages.reports.results import bulk, dialogs, person, words
-from pages.widgets import refusals
+from pages.reports.results import bulk, person, words
+from pages.widgets import dialogs, refusals
+from pages.widgets.forms import Form
 from pages.widgets.text import escaped, plain, when
 
 SOURCES = {"workbook": msg("from a workbook"), "earlier_task": msg("from an earlier task")}
-_FORM = "case:form"
+#: How many of the task's commonest tags get a button.
+OFFERED_TAGS = 8
+_OPEN = "case:form"
 
 
 @dataclass
-class _Form:
+class _Open:
+    """The form that is on the screen."""
+
+    form: Form
     task_id: int
     result_id: int
+    person: str
     kept: set[int]
-    #: Raised to draw every field afresh.
-    round: int = 0
-    #: By field, what its widget held when it was drawn or last saved.
-    saved: dict[str, Any] = field(default_factory=dict)
+    #: The key of its last button, which Streamlit forgets along with the fields.
+    last_key: str
+    #: By field, what the annotation holds.
+    stored: dict[str, str] = field(default_factory=dict)
+    #: By field, what its box held when it was drawn or last saved. For a kept draft, that isn't what is stored.
+    shown: dict[str, str] = field(default_factory=dict)
     refused: dict[str, str] = field(default_factory=dict)
 
-    def key(self, name: str) -> str:
-        return f"case:{self.result_id}:{self.round}:{name}"
+    def follow(self, name: str, stored: str) -> None:
+        Form(self.form.name, {name: stored}).set(name, stored)
+        self.stored[name] = self.shown[name] = stored
 
 
-def save_typed() -> bool:
-    """Save the fields that differ, and say whether all are saved.
+def save_typed(*, draft_too: bool = False) -> bool:
+    """Save the fields that were changed and left, and say whether all are saved.
 
     Every action calls it first, because Streamlit skips a field's own callback when a click follows at once.
     """
-    form: _Form | None = st.session_state.get(_FORM)
-    if form is None:
+    if (opened := _opened()) is None:
         return True
-    form.refused.clear()
-    for name, saved in list(form.saved.items()):
-        if (value := st.session_state.get(form.key(name), saved)) != saved:
-            text = ", ".join(value) if isinstance(value, list) else None if value is None else str(value)
+    opened.refused.clear()
+    for name, before in list((opened.stored if draft_too else opened.shown).items()):
+        if (typed := opened.form.get(name)) != before:
             try:
-                annotation.annotate(form.task_id, [form.result_id], {name: text})
+                annotation.annotate(opened.task_id, [opened.result_id], {name: typed})
             except AssayError as error:
-                form.refused[name] = str(error)
-            else:
-                form.saved[name] = value
-                form.kept.add(form.result_id)
-    return not form.refused
+                opened.refused[name] = str(error)
+                continue
+            opened.kept.add(opened.result_id)
+            for result in results.get(opened.task_id, [opened.result_id]):
+                opened.follow(name, _mine(result, name))
+    return not opened.refused
 
 
 def show(task: Task, side: Side, kept: set[int], blind: bool) -> None:
-    result, off = side.result, not person.may_annotate()
-    form: _Form | None = st.session_state.get(_FORM)
-    if form is None or form.result_id != result.id:
-        form = st.session_state[_FORM] = _Form(task.id, result.id, kept)
-    mine, names = result.label_of(person.name()), annotation.field_names(task.plan)
-
-    def options(name: str, value: Any) -> dict[str, Any]:
-        if form.key(name) not in st.session_state:
-            st.session_state[form.key(name)] = form.saved[name] = value
-        return {"label": escaped(names[name]), "key": form.key(name), "on_change": save_typed, "disabled": off}
-
-    for reason in form.refused.values():
-        st.error(escaped(_("Not saved: {reason}", reason=reason)))
-    with st.container(gap="xsmall", key="annotation-form"):
-        st.text_area(**options("note", mine.note or ""), height=80)
-        tags = options("tags", list(mine.tags))
-        known = dict.fromkeys([*(() if blind else annotation.tags(task.id)), *st.session_state[form.key("tags")]])
-        st.multiselect(
-            **tags, options=known, accept_new_options=True, placeholder=_("Choose or type a tag"), select_all=False
-        )
-        st.text_area(**options("corrected_output", mine.corrected_output or ""), height=80)
-        for index, evaluator in {} if blind and len(task.plan.scoring) < 2 else task.plan.scoring.items():
-            name, scale = annotation.score_field(index), evaluator.spec.scale
-            typed = options(name, annotation.text_of(mine, name) or "")
-            st.text_input(**typed, placeholder=f"{scale.low:g}–{scale.high:g}")
-    st.html(f"<script>{Path(__file__).with_suffix('.js').read_text()}</script>", unsafe_allow_javascript=True)
+    result = side.result
+    opened = _fields(task, result, kept, blind) if person.may_annotate() else None
     with st.container(horizontal=True):
-        take_back = refusals.guarded(_withdraw, form)
-        label = _("Withdraw my annotation")
-        st.button(label, form.key("withdraw"), type="tertiary", on_click=take_back, disabled=off or not mine)
+        if opened:
+            st.button(
+                _("Withdraw my annotation"),
+                opened.last_key,
+                type="tertiary",
+                on_click=refusals.guarded(_withdraw, opened),
+                disabled=not result.label_of(opened.person),
+            )
         if not blind and access.may(Role.EDITOR):
-            adding = dialogs.opener(bulk.add_to_set, task, [result.id])
-            st.button(_("Add to a set…"), form.key("add"), type="tertiary", on_click=adding)
+            adding = dialogs.opener(_("Add to a set"), bulk.add_to_set, task, [result.id])
+            st.button(_("Add to a set…"), f"case:add:{result.id}", type="tertiary", on_click=adding)
     _said(task, side, blind)
 
 
-def _withdraw(form: _Form) -> None:
-    annotation.withdraw(form.task_id, [form.result_id])
-    form.kept.add(form.result_id)
-    form.round += 1
-    form.saved.clear()
+def _opened() -> _Open | None:
+    opened: _Open | None = st.session_state.get(_OPEN)
+    is_there = opened and opened.person == person.name() and opened.last_key == opened.form.key("withdraw")
+    return opened if opened and is_there and opened.last_key in st.session_state else None
+
+
+def _mine(result: ResultView, name: str) -> str:
+    return annotation.text_of(result.label_of(person.name()), name) or ""
+
+
+def _fields(task: Task, result: ResultView, kept: set[int], blind: bool) -> _Open:
+    names = annotation.field_names(task.plan)
+    stored = {name: _mine(result, name) for name in names}
+    form, opened = person.form(f"result:{result.id}:annotation", stored), _opened()
+    if opened is None or opened.result_id != result.id:
+        opened = _Open(form, task.id, result.id, person.name(), kept, form.key("withdraw"))
+        st.session_state[_OPEN] = opened
+
+    def draw(name: str, long: bool = False, **options: object) -> None:
+        if name in opened.stored and opened.stored[name] == form.get(name) != stored[name]:
+            # It was changed in another tab, and a verdict here must not put the old text back.
+            opened.follow(name, stored[name])
+        box = st.text_area if long else st.text_input
+        opened.shown.setdefault(name, form.field(box, name, escaped(names[name]), on_change=save_typed, **options))
+        opened.stored[name] = stored[name]
+
+    with st.container(gap="xsmall", key="annotation-form"), form:
+        above = st.empty()
+        draw("note", long=True, height=80)
+        draw("tags", placeholder=_("With commas between"))
+        _offer_tags(opened, [] if blind else annotation.tags(task.id), result)
+        draw("corrected_output", long=True, height=80)
+        for index, evaluator in {} if blind and len(task.plan.scoring) < 2 else task.plan.scoring.items():
+            scale = evaluator.spec.scale
+            draw(annotation.score_field(index), placeholder=f"{scale.low:g}–{scale.high:g}")
+        if opened.refused:
+            reasons = (_("Not saved: {reason}", reason=reason) for reason in opened.refused.values())
+            above.error(escaped("\n".join(reasons)))
+        elif opened.shown != opened.stored:
+            above.button(_("Save the draft"), form.key("save"), type="primary", on_click=_save_draft, args=(form,))
+    return opened
+
+
+def _save_draft(form: Form) -> None:
+    if save_typed(draft_too=True):
+        form.clear()
+
+
+def _offer_tags(opened: _Open, known: list[str], result: ResultView) -> None:
+    def add(tag: str) -> None:
+        opened.form.set("tags", ", ".join(filter(None, [opened.form.get("tags"), tag])))
+        save_typed()
+
+    # They stay where they are when one is taken, so that the next click lands on the tag that it was aimed at.
+    with st.container(horizontal=True, gap="xxsmall", key="annotation-tags"):
+        for tag in sorted(known[:OFFERED_TAGS]):
+            taken = tag in result.label_of(opened.person).tags
+            key = opened.form.key(f"tag-{tag.encode().hex()}")
+            st.button(escaped(shortened(tag, 20)), key, on_click=add, args=(tag,), disabled=taken)
+
+
+def _withdraw(opened: _Open) -> None:
+    annotation.withdraw(opened.task_id, [opened.result_id])
+    opened.kept.add(opened.result_id)
+    opened.form.clear()
 
 
 def _said(task: Task, side: Side, blind: bool) -> None:

@@ -4,7 +4,10 @@ if (!window.assayKeys) {
   const keys = (window.assayKeys = { turn: null, at: 0, timer: null });
   const notice = () => document.getElementById("assay-keys");
   const shown = Object.assign(document.createElement("div"), { id: "assay-early", role: "status" });
-  const tooEarly = () => (notice()?.dataset.turn ?? keys.turn) === keys.turn && PATIENCE_MS > Date.now() - keys.at;
+  const unanswered = () => (notice()?.dataset.turn ?? keys.turn) === keys.turn && PATIENCE_MS > Date.now() - keys.at;
+  // A result is drawn from the top down, so for a moment the buttons may be those of the one before.
+  const halfDrawn = () => [...document.querySelectorAll('[class*="st-key-key-"]')].some(
+    (button) => button.className.match(/st-key-key-\w+-(\d+)/)?.[1] !== notice()?.dataset.result);
 
   function refuse(event) {
     event.stopImmediatePropagation();
@@ -16,11 +19,12 @@ if (!window.assayKeys) {
 
   window.addEventListener("click", (event) => {
     if (!event.target.closest?.('[class*="st-key-key-"] button:enabled')) return;
-    if (tooEarly()) return refuse(event);
+    if (unanswered() || halfDrawn()) return refuse(event);
     Object.assign(keys, { turn: notice()?.dataset.turn, at: Date.now() });
   }, true);
 
   window.addEventListener("keydown", (event) => {
+    if (event.key === "Escape" && !event.isComposing && event.target.closest?.(".st-key-annotation-form")) event.target.blur();
     if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest?.("input, textarea, [role=dialog], [role=listbox]")) return;
     const shortcut = event.key.startsWith("Arrow") ? event.key.slice(5) : event.key.toUpperCase();
     const button = /^\w+$/.test(shortcut) && document.querySelector(`[class*="st-key-key-${shortcut}-"] button:enabled`);

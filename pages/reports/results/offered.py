@@ -8,8 +8,8 @@ from core import annotation
 from core.tasks import Task
 from core.text import shortened
 from core.translations import _, n_
-from pages.reports.results import dialogs, person, words
-from pages.widgets import grid, refusals
+from pages.reports.results import person, words
+from pages.widgets import dialogs, grid
 
 #: Finding them reads other tasks, which is too much to do after every edit.
 FRESH_SECONDS = 120
@@ -33,8 +33,8 @@ def banner(task: Task) -> None:
             number,
         )
         st.markdown(f":material/history: {told}", width="content")
-        if st.button(_("See the labels")):
-            dialogs.opener(_review, task, annotation.offers(task.id))()
+        if st.button(_("See the labels"), f"offers:{task.id}:see"):
+            dialogs.show(_("Labels from earlier tasks"), _review, task, annotation.offers(task.id), width="large")
         st.button(
             _("Not now"),
             type="tertiary",
@@ -44,27 +44,24 @@ def banner(task: Task) -> None:
 
 
 def _review(task: Task, offers: list[annotation.Offer]) -> None:
-    @dialogs.frame(_("Labels from earlier tasks"), wide=True)
-    def _draw() -> None:
-        st.caption(_("Each is copied under the name of the person who gave it. Tick rows to take only those."))
-        rows = [
-            {"id": offer.result_id, "place": offer.place + 1, "query": offer.query, "task": offer.task_name}
-            | {"said": shortened("\n".join(words.annotation(task, each) for each in offer.annotations), 600)}
-            for offer in offers[:PREVIEWED]
-        ]
-        columns = [
-            grid.Column("place", "#", 62),
-            grid.Column("query", _("Query")),
-            grid.Column("said", _("Annotation")),
-            grid.Column("task", _("Task"), 160),
-        ]
-        ticked = [int(row_id) for row_id in grid.grid(f"offers:{task.id}", rows, columns, selectable=True, height=380)]
-        if len(offers) > PREVIEWED:
-            st.caption(_("The first {shown:,} of {total:,} are shown.", shown=PREVIEWED, total=len(offers)))
-        chosen = set(ticked) or {offer.result_id for offer in offers}
-        label = n_("Use the labels of {n} result", "Use the labels of {n} results", len(chosen))
-        if st.button(label, type="primary", key="offers:accept", disabled=not chosen):
-            with refusals.shown():
-                taken = annotation.accept_offers(task.id, chosen)
-                st.session_state.pop(_FOUND, None)
-                dialogs.finish(n_("{n} result changed.", "{n} results changed.", taken))
+    st.caption(_("Each is copied under the name of the person who gave it. Tick rows to take only those."))
+    rows = [
+        {"id": offer.result_id, "place": offer.place + 1, "query": offer.query, "task": offer.task_name}
+        | {"said": shortened("\n".join(words.annotation(task, each) for each in offer.annotations), 600)}
+        for offer in offers[:PREVIEWED]
+    ]
+    columns = [
+        grid.Column("place", "#", 62),
+        grid.Column("query", _("Query")),
+        grid.Column("said", _("Annotation")),
+        grid.Column("task", _("Task"), 160),
+    ]
+    ticked = [int(row_id) for row_id in grid.grid(f"offers:{task.id}", rows, columns, selectable=True, height=380)]
+    if len(offers) > PREVIEWED:
+        st.caption(_("The first {shown:,} of {total:,} are shown.", shown=PREVIEWED, total=len(offers)))
+    chosen = set(ticked) or {offer.result_id for offer in offers}
+    label = n_("Use the labels of {n} result", "Use the labels of {n} results", len(chosen))
+    if st.button(label, type="primary", key="offers:accept", disabled=not chosen):
+        taken = annotation.accept_offers(task.id, chosen)
+        st.session_state.pop(_FOUND, None)
+        dialogs.close(n_("{n} result changed.", "{n} results changed.", taken))

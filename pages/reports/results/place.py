@@ -3,12 +3,14 @@
 from typing import Any
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from core.annotation.filters import PREFIX
 from core.annotation.results import ResultFilter
-from pages.widgets import paging
+from pages.widgets import links, paging
 
 VIEW, RESULT, PAGE = "view", "result", "page"
+_MOVED = "results:moved"
 
 
 def wanted() -> ResultFilter:
@@ -21,13 +23,29 @@ def narrow(**changes: Any) -> None:
     others = {key: value for key, value in st.query_params.items() if not key.startswith(PREFIX)}
     for key in [key for key in st.query_params if key not in others and key not in query]:
         del st.query_params[key]
+    st.session_state.pop(_MOVED, None)
     st.query_params.pop(RESULT, None)
     st.query_params.update(query)
     paging.rewind(PAGE)
 
 
 def move(*, view: str | None = None, result: int | None = None) -> None:
+    if view:
+        st.session_state.pop(_MOVED, None)
+    elif result and result != links.number(RESULT):
+        st.session_state[_MOVED] = (st.query_params.to_dict(), result)
     st.query_params.update({key: str(value) for key, value in ((VIEW, view), (RESULT, result)) if value})
+
+
+def result() -> int | None:
+    """The result to show. A request that left the browser before it heard of a move still names the one before."""
+    context = get_script_run_ctx()
+    if context and context.is_history_navigation:
+        st.session_state.pop(_MOVED, None)
+    left, target = st.session_state.get(_MOVED, (None, None))
+    if left == st.query_params.to_dict():
+        move(result=target)
+    return links.number(RESULT)
 
 
 def kept(task_id: int, shown: ResultFilter) -> set[int]:

@@ -19,7 +19,7 @@ from pages.widgets.text import escaped, formatted
 COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red"}
 
 
-def case(task: Task, view: CaseView, blind: bool, turn_to: Callable[[int], None]) -> None:
+def case(task: Task, view: CaseView, blind: bool, turn_to: Callable[[int], None] | None) -> None:
     result, first = view.own.result, next(iter(view.sides.values()))
     ways = {"reference": _("Differences from the reference")} if result.reference else {}
     if len(view.sides) > 1:

@@ -15,6 +15,8 @@ from pages.widgets import grid, paging
 PAGE_SIZE = 50
 #: Of a text that is only read here. The case has all of it.
 SHOWN_CHARACTERS = 600
+#: Pixels: of a window 1,366 wide, what the columns get; and what query, reference and output take together.
+IN_VIEW, LEAST_TEXT, MOST_TEXT = 1220, 420, 600
 TONES = {"pass": "good", "fail": "bad", "unscored": "muted", "": "muted"}
 _MINE = "my:"
 
@@ -31,12 +33,13 @@ def show(task: Task, wanted: ResultFilter) -> None:
         if any(result.id == int(edit.row_id) for result in page):
             kept.add(int(edit.row_id))
 
-    actions = st.container(horizontal=True, vertical_alignment="center")
     rows = [_row(task, result) for result in page]
-    selected = grid.grid(key, rows, _columns(task), save=save, selectable=True, height=424)
-    paging.pager(place.PAGE, total, PAGE_SIZE)
-    with actions:
-        bulk.bar(task, wanted, key, [int(row_id) for row_id in selected], total)
+    selected = grid.grid(key, rows, _columns(task), save=save, selectable=bulk.allowed(), height=grid.TEN_ROWS + 12)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            bulk.bar(task, wanted, key, [int(row_id) for row_id in selected], total)
+        with st.container(width=540 if total > PAGE_SIZE else "content"):
+            paging.pager(place.PAGE, total, PAGE_SIZE)
     if opened := grid.opened(key):
         place.move(view="case", result=int(opened))
         st.rerun()
@@ -48,29 +51,32 @@ def _columns(task: Task) -> list[grid.Column]:
     verdicts = {verdict.value: str(name) for verdict, name in VERDICT_NAMES.items()}
     own = {"pass": verdicts["pass"], "fail": verdicts["fail"], "": ""}
     verdicts[""] = _("Scoring…")
-    columns = [grid.Column("place", "#", 62, sortable=True, pinned=True, opens=True)]
+    before = [grid.Column("place", "#", 58, sortable=True, pinned=True, opens=True)]
     if len(plan.variants) > 1:
-        columns.append(grid.Column("variant", _("Variant"), 92, sortable=True))
+        before.append(grid.Column("variant", _("Variant"), 88, sortable=True))
     if plan.repeats > 1:
-        columns.append(grid.Column("repeat", _("Repeat"), 76, sortable=True, numeric=True))
-    columns += [
-        grid.Column("query", _("Query"), 220, sortable=True),
-        grid.Column("reference", _("Reference"), 140, sortable=True),
-        grid.Column("output", _("Output"), 260, sortable=True),
-        grid.Column("machine", _("Machine"), 88, choices=verdicts, tones=TONES, sortable=True),
-        grid.Column(f"{_MINE}verdict", _("My verdict"), 108, editable, choices=own, tones=TONES),
+        before.append(grid.Column("repeat", _("Repeat"), 70, sortable=True, numeric=True))
+    scores = {annotation.score_field(index): evaluator.name for index, evaluator in plan.scoring.items()}
+    outcome = [
+        grid.Column("machine", _("Machine"), 82, choices=verdicts, tones=TONES, sortable=True),
+        *(grid.Column(field, name, 92, sortable=True, numeric=True) for field, name in scores.items()),
+        grid.Column(f"{_MINE}verdict", _("My verdict"), 104, editable, choices=own, tones=TONES),
+        grid.Column("verdict", _("Final verdict"), 102, choices=verdicts, tones=TONES),
+    ]
+    # The texts take the room that the verdicts and scores leave.
+    room = min(max(IN_VIEW - sum(each.width or 0 for each in (*before, *outcome)), LEAST_TEXT), MOST_TEXT)
+    names = annotation.field_names(plan)
+    columns = [
+        *before,
+        grid.Column("query", _("Query"), room * 33 // 100, sortable=True),
+        grid.Column("reference", _("Reference"), room * 22 // 100, sortable=True),
+        grid.Column("output", _("Output"), room * 45 // 100, sortable=True),
+        *outcome,
         grid.Column(f"{_MINE}tags", _("Tags"), 110, editable),
         grid.Column(f"{_MINE}note", _("Annotation note"), 170, editable, long=True),
-        grid.Column("verdict", _("Final verdict"), 104, choices=verdicts, tones=TONES),
         grid.Column("others", _("Other people"), 170),
+        *(grid.Column(_MINE + field, str(names[field]), 170, editable, numeric=True) for field in scores),
     ]
-    names = annotation.field_names(plan)
-    for index, evaluator in plan.scoring.items():
-        field = annotation.score_field(index)
-        columns += [
-            grid.Column(field, evaluator.name, 104, sortable=True, numeric=True),
-            grid.Column(_MINE + field, str(names[field]), 170, editable, numeric=True),
-        ]
     columns.append(grid.Column(f"{_MINE}corrected_output", _("Corrected answer"), 220, editable, long=True))
     if task.conversations < task.cases:
         columns += [

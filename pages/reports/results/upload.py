@@ -9,38 +9,39 @@ from core.tasks import Task
 from core.text import shortened
 from core.translations import _, n_
 from core.verdicts import Verdict
-from pages.reports.results import dialogs, person, words
-from pages.widgets import grid, refusals
+from pages.reports.results import person, words
+from pages.widgets import dialogs, grid, refusals
 from pages.widgets.text import escaped
 
 PREVIEWED = 200
 _PREVIEW = "upload:preview"
 
 
-def dialog(task: Task) -> None:
-    @dialogs.frame(_("Upload an annotated workbook"), wide=True)
-    def _draw() -> None:
-        how = _(
-            "Download this task's .xlsx, fill in its annotation columns and upload it. Sorting and deleting rows do "
-            "no harm, and a blank is no change. The changes are saved under your name, {name}.",
-            name=person.name(),
-        )
-        st.caption(escaped(how))
-        file = st.file_uploader(_("Workbook"), ["xlsx", "xlsm", "xls", "csv"], label_visibility="collapsed")
-        if file is None:
-            st.session_state.pop(_PREVIEW, None)
-            return
-        with refusals.shown():
-            if st.session_state.get(_PREVIEW, (None,))[0] != file.file_id:
-                with st.spinner(_("Reading the workbook…")):
-                    st.session_state[_PREVIEW] = (
-                        file.file_id,
-                        annotation.preview_upload(task.id, Upload(file.name, file)),
-                    )
-            _preview(task, st.session_state[_PREVIEW][1])
+def button(task: Task) -> None:
+    opener = dialogs.opener(_("Upload an annotated workbook"), _dialog, task, width="large")
+    st.button(_("Upload"), "results:upload", icon=":material/upload:", on_click=opener)
 
 
-def _preview(task: Task, found: annotation.UploadPreview) -> None:
+def _dialog(task: Task) -> None:
+    how = _(
+        "Download this task's .xlsx, fill in its annotation columns and upload it. Sorting and deleting rows do "
+        "no harm, and a blank is no change. The changes are saved under your name, {name}.",
+        name=person.name(),
+    )
+    st.caption(escaped(how))
+    file = st.file_uploader(
+        _("Workbook"), ["xlsx", "xlsm", "xls", "csv"], key=f"upload:{task.id}", label_visibility="collapsed"
+    )
+    if file is None:
+        st.session_state.pop(_PREVIEW, None)
+        return
+    if st.session_state.get(_PREVIEW, (None,))[0] != file.file_id:
+        with st.spinner(_("Reading the workbook…")):
+            st.session_state[_PREVIEW] = (file.file_id, annotation.preview_upload(task.id, Upload(file.name, file)))
+    _preview(task, *st.session_state[_PREVIEW])
+
+
+def _preview(task: Task, file_id: str, found: annotation.UploadPreview) -> None:
     counts = {"changes": len(found.changes), "conflicts": len(found.conflicts), "problems": len(found.problems)}
     told = _(
         "Rows read: {rows:,}. Changes: {changes:,}. Conflicts: {conflicts:,}. Can't be used: {problems:,}.",
@@ -59,7 +60,10 @@ def _preview(task: Task, found: annotation.UploadPreview) -> None:
     chosen = found.changes
     if found.conflicts:
         st.caption(_("A conflict is a cell that someone also changed in Assay after the download."))
-        if st.checkbox(_("Apply the conflicts too. They replace only what I said; other people's annotations stay.")):
+        if st.checkbox(
+            _("Apply the conflicts too. They replace only what I said; other people's annotations stay."),
+            key=f"upload:conflicts:{file_id}",
+        ):
             chosen = listed
     label = n_("Apply {n} change", "Apply {n} changes", len(chosen))
     if st.button(label, type="primary", key="upload:apply", disabled=not chosen):
@@ -69,7 +73,7 @@ def _preview(task: Task, found: annotation.UploadPreview) -> None:
         except AssayError as error:
             refusals.toast_next(str(error), icon=":material/error:")
             st.rerun()
-        dialogs.finish(n_("{n} result changed.", "{n} results changed.", changed))
+        dialogs.close(n_("{n} result changed.", "{n} results changed.", changed))
 
 
 def _changes(task: Task, changes: list[annotation.Change]) -> None:
@@ -92,6 +96,6 @@ def _changes(task: Task, changes: list[annotation.Change]) -> None:
         grid.Column("new", _("In the workbook")),
         grid.Column("who", _("Conflict with"), 130),
     ]
-    grid.grid("upload:changes", rows, columns, height=260)
+    grid.grid(f"upload:{task.id}:changes", rows, columns, height=260)
     if len(changes) > PREVIEWED:
         st.caption(_("The first {shown:,} of {total:,} are shown.", shown=PREVIEWED, total=len(changes)))

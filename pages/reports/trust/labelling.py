@@ -28,7 +28,6 @@ def begin(work: Work) -> None:
 
 
 def show(task: Task, work: Work) -> None:
-    form.save_typed()
     done = all(audit.queue(task.id, work).values())
     with st.container(gap="xsmall", key="results"):
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
