@@ -3,14 +3,21 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import ColumnElement
+from sqlalchemy import ColumnElement, or_
 from sqlmodel import Session, col, func, select
 
 from core import caller
 from core.store import names
 from core.store.database import reading, take_turns, writing
+from core.store.tables.base import Named
 from core.store.tables.jobs import NoticeReadRow, NoticeRow
+from core.store.tables.knowledge import KnowledgeBaseRow
+from core.store.tables.sets import SetRow
+from core.store.tables.tasks import TaskRow
 from core.translations import Message
+
+#: By its name in a notice's query.
+_LEADS_TO: dict[str, type[Named]] = {"task": TaskRow, "set": SetRow, "review": SetRow, "base": KnowledgeBaseRow}
 
 
 @dataclass(frozen=True)
@@ -58,7 +65,12 @@ def mark_read(notice_id: int | None = None) -> None:
 
 
 def _mine(me: str) -> ColumnElement[bool]:
-    return col(NoticeRow.person).in_(["", me])
+    """Not those that lead to something that has been deleted."""
+    mine: ColumnElement[bool] = col(NoticeRow.person).in_(["", me])
+    for name, table in _LEADS_TO.items():
+        target, live = col(NoticeRow.query)[name].as_integer(), select(table.id).where(col(table.deleted_at).is_(None))
+        mine &= or_(target.is_(None), target.in_(live))
+    return mine
 
 
 def _unread(me: str) -> ColumnElement[bool]:

@@ -12,9 +12,11 @@ if (!window.assayShell) {
   };
   document.addEventListener("click", toStart, true);
 
-  // Ask before a reload empties a dialog, or a form of widgets/unsaved.py, that has been typed in.
-  document.addEventListener("input", (typing) => {
-    typing.target.closest?.('[data-testid="stDialog"], [class*="st-key-unsaved-"]')?.setAttribute("data-typed", "");
-  });
-  addEventListener("beforeunload", (leaving) => document.querySelector("[data-typed]") && leaving.preventDefault());
+  // A tab whose sign-in has ended can't connect again, and Streamlit would show the refusal as raw JSON.
+  setInterval(async () => {
+    const app = document.querySelector("[data-test-connection-state]");
+    if (!app || app.dataset.testConnectionState === "CONNECTED") return;
+    const reply = await fetch(location.href, { method: "HEAD", redirect: "manual" }).catch(() => null);
+    if (reply?.type === "opaqueredirect") location.reload();
+  }, 1000);
 }

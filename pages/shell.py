@@ -12,7 +12,7 @@ from core import runtime
 from core.translations import _, msg
 from pages import account, bell, relabelling
 from pages.account import visits
-from pages.widgets import dialogs, edits, forms, keystrokes, links, refusals, visitor
+from pages.widgets import dialogs, edits, forms, keystrokes, links, refusals, visitor, watch
 
 log = logging.getLogger("assay.pages")
 
@@ -35,6 +35,7 @@ def show() -> None:
     visitor.greet()
     visits.greet()
     forms.begin_run()
+    watch.forget()
     pages = {"home": _page("home", "Assay", ":material/science:", default=True)}
     pages |= {name: _page(name, str(title), icon) for name, (title, icon) in MENU.items()}
     if visits.need_sign_in():

@@ -7,6 +7,7 @@ from core.tasks.checks import check, column_values, headers
 from core.tasks.dependents import Dependents, dependents
 from core.tasks.draft import CaseFilter, EvaluatorDraft, PairwiseDraft, Sample, TaskDraft, VariantDraft
 from core.tasks.exporting import as_task_file
+from core.tasks.latest import Latest, latest_results
 from core.tasks.lifecycle import cancel, copy_of, delete, pause, resume, revise, run_again, save, start, wait
 from core.tasks.plan import Plan, PlannedEvaluator, PlannedModel, PlannedSet, PlannedVariant
 from core.tasks.planning import guess_column
@@ -15,7 +16,19 @@ from core.tasks.rehearsal import Estimate, Tried, estimate, try_cases
 from core.tasks.rescore_plan import Rescore, preview_rescore
 from core.tasks.run import crew, shard
 from core.tasks.run.work import answer_of
-from core.tasks.stored import STATUS_NAMES, TASKS, Task, count, free_name, get, later_namesake, listed, named, task_of
+from core.tasks.stored import (
+    STATUS_NAMES,
+    TASKS,
+    Task,
+    count,
+    free_name,
+    get,
+    later_namesake,
+    listed,
+    named,
+    overview,
+    task_of,
+)
 from core.tasks.task_file import read_task_file
 from core.tasks.verdicts import apply_annotations
 
@@ -33,6 +46,7 @@ __all__ = [
     "Dependents",
     "Estimate",
     "EvaluatorDraft",
+    "Latest",
     "PairwiseDraft",
     "Plan",
     "PlannedEvaluator",
@@ -66,8 +80,10 @@ __all__ = [
     "guess_column",
     "headers",
     "later_namesake",
+    "latest_results",
     "listed",
     "named",
+    "overview",
     "pause",
     "preview_rescore",
     "preview_retry",

@@ -1,7 +1,7 @@
 """Before spending: an estimate of a draft's calls, tokens and cost, and a try on a few cases."""
 
 import asyncio
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -10,7 +10,7 @@ from core.access import requires
 from core.answers import Answer, EarlierTurn
 from core.caller import Role
 from core.errors import AssayError
-from core.evaluators import rough_tokens
+from core.evaluators import Preference, rough_tokens
 from core.llm import CallError
 from core.store.database import reading
 from core.tasks.draft import TaskDraft
@@ -50,6 +50,8 @@ class Tried:
     verdict: Verdict
     #: What the answer and its scores took. None if nothing was called.
     usage: Usage | None = None
+    #: The pairwise judge's, by the name of the earlier variant that this one was set against.
+    preferences: dict[str, Preference] = field(default_factory=dict)
 
 
 def estimate(draft: TaskDraft, task_id: int | None = None) -> Estimate:
@@ -114,7 +116,34 @@ def _scaled(pairs: list[tuple[int, int]], scale: float) -> tuple[int, int]:
 
 async def _try(plan: Plan, crew: Crew, cases: list[Case]) -> list[list[Tried]]:
     async with crew:
-        return await asyncio.gather(*(_try_variant(plan, crew, index, cases) for index in range(len(plan.variants))))
+        tried = await asyncio.gather(*(_try_variant(plan, crew, index, cases) for index in range(len(plan.variants))))
+        for first, second in plan.pairs:
+            for turn in range(len(cases)):
+                tried[second][turn] = await _compared(plan, crew, tried[first][: turn + 1], tried[second][: turn + 1])
+        return tried
+
+
+async def _compared(plan: Plan, crew: Crew, firsts: list[Tried], seconds: list[Tried]) -> Tried:
+    """The last of the seconds, with the pairwise judge's choice between it and the last of the firsts."""
+    assert plan.pairwise and crew.pair_judge
+    first, second = firsts[-1], seconds[-1]
+    if not (isinstance(first.outcome, Answer) and isinstance(second.outcome, Answer)):
+        return second
+    a = subject_of(first.case, _history(firsts[:-1], first.case), first.outcome)
+    b = subject_of(second.case, _history(seconds[:-1], second.case), second.outcome)
+    try:
+        preference = await crew.pair_judge.compare(a, b)
+    except CallError as error:
+        return replace(
+            second, preferences=second.preferences | {first.variant: Preference(winner=None, error=error.message)}
+        )
+    usage = (second.usage or Usage()) + _used(preference, plan.pairwise.model.endpoint)
+    return replace(second, preferences=second.preferences | {first.variant: preference}, usage=usage)
+
+
+def _history(tried: list[Tried], case: Case) -> list[EarlierTurn]:
+    earlier = (each for each in tried if each.case.conversation == case.conversation)
+    return [EarlierTurn(e.case.query, e.outcome.output if isinstance(e.outcome, Answer) else "") for e in earlier]
 
 
 async def _try_variant(plan: Plan, crew: Crew, index: int, cases: list[Case]) -> list[Tried]:
@@ -123,7 +152,7 @@ async def _try_variant(plan: Plan, crew: Crew, index: int, cases: list[Case]) ->
     for case in cases:
         earlier = [each for each in tried if each.case.conversation == case.conversation]
         answers = [each.outcome if isinstance(each.outcome, Answer) else None for each in earlier]
-        history = [EarlierTurn(e.case.query, a.output if a else "") for e, a in zip(earlier, answers, strict=True)]
+        history = _history(tried, case)
         outcome: Answer | AssayError
         if variant.column is not None:
             outcome = recorded(case, variant.column)
@@ -143,17 +172,18 @@ async def _try_variant(plan: Plan, crew: Crew, index: int, cases: list[Case]) ->
     return tried
 
 
-def _usage(plan: Plan, variant: int, outcome: Answer | AssayError, scores: dict[int, Score]) -> Usage | None:
-    def of(source: Answer | Score, prices: Priced, total: int | None = None) -> Usage:
-        if source.tokens_in is None or source.tokens_out is None:
-            return Usage(unreported=1) if total is None else Usage(total, unpriced=True)
-        split = priced(source.tokens_in, source.tokens_out, prices)
-        return replace(split, tokens=total, unpriced=True) if total and total != split.tokens else split
+def _used(source: Answer | Score | Preference, prices: Priced, total: int | None = None) -> Usage:
+    if source.tokens_in is None or source.tokens_out is None:
+        return Usage(unreported=1) if total is None else Usage(total, unpriced=True)
+    split = priced(source.tokens_in, source.tokens_out, prices)
+    return replace(split, tokens=total, unpriced=True) if total and total != split.tokens else split
 
+
+def _usage(plan: Plan, variant: int, outcome: Answer | AssayError, scores: dict[int, Score]) -> Usage | None:
     judges = ((score, plan.evaluators[index].model) for index, score in scores.items() if score.detail.get("replies"))
-    parts = [of(score, model.endpoint) for score, model in judges if model]
+    parts = [_used(score, model.endpoint) for score, model in judges if model]
     if (connection := plan.variants[variant].connection) and isinstance(outcome, Answer):
-        parts.append(of(outcome, connection, outcome.total_tokens))
+        parts.append(_used(outcome, connection, outcome.total_tokens))
     return sum(parts, Usage()) if parts else None
 
 

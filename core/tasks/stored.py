@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import ColumnElement
+from sqlalchemy import ColumnElement, case
 from sqlmodel import col, func, or_, select
 
 from core.errors import AssayError
@@ -116,6 +116,14 @@ def listed(
 def count(search: str = "", *, set_id: int | None = None, started: bool = False) -> int:
     with reading() as session:
         return session.exec(select(func.count(col(TaskRow.id))).where(*_matching(search, set_id, started))).one()
+
+
+def overview() -> list[tuple[object, ...]]:
+    """A cheap summary that changes when a task is added, deleted or changes its status, but not as one runs."""
+    at_rest = func.sum(case((col(TaskRow.status) != "running", TaskRow.tokens_used)))
+    summary = select(TaskRow.status, func.sum(TaskRow.id), func.max(TaskRow.updated_at), at_rest)
+    with reading() as session:
+        return [tuple(row) for row in session.exec(summary.group_by(col(TaskRow.status)).order_by(col(TaskRow.status)))]
 
 
 def _matching(search: str, set_id: int | None, started: bool) -> list[ColumnElement[bool]]:

@@ -12,10 +12,13 @@ from core.translations import _, n_
 from pages.account import visits
 from pages.widgets import paging, refusals
 from pages.widgets.confirm import confirm
+from pages.widgets.forms import Form
 from pages.widgets.text import escaped, when
 
 #: 0 is for ever.
 DAYS = (30, 90, 365, 0)
+#: A new token stays on show in its tab until it has been copied.
+_MADE = "tokens:made"
 
 
 def show() -> None:
@@ -34,19 +37,28 @@ def show() -> None:
 
 
 def _create() -> None:
-    roles = [role for role in Role if may(role)]
-    with st.form("tokens:new"), st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.text_input(_("Name"), placeholder=_("What will use it, such as the nightly build"))
-        role = st.selectbox(
-            _("Role"), roles, min(len(roles), Role.EDITOR) - 1, lambda each: str(ROLE_NAMES[each]), width=170
+    roles = [role.value for role in Role if may(role)]
+    with Form("tokens:new") as form, st.container(border=True, horizontal=True, vertical_alignment="bottom"):
+        name = form.field(
+            st.text_input, "name", _("Name"), placeholder=_("What will use it, such as the nightly build")
         )
-        days = st.selectbox(_("Valid for"), DAYS, 1, _lifetime, width=170)
-        asked = st.form_submit_button(_("Create token"), type="primary", icon=":material/add:")
+        usual = min(max(roles), Role.EDITOR.value)
+        role = form.field(st.selectbox, "role", _("Role"), usual, options=roles, format_func=_role_name, width=170)
+        days = form.field(st.selectbox, "days", _("Valid for"), 90, options=DAYS, format_func=_lifetime, width=170)
+        asked = st.button(_("Create token"), type="primary", icon=":material/add:")
     if asked:
         with refusals.shown():
-            secret = people.create_token(name, role, days or None)
-            st.success(_("Copy it now. Assay keeps only a hash, and can't show it again."))
-            st.code(secret, language=None)
+            st.session_state[_MADE] = people.create_token(name, Role(role), days or None)
+            form.clear()
+            st.rerun()
+    if secret := st.session_state.get(_MADE):
+        st.success(_("Copy it now. Assay keeps only a hash, and can't show it again."))
+        st.code(secret, language=None)
+        st.button(_("I have copied it"), on_click=st.session_state.pop, args=(_MADE, None))
+
+
+def _role_name(role: int) -> str:
+    return str(ROLE_NAMES[Role(role)])
 
 
 def _lifetime(days: int) -> str:

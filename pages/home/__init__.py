@@ -1,5 +1,7 @@
 """The first page: what Assay does, and what to do next."""
 
+from typing import Literal
+
 import streamlit as st
 
 from core import agents, evaluators, sample, sets, tasks
@@ -8,6 +10,7 @@ from core.caller import Role
 from core.translations import _, n_
 from pages.tasks import cards
 from pages.widgets import links, refusals
+from pages.widgets.watch import watch
 
 RECENT_TASKS = 3
 
@@ -15,16 +18,13 @@ RECENT_TASKS = 3
 def page() -> None:
     st.title(_("How good is your agent?"), anchor=False)
     st.markdown(_("Assay runs your cases through it, scores the answers, and says how far to trust the result."))
+    watch(tasks.overview)
     recent = tasks.listed(limit=RECENT_TASKS)
     with st.container(horizontal=True):
         if not recent:
             _example_button(primary=True)
-        if st.button(
-            _("New task"),
-            type="primary" if recent else "secondary",
-            icon=":material/add:",
-            disabled=not may(Role.EDITOR),
-        ):
+        kind: Literal["primary", "secondary"] = "primary" if recent else "secondary"
+        if may(Role.EDITOR) and st.button(_("New task"), type=kind, icon=":material/add:"):
             links.go("tasks", new=1)
         if recent:
             _example_button(primary=False)

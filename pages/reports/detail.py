@@ -15,6 +15,7 @@ from pages.reports.results import form
 from pages.reports.trust import failures
 from pages.widgets import links, tabs
 from pages.widgets.text import escaped, when
+from pages.widgets.watch import watch
 
 REFRESH_SECONDS = 5
 FACTS_SHOWN = 120
@@ -57,8 +58,10 @@ def show(task_id: int) -> None:
         _state(report)
         downloads.announce(report.task)
     _tabs(report, tab)
-    if report.task.unfinished and tab in FOLLOWING:
+    if report.task.live and tab in FOLLOWING:
         _follow(report.task, tasks.progress(task_id).done, time.monotonic())
+    elif report.task.unfinished and tab in FOLLOWING:
+        watch(lambda: (tasks.get(task_id).status, tasks.progress(task_id).done))
 
 
 def _heading(report: Report, tab: str) -> None:

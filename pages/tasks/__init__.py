@@ -8,6 +8,7 @@ from core.caller import Role
 from core.translations import _
 from pages.tasks import cards, wizard
 from pages.widgets import links, paging, refusals, workers
+from pages.widgets.watch import watch
 
 PAGE_SIZE = 10
 
@@ -15,7 +16,10 @@ PAGE_SIZE = 10
 def page() -> None:
     if any(name in st.query_params for name in ("new", "copy", "edit", "wizard")):
         wizard.show()
-    elif (task_id := links.number("task")) is not None:
+        return
+    # A command or a colleague may add or resume one.
+    watch(tasks.overview)
+    if (task_id := links.number("task")) is not None:
         _one(task_id)
     else:
         _all()
@@ -28,7 +32,7 @@ def _all() -> None:
         search = ""
         if any_at_all := tasks.count():
             search = paging.search_box(_("Search by name, description or release"))
-        if st.button(_("New task"), type="primary", icon=":material/add:", disabled=not may(Role.EDITOR)):
+        if may(Role.EDITOR) and st.button(_("New task"), type="primary", icon=":material/add:"):
             links.go("tasks", new=1)
     wizard.offer_to_continue()
     if not any_at_all:
@@ -42,24 +46,17 @@ def _all() -> None:
     if not total:
         st.caption(_("Nothing to show"))
     paging.pager("page", total, PAGE_SIZE)
-    _watch_for_new(any_at_all)
-
-
-@st.fragment(run_every=5)
-def _watch_for_new(known: int) -> None:
-    """A command or a colleague may add one."""
-    if tasks.count() != known:
-        st.rerun()
 
 
 def _one(task_id: int) -> None:
     links.link(_("All tasks"), "tasks", icon=":material/arrow_back:")
     with refusals.shown():
         task = tasks.get(task_id)
-        if task.status == "completed" and "follow" in st.query_params:
-            # Back must not bounce off this page.
-            del st.query_params["follow"]
+        # Only once for each time that it completes, so that Back doesn't bounce off this page.
+        followed = st.session_state.setdefault("tasks:followed", set())
+        if task.status == "completed" and "follow" in st.query_params and (task.id, task.finished_at) not in followed:
+            followed.add((task.id, task.finished_at))
             links.go("reports", task=task.id)
-        cards.card(task)
+        cards.card(task, with_results=True)
         if task.live:
             st.caption(_("You can close this tab. The task goes on, and the bell rings when it ends."))

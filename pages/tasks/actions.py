@@ -10,33 +10,32 @@ from core.access import may
 from core.caller import Role
 from core.translations import Message, _, msg
 from pages.tasks import afterwards
-from pages.widgets import links, refusals
+from pages.widgets import dialogs, links, refusals
 from pages.widgets.confirm import confirm
 from pages.widgets.text import escaped
 
 
 def task_actions(task: tasks.Task, key: str = "") -> None:
-    """Draw this outside any fragment that refreshes itself."""
+    """Only what this person may do is offered."""
     from pages.reports.downloads import download_menu
 
-    key, locked = f"{key}task:{task.id}", not may(Role.EDITOR)
+    key, editor = f"{key}task:{task.id}", may(Role.EDITOR)
 
     def button(
         label: str,
         icon: str,
         *,
         primary: bool = False,
-        disabled: bool = locked,
+        allowed: bool = editor,
         action: Callable[[], object] | None = None,
     ) -> bool:
         callback = refusals.guarded(action) if action else None
-        return st.button(
+        return allowed and st.button(
             label,
             f"{key}:{icon}",
             on_click=callback,
             type="primary" if primary else "secondary",
             icon=f":material/{icon}:",
-            disabled=disabled,
         )
 
     with st.container(horizontal=True, width="content", gap="xsmall", vertical_alignment="center"):
@@ -52,16 +51,16 @@ def task_actions(task: tasks.Task, key: str = "") -> None:
                     afterwards.raise_budget(task)
             elif task.status in ("paused", "failed"):
                 button(_("Resume"), "play_arrow", primary=True, action=partial(tasks.resume, task.id))
-            if button(_("Report"), "monitoring", primary=task.status == "completed", disabled=False):
+            if button(_("Report"), "monitoring", primary=task.status == "completed", allowed=True):
                 links.go("reports", task=task.id)
-            if button(_("Annotate"), "edit_note", disabled=False):
+            if button(_("Annotate"), "edit_note", allowed=may(Role.ANNOTATOR)):
                 links.go("reports", task=task.id, tab="results")
             download_menu(task, f"{key}:download")
         offered = {str(label): act for label, statuses, act in MORE if task.status in statuses}
         if task.status in ("paused", "failed", "cancelled") and task.plan.rescored_at:
             # A re-scoring that stopped halfway can be replaced, or undone.
             offered[_("Score with other evaluators")] = afterwards.rescore
-        chosen = st.menu_button(_("More"), offered, key=f"{key}:more", disabled=locked)
+        chosen = st.menu_button(_("More"), offered, key=f"{key}:more") if editor else None
     if chosen:
         with refusals.shown():
             offered[chosen](task)
@@ -74,13 +73,12 @@ def _copy(task: tasks.Task) -> None:
 def _export(task: tasks.Task) -> None:
     text = tasks.as_task_file(task.id)
 
-    @st.dialog(_("Task file"), width="medium")
     def show() -> None:
         st.caption(escaped(_("Run it with: {command}. It holds every setting, and no key.", command="assay run FILE")))
         st.code(text, language="yaml", height=340)
         st.download_button(_("Download"), text, sets.file_name(task.name, "yaml"), type="primary", on_click="ignore")
 
-    show()
+    dialogs.show(_("Task file"), show, width="medium")
 
 
 def _cancel(task: tasks.Task) -> None:

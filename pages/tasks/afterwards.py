@@ -7,35 +7,35 @@ import streamlit as st
 from core import sets, tasks
 from core.translations import _
 from pages.tasks.wizard.scoring import choose_evaluators
-from pages.widgets import links, refusals
+from pages.widgets import dialogs, links, refusals
 from pages.widgets.confirm import confirm
+from pages.widgets.forms import Form
 from pages.widgets.text import escaped
 
 
 def run_again(task: tasks.Task) -> None:
-    summaries = [sets.get(planned.set_id) for planned in task.plan.sets]
+    dialogs.show(_("Run again"), _run_again, task, [sets.get(planned.set_id) for planned in task.plan.sets])
 
-    @st.dialog(_("Run again"))
-    def ask() -> None:
-        latest = ", ".join(f"{summary.name} v{summary.latest_version}" for summary in summaries)
-        st.markdown(
-            escaped(_("The same settings on {sets}. The report compares the new run with this one.", sets=latest))
-        )
-        with st.form("run-again", border=False):
-            label = st.text_input(_("Release label"), placeholder="2.4.0")
-            to_commit = [
-                summary.id
-                for summary in summaries
-                if summary.pending
-                and st.checkbox(escaped(_("First commit the pending changes to “{name}”", name=summary.name)))
-            ]
-            if st.form_submit_button(_("Start"), type="primary", icon=":material/play_arrow:"):
-                with refusals.shown():
-                    for set_id in to_commit:
-                        sets.commit(set_id)
-                    links.go("tasks", task=tasks.run_again(task.id, label), follow=1)
 
-    ask()
+def _run_again(task: tasks.Task, summaries: list[sets.SetSummary]) -> None:
+    latest = ", ".join(f"{summary.name} v{summary.latest_version}" for summary in summaries)
+    st.markdown(escaped(_("The same settings on {sets}. The report compares the new run with this one.", sets=latest)))
+    with Form(f"task:{task.id}:again") as form:
+        label = form.field(st.text_input, "label", _("Release label"), placeholder="2.4.0")
+        to_commit = [
+            each.id
+            for each in summaries
+            if each.pending
+            and form.field(
+                st.checkbox, str(each.id), escaped(_("First commit the pending changes to “{name}”", name=each.name))
+            )
+        ]
+    if st.button(_("Start"), type="primary", icon=":material/play_arrow:"):
+        for set_id in to_commit:
+            sets.commit(set_id)
+        started = tasks.run_again(task.id, label)
+        form.clear()
+        links.go("tasks", task=started, follow=1)
 
 
 def retry_errors(task: tasks.Task) -> None:
@@ -54,7 +54,6 @@ def retry_errors(task: tasks.Task) -> None:
 
 
 def rescore(task: tasks.Task) -> None:
-    @st.dialog(_("Score with other evaluators"), width="large")
     def ask() -> None:
         st.caption(_("The stored outputs are scored with these evaluators. No agent is called, and annotations stay."))
         connections = [variant.connection for variant in task.plan.variants]
@@ -65,9 +64,10 @@ def rescore(task: tasks.Task) -> None:
         if st.button(_("Start scoring"), type="primary", icon=":material/play_arrow:"):
             with refusals.shown():
                 tasks.rescore(task.id, chosen)
+                dialogs.forget()
                 links.go("tasks", task=task.id, follow=1)
 
-    ask()
+    dialogs.show(_("Score with other evaluators"), ask, width="large")
 
 
 def _say_what_changes(change: tasks.Rescore) -> None:
@@ -81,17 +81,17 @@ def _say_what_changes(change: tasks.Rescore) -> None:
 
 
 def raise_budget(task: tasks.Task) -> None:
-    @st.dialog(_("Resume"))
     def ask() -> None:
         st.markdown(
             _("It has used {used:,} tokens. Give a larger budget, or clear the box for none.", used=task.tokens_used)
         )
-        st.session_state.setdefault(key := f"budget:{task.id}:{task.tokens_used}", 2 * task.tokens_used)
-        budget = st.number_input(_("Token budget"), min_value=1, value=None, step=1000, key=key)
+        with Form(f"task:{task.id}:budget", {"budget": 2 * task.tokens_used}) as form:
+            budget = form.field(st.number_input, "budget", _("Token budget"), min_value=1, step=1000, blank=True)
         if st.button(_("Resume"), type="primary"):
             with refusals.shown():
                 tasks.revise(task.id, token_budget=budget or 0)
                 tasks.resume(task.id)
-                st.rerun()
+                form.clear()
+                dialogs.close()
 
-    ask()
+    dialogs.show(_("Resume"), ask)

@@ -12,8 +12,10 @@ KINDS = {"server": msg("Server"), "worker": msg("Worker"), "command": msg("Comma
 def show() -> None:
     """A lone server on SQLite has nothing to tell."""
     if runtime.is_shared() or len(jobs.workers()) > 1:
-        with st.expander(_("Workers"), icon=":material/dns:"):
-            _table()
+        box = st.expander(_("Workers"), icon=":material/dns:", key="workers", on_change="rerun")
+        if box.open:
+            with box:
+                _table()
 
 
 @st.fragment(run_every=5)

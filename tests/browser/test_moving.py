@@ -72,28 +72,6 @@ def test_the_open_pages_menu_item_leads_to_its_start(visit):
     tab.sees("Commit version")
 
 
-def test_a_reload_asks_first_only_while_typing_is_unsaved(visit):
-    sets.create("Refunds")
-    tab, asked = visit("agents?new=1"), []
-    tab.page.on("dialog", lambda dialog: asked.append(dialog.type))
-
-    def reload_asks():
-        asked.clear()
-        tab.page.get_by_test_id("stHeader").click(position={"x": 2, "y": 2}, force=True)
-        tab.page.reload()
-        tab.sees("Reports").idle()
-        return asked == ["beforeunload"]
-
-    assert not reload_asks()
-    tab.fill("URL", "https://agent.example/ask").shot("unsaved-agent")
-    assert reload_asks()
-
-    tab.open("sets?set=1").click("Add cases").fill("Query", "Where is my parcel?")
-    assert reload_asks()
-    tab.click("Add cases").fill("Query", "Where is my parcel?").click("Save").sees("Added 1 case").idle()
-    assert not reload_asks()
-
-
 def test_rescoring_leads_to_a_new_evaluator(visit, tmp_path):
     start_task(tmp_path, [{"query": "1 + 1?", "reference": "2", "output": "2"}])
     tab = visit("tasks").sees("Completed").idle().click("More")

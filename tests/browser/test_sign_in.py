@@ -141,6 +141,7 @@ def test_tokens_roles_and_signing_out(arrive, app, configure):
     editor = arrive("account", "zh")
     shot(editor, "sign-in-zh")
     inside(sign_in(editor, "小李", "team words")).fill("名称", "每晚构建").click("创建令牌").shot("tokens-zh")
+    editor.pick("EN").sees("Copy it now").pick("中文")
     token = {"Authorization": f"Bearer {editor.page.locator('code').inner_text()}"}
 
     def me():
@@ -170,6 +171,20 @@ def test_tokens_roles_and_signing_out(arrive, app, configure):
     admin.button("Sign out").click()
     expect(admin.page.locator("#password")).to_be_visible()
     assert people.in_session(session) is None
+
+
+def test_a_draft_is_its_persons_and_a_new_password_leads_open_tabs_to_the_sign_in(arrive, app, configure):
+    configure(ASSAY_PASSWORD="team words")
+    tab = inside(sign_in(arrive("account"), "Ann", "team words")).fill("Name", "Ann's build")
+    tab.page.wait_for_function("window.assayForms.size === 0")
+    app.stop()
+    configure(ASSAY_PASSWORD="new words")
+    app.start()
+
+    expect(tab.page.locator("#password")).to_be_visible()
+    expect(inside(sign_in(tab, "Bob", "new words")).page.get_by_role("textbox", name="Name")).to_have_value("")
+    elsewhere = inside(sign_in(arrive("account"), "Ann", "new words")).sees("was kept")
+    expect(elsewhere.page.get_by_role("textbox", name="Name")).to_have_value("Ann's build")
 
 
 def test_single_sign_on(arrive, app, configure, provider, tmp_path):

@@ -1,11 +1,13 @@
+import asyncio
+
 import yaml
 from aiohttp import web
 from playwright.sync_api import expect
 
-from core import agents, evaluators, llm, sets, tasks
+from core import agents, evaluators, llm, notices, sets, tasks
 from core.evaluators import Rule, Rules
 from tests.support.servers import last_message
-from tests.support.tasks import chat_agent, numbered, write_task
+from tests.support.tasks import chat_agent, numbered, start_task, write_task
 from tests.support.waiting import until
 
 
@@ -146,6 +148,64 @@ def test_the_wizard_warns_of_what_is_unsaved_and_can_be_left(visit, chat_server)
     tab.page.get_by_role("link", name="Go on setting up").click()
     tab.sees("Choose something to compare").click("Next").sees("Same")
     last_step = tab.page.url
-    tab.click("Start").page.wait_for_url("**task=1*")
-    tab.page.goto(last_step)
-    tab.sees("Release label")
+    tab.click("Start").page.wait_for_url("**/reports?task=1*")
+    tab.idle().page.go_back()
+    tab.sees("All tasks").idle()
+    assert "/tasks?task=1" in tab.page.url
+    tab.page.go_back()
+    tab.sees("Release label").idle()
+    assert tab.page.url == last_step
+    tab.page.go_back()
+    assert "step=5" in tab.idle().page.url
+    tab.open("tasks?edit=1").sees("has started, so it can't be edited").shot("wizard-started")
+
+
+def test_a_copy_says_what_was_deleted_and_picks_no_stand_in(visit, chat_server, tmp_path):
+    connection = agents.Connection(preset="openai-chat", url=chat_server(last_message).url, model="m")
+    gone, _other = (agents.create(name, connection) for name in ("Old bot", "Other bot"))
+    rule = evaluators.create("Same", Rules(rules=(Rule(op="equals"),)))
+    tab = visit()
+    task_id = start_task(tmp_path, numbered(2), variants=[{"agent": "Old bot"}], evaluators=["Same"])
+    until(lambda: tasks.get(task_id).status == "completed")
+    agents.delete(gone.agent_id)
+    evaluators.delete(rule.evaluator_id)
+
+    more(tab.open("tasks"), "Score with other evaluators").sees("Same (deleted)").sees("Judge calls to make: 0")
+    tab.shot("rescore-deleted").open(f"tasks?copy={task_id}").sees("Evaluator: Same; Agent: Old bot")
+    tab.click("6 Last check").sees("Choose an agent or a column").shot("wizard-deleted")
+    expect(tab.page.get_by_role("combobox", name="Agent", exact=True)).to_have_value("")
+    tab.pick("中文").sees("智能体：Old bot").shot("wizard-deleted-zh")
+
+
+def test_a_running_task_shows_its_results_and_its_end_closes_no_dialog(visit, chat_server, tmp_path):
+    held = [True]
+
+    async def reply(body):
+        while held and last_message(body) == "c3 t1":
+            await asyncio.sleep(0.05)
+        return "wrong" if last_message(body) == "c1 t1" else last_message(body)
+
+    agent, tab = chat_server(reply), visit()
+    first = start_task(tmp_path, [{"query": "q", "reference": "a", "output": "a"}], set_name="one", name="first")
+    second = start_task(tmp_path, numbered(4), variants=[chat_agent(agent), chat_agent(agent, "new")], name="second")
+    tab.open(f"tasks?task={second}").sees("6 of 8 done: 4 cases × 2 variants").sees("Latest results").shot("task-live")
+    expect(tab.page.get_by_test_id("stDataFrame")).to_contain_text("wrong")
+    tab.pick("中文").sees("最新结果").shot("task-live-zh").pick("EN")
+
+    tab.open("tasks").click("More", tab.page.locator(f".st-key-task-{first}"))
+    tab.page.get_by_role("menuitem", name="Run again").click()
+    (label := tab.idle().page.get_by_role("textbox", name="Release label")).fill("2.4")
+    held.clear()
+    expect(tab.page.locator(f".st-key-task-{second}")).to_contain_text("Completed")
+    tab.idle()
+    expect(label).to_have_value("2.4")
+    tab.page.keyboard.press("Escape")
+
+    tasks.delete(first)
+    assert [notice.query for notice in notices.recent()] == [{"task": second}]
+    expect(tab.page.locator(f".st-key-task-{first}")).to_have_count(0)
+    assert len(tab.open("tasks").traffic.timers) == 1
+    tab.page.locator(".st-key-bell button").first.click()
+    tab.page.get_by_role("button", name="has finished").click()
+    tab.page.wait_for_url("**/reports?task=*")
+    expect(tab.idle().page.get_by_test_id("stPopoverBody")).to_have_count(0)

@@ -11,7 +11,7 @@ class Traffic:
     """
 
     def __init__(self, page):
-        self.asked = self.running = False
+        self._forget()
         page.on("websocket", self._follow)
 
     def _follow(self, socket):
@@ -22,6 +22,8 @@ class Traffic:
 
     def _forget(self, *_):
         self.asked = self.running = False
+        #: The fragments that have asked to refresh themselves since the tab connected.
+        self.timers = set()
 
     def _sent(self, frame):
         message = BackMsg.FromString(frame)
@@ -32,5 +34,7 @@ class Traffic:
         message = ForwardMsg.FromString(frame)
         if message.HasField("new_session"):
             self.asked, self.running = False, True
+        elif message.HasField("auto_rerun"):
+            self.timers.add(message.auto_rerun.fragment_id)
         elif message.HasField("script_finished"):
             self.running = message.script_finished == ForwardMsg.FINISHED_EARLY_FOR_RERUN

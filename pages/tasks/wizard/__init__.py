@@ -3,11 +3,11 @@
 import streamlit as st
 
 from core import tasks
-from core.access import requires
+from core.access import may, requires
 from core.caller import Role
 from core.errors import AssayError
 from core.translations import _, msg
-from pages.tasks.wizard import basics, cases, comparison, outputs, review, scoring, state
+from pages.tasks.wizard import basics, cases, comparison, deleted, outputs, review, scoring, state
 from pages.tasks.wizard.state import Wizard
 from pages.widgets import links, refusals
 from pages.widgets.text import escaped
@@ -25,9 +25,17 @@ STEPS = (
 
 @requires(Role.EDITOR)
 def show() -> None:
-    wizard = state.current()
-    step = min(max(links.number("step") or 1, 1), len(STEPS))
-    wanted = step
+    if (task_id := links.number("edit")) is not None and (task := tasks.get(task_id)).status != "draft":
+        st.info(escaped(_("“{name}” has started, so it can't be edited. A copy can.", name=task.name)))
+        links.link(_("Copy"), "tasks", icon=":material/content_copy:", copy=task.id)
+        links.link(_("Task"), "tasks", icon=":material/play_circle:", task=task.id)
+        return
+    with state.current() as wizard:
+        _show(wizard)
+
+
+def _show(wizard: Wizard) -> None:
+    step = wanted = state.step_of(wizard)
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.title(_("New task") if wizard.task_id is None else _("Edit draft"), anchor=False, width="stretch")
         for number, (title, _module) in enumerate(STEPS, 1):
@@ -39,6 +47,8 @@ def show() -> None:
             ):
                 wanted = number
     wizard.unsaved = ""
+    with st.container():
+        deleted.take_out(wizard)
     with st.container(key=f"wizard-step-{step}"), refusals.shown():
         STEPS[step - 1][1].show(wizard)
     with st.bottom:
@@ -63,21 +73,20 @@ def show() -> None:
     with problem, refusals.shown():
         if saving:
             tasks.save(wizard.draft, wizard.task_id)
-            state.close(wizard)
+            wizard.close()
             links.go("tasks")
         if starting:
             task_id = tasks.start(wizard.draft, wizard.task_id)
-            state.close(wizard)
+            wizard.close()
             links.go("tasks", task=task_id, follow=1)
         if wanted != step:
             _move(wizard, step, wanted)
 
 
 def offer_to_continue() -> None:
-    if left := state.left_open():
-        wizard, step = left
-        label = escaped(_("Go on setting up “{name}”", name=wizard.entered.name))
-        links.link(label, "tasks", icon=":material/edit:", wizard=wizard.token, step=step)
+    if may(Role.EDITOR) and (left := state.left_open()):
+        name, query = left
+        links.link(escaped(_("Go on setting up “{name}”", name=name)), "tasks", icon=":material/edit:", **query)
 
 
 def _move(wizard: Wizard, step: int, wanted: int) -> None:
@@ -95,6 +104,6 @@ def _move(wizard: Wizard, step: int, wanted: int) -> None:
         wizard.warned = wizard.unsaved
         st.warning(f"{wizard.unsaved} {_('To go on without it, click again.')}", icon=":material/warning:")
         return
-    wizard.warned = ""
+    wizard.warned, wizard.reached = "", max(wizard.reached, wanted)
     st.query_params["step"] = str(wanted)
     wizard.redraw()

@@ -9,29 +9,31 @@ from pages.tasks.wizard.state import Wizard
 
 
 def show(wizard: Wizard) -> None:
-    draft, key = wizard.entered, wizard.key
+    draft, field = wizard.entered, wizard.field
     with st.container(width=760):
-        name = st.text_input(_("Name"), draft.name, key=key("name"))
-        description = st.text_area(_("Description"), draft.description, key=key("description"), height=70)
+        name = field(st.text_input, "name", _("Name"), draft.name)
+        description = field(st.text_area, "description", _("Description"), draft.description, height=70)
         left, middle, right = st.columns(3)
-        concurrency = left.number_input(
+        concurrency = field(
+            left.number_input,
+            "concurrency",
             _("Concurrency"),
+            draft.concurrency,
             min_value=1,
-            value=draft.concurrency,
-            key=key("concurrency"),
             help=_(
                 "How many calls are made at once, up to {most}. Keep within what your agent and judge can take.",
                 most=settings().max_concurrency,
             ),
         )
-        repeats = middle.number_input(
+        repeats = field(
+            middle.number_input,
+            "repeats",
             _("Repeats"),
+            draft.repeats,
             min_value=1,
-            value=draft.repeats,
-            key=key("repeats"),
             help=_("Ask each case several times, to find the answers that are unstable."),
         )
-        label = right.text_input(_("Release label"), draft.label, key=key("label"), placeholder=_("Optional"))
+        label = field(right.text_input, "label", _("Release label"), draft.label, placeholder=_("Optional"))
     wizard.enter(name=name, description=description, concurrency=concurrency, repeats=repeats, label=label)
 
 

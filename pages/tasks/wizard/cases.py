@@ -37,8 +37,8 @@ def show(wizard: Wizard) -> None:
     picked = {set_id: _one_set(wizard, known[set_id], versions.get(set_id)) for set_id in chosen}
     wizard.enter(set_version_ids=tuple(version.id for version in picked.values() if version))
     wizard.uncommitted = [set_id for set_id, version in picked.items() if version is None]
-    with st.expander(_("Upload a new set"), icon=":material/upload:") if known else st.container():
-        if set_id := import_panel(panel := f"wizard:{wizard.token}:import"):
+    with st.expander(_("Upload a new set"), icon=":material/upload:", key="wizard:upload") if known else st.container():
+        if set_id := import_panel(panel := "wizard:import"):
             wizard.enter(set_version_ids=(*wizard.entered.set_version_ids, sets.commit(set_id).id))
             wizard.redraw()
     if under_way(panel):
@@ -101,7 +101,10 @@ def _narrow(wizard: Wizard, headers: list[str]) -> None:
     kept, sample, key = wizard.entered.filter, wizard.entered.sample, wizard.key
     st.session_state.setdefault(key("narrowed"), bool(kept or sample))
     with st.expander(
-        _("Run only some of the cases"), expanded=st.session_state[key("narrowed")], icon=":material/filter_alt:"
+        _("Run only some of the cases"),
+        key=key("narrow"),
+        expanded=st.session_state[key("narrowed")],
+        icon=":material/filter_alt:",
     ):
         st.caption(_("Conversations stay whole: one is kept if any of its turns matches."))
         left, right = st.columns([1, 2])

@@ -61,9 +61,11 @@ def show(wizard: Wizard) -> None:
     rows = wizard.rows[wizard.mode]
     for place, number in enumerate(list(rows), 2):
         with st.container(border=True, gap="xsmall"):
-            rows[number] = _row(wizard, number, place)
+            _row(wizard, number, place)
     full = len(rows) + 1 >= settings().max_task_variants
-    st.button(_("Add a variant"), icon=":material/add:", on_click=wizard.add_row, disabled=full)
+    if st.button(_("Add a variant"), icon=":material/add:", disabled=full):
+        wizard.add_row()
+        st.rerun()
     _pairwise(wizard)
 
 
@@ -93,22 +95,23 @@ def _remedy(baseline: VariantDraft) -> None:
     st.caption(_("You can also make the change in the agent itself, and compare the two as agents or versions."))
 
 
-def _row(wizard: Wizard, number: int, place: int) -> VariantDraft | None:
+def _row(wizard: Wizard, number: int, place: int) -> None:
     rows, key = wizard.rows[wizard.mode], wizard.key(f"row:{number}")
     was = rows[number]
     side, main = st.columns([1, 3])
     with main:
         if wizard.mode == "models":
-            model = st.text_input(
+            model = wizard.field(
+                st.text_input,
+                f"{number}:model",
                 _("Model"),
                 (was and was.override.model) or "",
-                key=f"{key}:model",
                 placeholder=_("Its name at the agent's own service"),
             ).strip()
             row = VariantDraft(name=model, override=agents.Override(model=model)) if model else None
         elif wizard.mode == "prompts":
-            prompt = st.text_area(
-                _("System prompt"), (was and was.override.prompt) or "", key=f"{key}:prompt", height=100
+            prompt = wizard.field(
+                st.text_area, f"{number}:prompt", _("System prompt"), (was and was.override.prompt) or "", height=100
             )
             row = (
                 VariantDraft(name=_("Prompt {n}", n=place), override=agents.Override(prompt=prompt))
@@ -116,32 +119,25 @@ def _row(wizard: Wizard, number: int, place: int) -> VariantDraft | None:
                 else None
             )
         else:
-            row = _other(key, was, tasks.headers(wizard.entered))
+            row = _other(key, was, tasks.headers(wizard.entered), guess=not wizard.deleted)
+    rows[number] = row
     with side, st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", wrap=False):
         _name(wizard, number, _("Variant's name"), row)
-        st.button(
-            ":material/delete:",
-            key=f"{key}:remove",
-            help=_("Remove"),
-            on_click=wizard.remove_row,
-            args=(number,),
-            type="tertiary",
-        )
-    return row
+        if st.button(":material/delete:", key=f"{key}:remove", help=_("Remove"), type="tertiary"):
+            del rows[number]
+            st.rerun()
 
 
 def _name(
     wizard: Wizard, number: int, label: str, variant: VariantDraft | None, width: int | Literal["stretch"] = "stretch"
 ) -> None:
     """A box for a variant's name. Left blank, the name follows the model, agent or column."""
-    key = wizard.key(f"name:{number}")
-    st.session_state.setdefault(key, wizard.typed.get(number, ""))
-    wizard.typed[number] = st.text_input(
-        label, key=key, placeholder=variant.name if variant else "", width=width
-    ).strip()
+    was, hint = wizard.typed.get(number, ""), variant.name if variant else ""
+    typed = wizard.field(st.text_input, f"{number}:name", label, was, placeholder=hint, width=width)
+    wizard.typed[number] = typed.strip()
 
 
-def _other(key: str, was: VariantDraft | None, headers: list[str]) -> VariantDraft | None:
+def _other(key: str, was: VariantDraft | None, headers: list[str], guess: bool) -> VariantDraft | None:
     kinds = {"agent": _("Agent"), "column": _("Column")}
     start = "column" if (was.column is not None if was else not agents.listed()) else "agent"
     kind = st.radio(
@@ -155,7 +151,7 @@ def _other(key: str, was: VariantDraft | None, headers: list[str]) -> VariantDra
     )
     if kind == "column":
         return outputs.choose_column(key, was, headers)
-    row = outputs.choose_agent(key, was, headers)
+    row = outputs.choose_agent(key, was, headers, guess)
     if row and (changes := row.override.model_dump(exclude_defaults=True)):
         st.caption(
             escaped(
@@ -172,13 +168,12 @@ def _pairwise(wizard: Wizard) -> None:
     )
     if not wizard.judge_pairs:
         return
-    # The editor is given the same start on every run, and keeps the changes itself.
-    start = st.session_state.setdefault(wizard.key("pairwise:start"), wizard.pairwise)
+    start, was = wizard.first_pairwise, wizard.pairwise or wizard.first_pairwise
     choices = {False: _("Each variant against the baseline"), True: _("Every pair")}
     every_pair = st.radio(
         _("Pairs"),
         choices,
-        int(bool(start and start.every_pair)),
+        int(bool(was and was.every_pair)),
         choices.__getitem__,
         key=wizard.key("pairs"),
         horizontal=True,
@@ -193,5 +188,5 @@ def _pairwise(wizard: Wizard) -> None:
     wizard.pairwise = None
     if spec:
         sources = scoring.sources_of(tasks.headers(wizard.entered), map(connection_of, wizard.draft.variants))
-        mapping = scoring.map_variables(wizard.key("pairwise:map"), spec, start.mapping if start else {}, sources)
+        mapping = scoring.map_variables(wizard.key("pairwise:map"), spec, was.mapping if was else {}, sources)
         wizard.pairwise = tasks.PairwiseDraft(spec=spec, mapping=mapping, every_pair=every_pair)

@@ -36,9 +36,15 @@ def show(wizard: Wizard) -> None:
         wizard.baseline = choose_column(wizard.key("baseline"), was, headers)
         return
     any_agent = bool(agents.listed() or (was and was.inline))
-    wizard.baseline = choose_agent(wizard.key("baseline"), was, headers) if any_agent else None
-    with st.expander(_("Connect a new agent"), icon=":material/add:") if any_agent else st.container():
-        if agent_id := new_agent_panel(panel := f"wizard:{wizard.token}:agent"):
+    wizard.baseline = (
+        choose_agent(wizard.key("baseline"), was, headers, guess=not wizard.deleted) if any_agent else None
+    )
+    with (
+        st.expander(_("Connect a new agent"), icon=":material/add:", key="wizard:connect")
+        if any_agent
+        else st.container()
+    ):
+        if agent_id := new_agent_panel(panel := "wizard:agent"):
             made = agents.latest(agent_id)
             wizard.baseline = VariantDraft(name=made.name, agent_version_id=made.id)
             wizard.redraw()
@@ -67,7 +73,8 @@ def choose_column(key: str, was: VariantDraft | None, headers: Sequence[str]) ->
     return was if was and was.column == column else VariantDraft(name=column, column=column)
 
 
-def choose_agent(key: str, was: VariantDraft | None, headers: Sequence[str]) -> VariantDraft | None:
+def choose_agent(key: str, was: VariantDraft | None, headers: Sequence[str], guess: bool) -> VariantDraft | None:
+    """With `guess`, an only agent is chosen."""
     names = {each.agent_id: each.name for each in agents.listed()}
     stored = None
     if was and was.agent_version_id:
@@ -76,7 +83,7 @@ def choose_agent(key: str, was: VariantDraft | None, headers: Sequence[str]) -> 
     if was and was.inline:
         names = {INLINE: _("{name} (from the task file)", name=was.name)} | names
     before = stored.agent_id if stored else INLINE
-    index = list(names).index(before) if before in names else 0 if len(names) == 1 else None
+    index = list(names).index(before) if before in names else 0 if guess and len(names) == 1 else None
     with st.container(horizontal=True):
         agent_id = st.selectbox(
             _("Agent"), names, index, names.__getitem__, key=f"{key}:agent", placeholder=_("Choose"), width=420

@@ -4,6 +4,7 @@ import streamlit as st
 
 from core import tasks
 from core.answers import Answer
+from core.evaluators import Preference
 from core.text import shortened
 from core.translations import _, n_
 from core.verdicts import VERDICT_NAMES, Score, ScoreState, Verdict
@@ -51,13 +52,14 @@ def show(wizard: Wizard) -> None:
             icon=":material/info:",
         )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.session_state.setdefault(wizard.key("budget"), draft.token_budget)
-        budget = st.number_input(
+        budget = wizard.field(
+            st.number_input,
+            "budget",
             _("Token budget"),
+            draft.token_budget,
             min_value=1,
-            value=None,
+            blank=True,
             step=1000,
-            key=wizard.key("budget"),
             placeholder=_("Optional"),
             width=260,
             help=_("The task pauses when agent and judges together have reported this many tokens."),
@@ -90,6 +92,19 @@ def _show_tried(tried: tasks.Tried, named: bool) -> None:
             st.markdown(f":{COLOURS[tried.verdict]}-badge[{VERDICT_NAMES[tried.verdict]}]")
             for name, score in tried.scores.items():
                 plain(shortened(f"{name}: {_score_text(score)}", 500))
+            for other, preference in tried.preferences.items():
+                plain(shortened(_preference_text(other, tried.variant, preference), 500))
+
+
+def _preference_text(first: str, second: str, preference: Preference) -> str:
+    outcomes = {
+        "first": _("{name} is better", name=first),
+        "second": _("{name} is better", name=second),
+        "tie": _("Tie"),
+    }
+    outcome = outcomes.get(preference.winner or "", _("Evaluator error"))
+    said = _("Pairwise judge (A is {a}, B is {b}): {outcome}", a=first, b=second, outcome=outcome)
+    return f"{said}\n{preference.error or preference.reason or ''}"
 
 
 def _score_text(score: Score) -> str:

@@ -31,7 +31,7 @@ def show(wizard: Wizard) -> None:
         st.caption(_("With no evaluator, the task collects the outputs for people to annotate."))
     label, making = _("Make a new evaluator"), wizard.key("making")
     with st.expander(label, icon=":material/add:", key=making, on_change="rerun") if any_evaluator else st.container():
-        if evaluator_id := new_evaluator_panel(f"wizard:{wizard.token}:evaluator"):
+        if evaluator_id := new_evaluator_panel("wizard:evaluator"):
             made = EvaluatorDraft(version_id=evaluators.versions(evaluator_id)[0].id)
             wizard.enter(evaluators=(*wizard.entered.evaluators, made))
             wizard.redraw()

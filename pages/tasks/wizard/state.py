@@ -1,55 +1,68 @@
-"""What has been entered in the wizard. It is kept on the server under a token in the URL, so Reload loses nothing."""
+"""What has been entered in the wizard. It is a form's draft: one for a new task, and one for each copy or edit."""
 
-from collections import OrderedDict
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import date
-from itertools import count
-from secrets import token_urlsafe
 from typing import Any, Literal
 
 import streamlit as st
+from pydantic import BaseModel, PrivateAttr
 
 from core import agents, sets, tasks
 from core.agents import Override
 from core.tasks import TaskDraft, VariantDraft
-from core.translations import _
+from core.translations import Message, _
 from pages.tasks.wizard.names import split_name
 from pages.widgets import links
+from pages.widgets.forms import Form
 
 Mode = Literal["none", "models", "prompts", "others"]
 
-KEPT_WIZARDS = 500
 #: Stands among the rows' numbers for the baseline.
 BASELINE = -1
-_LAST = "wizard:last"
-
-_open: OrderedDict[str, "Wizard"] = OrderedDict()
-_numbers = count()
+#: The names in a URL that say what the wizard starts from.
+_SOURCES = ("edit", "copy", "set")
 
 
-@dataclass
-class Wizard:
+class Wizard(BaseModel):
     #: All but the variants and the pairwise judge, which `draft` adds.
     entered: TaskDraft
     task_id: int | None = None
     baseline: VariantDraft | None = None
     mode: Mode = "none"
     #: Each mode's further variants, by a number that keys their widgets. None is a row that isn't filled in.
-    rows: dict[Mode, dict[int, VariantDraft | None]] = field(default_factory=dict)
+    rows: dict[Mode, dict[int, VariantDraft | None]] = {}
+    rows_made: int = 0
     #: The names that were typed, by row. The variants above keep the names that follow what they are.
-    typed: dict[int, str] = field(default_factory=dict)
+    typed: dict[int, str] = {}
     pairwise: tasks.PairwiseDraft | None = None
+    #: What the pairwise judge's editor starts from. It keeps the changes itself.
+    first_pairwise: tasks.PairwiseDraft | None = None
     judge_pairs: bool = False
     #: Sets that were chosen but have no version yet.
-    uncommitted: list[int] = field(default_factory=list)
+    uncommitted: list[int] = []
+    #: What had been chosen, and has been deleted since.
+    deleted: list[Message] = []
     #: What this step would leave behind, and what the user has been warned of.
     unsaved: str = ""
     warned: str = ""
-    token: str = field(default_factory=lambda: token_urlsafe(9))
+    #: The furthest step so far. A URL from the history of a task that has since started may name a later one.
+    reached: int = 1
     drawn: int = 0
+    _form: Form = PrivateAttr()
+    _closed: bool = False
+
+    @property
+    def form(self) -> Form:
+        return self._form
 
     def key(self, name: object) -> str:
-        return f"wizard:{self.token}:{self.drawn}:{name}"
+        """For a widget whose choice goes into the wizard at once."""
+        return self._form.key(f"{self.drawn}:{name}")
+
+    def field(self, widget: Callable[..., Any], name: str, label: str, value: Any, **options: Any) -> Any:
+        """For a box that is typed in."""
+        return self._form.field(widget, name, label, value, **options)
 
     def enter(self, **values: Any) -> None:
         self.entered = self.entered.model_copy(update=values)
@@ -59,14 +72,15 @@ class Wizard:
         self.drawn += 1
         st.rerun()
 
+    def close(self) -> None:
+        self._closed = True
+        self._form.clear()
+
     def add_row(self, variant: VariantDraft | None = None) -> None:
-        number = next(_numbers)
+        number, self.rows_made = self.rows_made, self.rows_made + 1
         if variant:
             variant, self.typed[number] = split_name(variant)
         self.rows.setdefault(self.mode, {})[number] = variant
-
-    def remove_row(self, number: int) -> None:
-        self.rows[self.mode].pop(number, None)
 
     @property
     def draft(self) -> TaskDraft:
@@ -86,39 +100,49 @@ class Wizard:
         return variant.model_copy(update={"name": typed or variant.name, "name_follows": not typed})
 
 
-def current() -> Wizard:
-    """The wizard that the URL names, or a new one: empty, on a set, a copy of a task, or a stored draft."""
-    if wizard := _open.get(st.query_params.get("wizard", "")):
-        _open.move_to_end(wizard.token)
-        st.session_state[_LAST] = (wizard.token, links.number("step") or 1)
-        return wizard
-    # Back from a started task leads here, and the steps that it had passed are empty again.
-    st.query_params.pop("step", None)
-    if (task_id := links.number("edit")) is not None:
-        wizard = _of(tasks.get(task_id).draft, task_id)
-    elif (task_id := links.number("copy")) is not None:
-        wizard = _of(tasks.copy_of(task_id))
-    else:
-        wizard = Wizard(TaskDraft(name=tasks.free_name(_("Evaluation {date}", date=date.today().isoformat()))))
-        if (set_id := links.number("set")) is not None:
-            versions = sets.versions(set_id)
-            wizard.enter(set_version_ids=tuple(version.id for version in versions[:1]))
-            wizard.uncommitted = [] if versions else [set_id]
-    _open[wizard.token] = wizard
-    if len(_open) > KEPT_WIZARDS:
-        _open.popitem(last=False)
-    st.query_params["wizard"] = wizard.token
+@contextmanager
+def current() -> Iterator[Wizard]:
+    """The wizard that the URL names: an empty one, one on a set, a copy of a task, or a stored draft."""
+    source = {name: number for name in _SOURCES if (number := links.number(name)) is not None}
+    with Form(f"task:{source}") as form:
+        kept = form.get("wizard")
+        wizard = Wizard.model_validate_json(kept) if kept else _fresh(source)
+        wizard._form, start = form, None if kept else wizard.model_dump_json()
+        # Read now: a run that is being stopped can't touch the URL or the session any more.
+        last, where = _last(), {**({} if source.keys() - {"set"} else {"new": 1}), **source, "step": step_of(wizard)}
+        try:
+            yield wizard
+        finally:
+            if entered := not wizard._closed and (now := wizard.model_dump_json()) != start:
+                form.set("wizard", now)
+            last.set("_open", [wizard.entered.name, where] if entered else None)
+
+
+def step_of(wizard: Wizard) -> int:
+    return min(max(links.number("step") or 1, 1), wizard.reached)
+
+
+def left_open() -> tuple[str, dict[str, int]] | None:
+    """The name and the URL's query of the wizard that this person was last in, if they entered anything."""
+    found = _last().get("_open")
+    return (found[0], found[1]) if found else None
+
+
+def _last() -> Form:
+    return Form("task:last")
+
+
+def _fresh(source: dict[str, int]) -> Wizard:
+    if "edit" in source:
+        return _of(tasks.get(source["edit"]).draft, source["edit"])
+    if "copy" in source:
+        return _of(tasks.copy_of(source["copy"]))
+    wizard = Wizard(entered=TaskDraft(name=tasks.free_name(_("Evaluation {date}", date=date.today().isoformat()))))
+    if "set" in source:
+        versions = sets.versions(source["set"])
+        wizard.enter(set_version_ids=tuple(version.id for version in versions[:1]))
+        wizard.uncommitted = [] if versions else [source["set"]]
     return wizard
-
-
-def left_open() -> tuple[Wizard, int] | None:
-    """The wizard that this browser tab was last in, with its step, if it had come past the first."""
-    token, step = st.session_state.get(_LAST, ("", 1))
-    return (_open[token], step) if token in _open and (step > 1 or _open[token].drawn) else None
-
-
-def close(wizard: Wizard) -> None:
-    _open.pop(wizard.token, None)
 
 
 def connection_of(variant: VariantDraft | None) -> agents.Connection | None:
@@ -129,7 +153,8 @@ def connection_of(variant: VariantDraft | None) -> agents.Connection | None:
 
 def _of(draft: TaskDraft, task_id: int | None = None) -> Wizard:
     baseline, others = next(iter(draft.variants), None), draft.variants[1:]
-    wizard = Wizard(draft, task_id, baseline, pairwise=draft.pairwise, judge_pairs=draft.pairwise is not None)
+    wizard = Wizard(entered=draft, task_id=task_id, baseline=baseline, judge_pairs=draft.pairwise is not None)
+    wizard.pairwise = wizard.first_pairwise = draft.pairwise
     if baseline:
         wizard.baseline, wizard.typed[BASELINE] = split_name(baseline)
     if baseline and others:

@@ -177,3 +177,16 @@ def test_a_try_on_three_cases_says_what_it_used(tmp_path, chat_server, echo):
     task = run_task(tmp_path, numbered(5), variants=[chat_agent(echo)], evaluators=[judge(marks)])
     tried = tasks.try_cases(task.draft, task.id)
     assert sum((each.usage for each in tried), tasks.Usage()).tokens == 6 * TOKENS_A_CALL
+
+
+def test_a_try_on_three_cases_asks_the_pairwise_judge_too(tmp_path, chat_server):
+    marks = chat_server(lambda body: GOOD)
+    keys = {
+        "variants": [{"column": "output"}, {"column": "other"}],
+        "pairwise": {"model": {"url": marks.url, "model": "m"}},
+    }
+    task = run_task(tmp_path, checklists(4), **keys)
+    marks.requests.clear()
+    tried = tasks.try_cases(task.draft, task.id)
+    assert [{name: p.winner for name, p in each.preferences.items()} for each in tried] == [{}, {"output": "tie"}] * 3
+    assert (len(marks.requests), sum(each.usage.tokens for each in tried[1::2])) == (6, 6 * TOKENS_A_CALL)

@@ -1,0 +1,30 @@
+"""Redraws a page when something that it shows has changed, on the one timer that every tab has: the bell's."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from core.errors import NotFound
+
+_WATCHED = "watch:watched"
+
+
+def watch(read: Callable[[], object]) -> None:
+    """`read` is cheap, and gives another value after a change. Call this before reading what the page shows."""
+    st.session_state.setdefault(_WATCHED, []).append((read, _value(read)))
+
+
+def forget() -> None:
+    st.session_state[_WATCHED] = []
+
+
+def look() -> None:
+    if any(_value(read) != before for read, before in st.session_state.get(_WATCHED, ())):
+        st.rerun()
+
+
+def _value(read: Callable[[], object]) -> object:
+    try:
+        return read()
+    except NotFound:
+        return None
