@@ -69,7 +69,7 @@ def with_variable(
     settings = with_parts(connection, parts) | {"model": None, "prompt": None}
     settings["marks"] = guess_marks(parts["body"]) | marks
     if variable == "session":
-        settings |= guess_session({places[label]: original.get(label) for label in labels}, settings["output"])
+        settings |= guess_session({places[label]: original.get(label) for label in labels}, settings["output"] or {})
     return read_connection(settings)
 
 

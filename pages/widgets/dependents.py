@@ -10,12 +10,14 @@ MOST_NAMES = 10
 def with_dependents(what_goes: str, kind: Kind, *item_ids: int) -> str:
     """The text of a delete dialog, with a sentence for each kind of thing that will need a replacement."""
     found = tasks.dependents(kind, *item_ids)
-    sentences = [
-        found.judges and _("These judges will need another: {names}.", names=_listed(found.judges)),
-        found.agents and _("These agents will need another: {names}.", names=_listed(found.agents)),
-        found.drafts and _("These draft tasks will need another: {names}.", names=_listed(found.drafts)),
-    ]
-    return "\n\n".join([what_goes, *filter(None, sentences)])
+    sentences = [what_goes]
+    if found.judges:
+        sentences.append(_("These judges will need another: {names}.", names=_listed(found.judges)))
+    if found.agents:
+        sentences.append(_("These agents will need another: {names}.", names=_listed(found.agents)))
+    if found.drafts:
+        sentences.append(_("These draft tasks will need another: {names}.", names=_listed(found.drafts)))
+    return "\n\n".join(sentences)
 
 
 def _listed(names: list[str]) -> str:
