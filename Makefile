@@ -8,7 +8,7 @@ run: .venv/installed
 
 test: .venv/installed-dev browser postgres
 	$(BIN)/python -m compileall -q api cli core pages
-	$(BIN)/python -m pytest -n 2 --dist loadfile
+	$(BIN)/python -m pytest -n 3 --dist worksteal --durations 20
 
 check: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -16,11 +16,12 @@ check: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The system's Chromium if there is one; else Debian's when we may install it; else Playwright's own.
+# Debian's headless Chromium, which takes the least CPU, when we may install it; else the system's; else Playwright's.
 browser: .venv/installed-dev
-	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null \
+	@command -v chromium-headless-shell >/dev/null \
 	|| { [ "$$(id -u)" = 0 ] && grep -qs '^ID=debian' /etc/os-release && apt-get update -qq \
-	     && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium; } \
+	     && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium-headless-shell; } \
+	|| command -v chromium >/dev/null || command -v chromium-browser >/dev/null \
 	|| $(BIN)/playwright install --with-deps chromium
 
 # The tests start a server of their own from these programs. Without them they skip, or with CI set they fail.

@@ -1,8 +1,13 @@
-"""A fragment's request can reach the server after the program has moved to another page.
+"""Keeps a page that was left from acting on the one that follows it.
 
-Streamlit 1.69 then starts a run of the page that was left, and the browser clears the new one, for good. It has no
-hook ahead of that, so the runner itself is made to pass over such a request.
+Streamlit 1.69 has no hook ahead of a run, so its runner is patched, for two cases:
+
+- A fragment's request arrives after the move. It would run the old page, and the browser would clear the new one.
+- A click on the menu also ends an edit, which sends the old page's widgets once more. All of them would count as
+  changed, and their callbacks would write into the new page's URL.
 """
+
+from dataclasses import replace
 
 from streamlit.runtime.scriptrunner import RerunData, ScriptRunner
 
@@ -14,6 +19,9 @@ def pass_over() -> None:
 
 
 def _run_unless_late(self: ScriptRunner, rerun_data: RerunData) -> None:
-    from_elsewhere = rerun_data.page_script_hash != self._pages_manager.current_page_script_hash
-    if not (rerun_data.fragment_id_queue and from_elsewhere):
-        _run_script(self, rerun_data)
+    if rerun_data.page_script_hash != self._pages_manager.current_page_script_hash:
+        if rerun_data.fragment_id_queue:
+            return
+        widgets = self._session_state._state._new_widget_state.widget_metadata
+        widgets.update({id_: replace(widget, callback=None) for id_, widget in widgets.copy().items()})
+    _run_script(self, rerun_data)

@@ -12,6 +12,11 @@ if (!window.assayShell) {
   };
   document.addEventListener("click", toStart, true);
 
+  // On a move to another page, Streamlit can add the open address to the history again, so that Back would do nothing.
+  const push = history.pushState.bind(history);
+  history.pushState = (state, title, url) =>
+    new URL(url, location.href).href === location.href ? history.replaceState(state, title, url) : push(state, title, url);
+
   // A tab whose sign-in has ended can't connect again, and Streamlit would show the refusal as raw JSON.
   setInterval(async () => {
     const app = document.querySelector("[data-test-connection-state]");

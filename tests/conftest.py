@@ -1,10 +1,12 @@
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import HealthCheck
@@ -13,6 +15,7 @@ from hypothesis import settings as hypothesis
 from core import logs, runtime
 from core.settings import ROOT, settings
 from core.store import database
+from tests.support.forks import Fork
 from tests.support.postgres import Postgres, prepare, programs
 from tests.support.servers import ChatServer, Loopback
 
@@ -59,11 +62,23 @@ def postgres():
 
 
 @pytest.fixture(scope="session")
-def blank_queue(tmp_path_factory):
-    """DBOS takes a second to build its tables and find its queues, so that is done once."""
+def blank_databases(tmp_path_factory):
+    """Our tables and those of DBOS take over a second to build, so that is done once."""
     home = tmp_path_factory.mktemp("blank")
     prepare(ASSAY_HOME=str(home))
-    return list(home.glob("queue.db*"))
+    with closing(sqlite3.connect(home / "assay.db", isolation_level=None)) as blank:
+        # Each test brings an encryption key of its own.
+        blank.execute("DELETE FROM facts")
+    return [*home.glob("queue.db*"), home / "assay.db"]
+
+
+@pytest.fixture
+def tables(workspace, backend, request):
+    """A workspace whose tables are already built."""
+    workspace.mkdir(exist_ok=True)
+    for file in request.getfixturevalue("blank_databases") if backend == "sqlite" else ():
+        if not (workspace / file.name).exists():
+            shutil.copy(file, workspace)
 
 
 @pytest.fixture
@@ -101,13 +116,10 @@ def configure(monkeypatch):
 
 
 @pytest.fixture
-def engine(workspace, backend, request, monkeypatch):
+def engine(tables, monkeypatch):
     """The job engine, running in this process as it does in the server: off the thread that has an event loop."""
     # The log stays pytest's, with every exception's message.
     monkeypatch.setattr(logs, "setup", lambda quiet: None)
-    workspace.mkdir(exist_ok=True)
-    for file in request.getfixturevalue("blank_queue") if backend == "sqlite" else ():
-        shutil.copy(file, workspace)
     with ThreadPoolExecutor(1) as thread, ExitStack() as stack:
         thread.submit(stack.enter_context, runtime.started("server")).result()
         yield
@@ -154,10 +166,13 @@ def assay(tmp_path):
     processes = []
 
     def assay(*arguments, wait=True):
+        if wait:
+            with TemporaryDirectory() as folder:
+                files = [Path(folder, name) for name in ("out", "err")]
+                status = Fork(arguments, tmp_path, *files).wait(240)
+                return subprocess.CompletedProcess(arguments, status, *(file.read_text("utf-8") for file in files))
         command = [sys.executable, str(ROOT / "assay.py"), *map(str, arguments)]
         options = {"cwd": tmp_path, "encoding": "utf-8", "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        if wait:
-            return subprocess.run(command, timeout=240, **options)
         processes.append(subprocess.Popen(command, **options))
         return processes[-1]
 

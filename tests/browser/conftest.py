@@ -13,7 +13,7 @@ def browser():
 
 
 @pytest.fixture
-def app(workspace, tmp_path):
+def app(tables, tmp_path):
     """Started by the first `visit`, on the test's workspace, which the test may fill through core."""
     app = App(tmp_path / "app.log")
     yield app

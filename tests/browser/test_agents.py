@@ -188,9 +188,7 @@ def test_each_guess_is_in_view_and_debug_is_never_stale_or_stuck(visit, serve):
     expect(tab.page.locator(".assay-text")).to_have_text(["Paris is", "Paris"])
     tab.shot("agents-carried").page.get_by_text("Request and reply").first.click()
     tab.page.get_by_role("tab", name="Raw reply").first.click()
-    tab.sees("x-conversation-id: srv-7").pick("中文").sees("x-conversation-id: srv-7").shot("agents-carried-zh").pick(
-        "EN"
-    )
+    tab.sees("x-conversation-id: srv-7").pick("中文").sees("原始响应").shot("agents-carried-zh").pick("EN")
 
     tab.choose("The session id comes from", "Assay, one for each").sees("The form has changed since the last reply")
     expect(tab.page.locator(".assay-text")).to_have_count(0)

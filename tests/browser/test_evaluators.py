@@ -151,7 +151,7 @@ def test_debug_guesses_in_view_goes_stale_and_never_waits_in_silence(visit, chat
     tab.fill("Output", "slow").button("Run debug").click()
     tab.sees("Waiting for the judge's model · 0 of 1 scored")
     until(lambda: server.in_flight)
-    tab.shot("evaluators-waiting").click("Cancel")
+    tab.click("Cancel")
     expect(tab.button("Cancel")).to_have_count(0)
     assert len(server.requests) == 2
 

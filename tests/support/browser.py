@@ -4,7 +4,6 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 import time
 import urllib.request
 from contextlib import suppress
@@ -13,37 +12,40 @@ from pathlib import Path
 from playwright.sync_api import TimeoutError as BrowserTimeout
 from playwright.sync_api import expect
 
-from core.settings import ROOT
+from tests.support.forks import Fork
 from tests.support.servers import free_port
 from tests.support.traffic import Traffic
 from tests.support.waiting import until
 
-PATIENCE_MS = 60_000
+PATIENCE_MS = 1000 * int(os.environ.get("ASSAY_TEST_PATIENCE", 60))
 expect.set_options(timeout=PATIENCE_MS)
 
 
 def launch(playwright):
     """Chromium from the PATH where there is one, or else Playwright's own."""
-    path = os.environ.get("ASSAY_TEST_BROWSER") or shutil.which("chromium") or shutil.which("chromium-browser")
-    return playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
+    found = filter(None, map(shutil.which, ("chromium-headless-shell", "chromium", "chromium-browser")))
+    # A page lives for seconds, too short for the optimising compilers to earn the CPU that they take.
+    flags = ["--disable-gpu", "--disable-quic", "--js-flags=--no-opt --no-maglev --min-semi-space-size=64"]
+    return playwright.chromium.launch(
+        executable_path=os.environ.get("ASSAY_TEST_BROWSER") or next(found, None), args=flags
+    )
 
 
 class App:
-    """`assay serve` on the workspace that the environment names."""
+    """`assay serve` on the workspace that the environment names. `command` is an installed one."""
 
-    def __init__(self, log, command=(sys.executable, ROOT / "assay.py")):
+    def __init__(self, log, command=None):
         self.log, self.command, self.port, self.process = Path(log), command, free_port(), None
         self.url = f"http://127.0.0.1:{self.port}"
 
     def start(self):
+        arguments, headless = ["serve", "--port", str(self.port)], {"STREAMLIT_SERVER_HEADLESS": "true"}
         with self.log.open("a") as log:
-            self.process = subprocess.Popen(
-                [*self.command, "serve", "--port", str(self.port)],
-                env=os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"},
-                cwd=self.log.parent,
-                stdout=log,
-                stderr=log,
-            )
+            if self.command:
+                options = {"env": os.environ | headless, "cwd": self.log.parent, "stdout": log, "stderr": log}
+                self.process = subprocess.Popen([*self.command, *arguments], **options)
+            else:
+                self.process = Fork(arguments, self.log.parent, self.log, self.log, **headless)
         until(self._answers)
         return self
 
@@ -66,7 +68,8 @@ class Tab:
     def __init__(self, browser, app, language="en", **options):
         self.app = app
         locale = {"en": "en-US", "zh": "zh-CN"}[language]
-        self.context = browser.new_context(viewport={"width": 1366, "height": 768}, locale=locale, **options)
+        screen = {"viewport": {"width": 1366, "height": 768}, "reduced_motion": "reduce"}
+        self.context = browser.new_context(locale=locale, **screen, **options)
         self.context.set_default_timeout(PATIENCE_MS)
         self.requested = []
         self.context.on("request", lambda request: self.requested.append(request.url))
