@@ -6,8 +6,9 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import BaseModel, Field, JsonValue
 
-from api.shapes import LARGEST, Body, Id, Number, Page, Part, Search, Window
+from api.shapes import Body, Id, Page, Search, Window
 from core import agents
+from core.written import LARGEST, Number, Part
 
 router = APIRouter(prefix="/agents", tags=["agents"])
 

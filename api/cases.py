@@ -7,10 +7,11 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from api.sets import VersionNumber
-from api.shapes import LONGEST_PAGE, Body, Id, Number, Page, Part, Search, Window
+from api.shapes import LONGEST_PAGE, Body, Id, Page, Search, Window
 from core import sets
 from core.errors import AssayError
 from core.translations import msg
+from core.written import Number, Part
 
 router = APIRouter(prefix="/sets/{set_id}/cases", tags=["sets"])
 

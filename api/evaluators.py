@@ -1,14 +1,16 @@
 """Stored evaluators and their versions."""
 
+from contextlib import suppress
 from datetime import datetime
-from typing import Literal
 
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from api.definitions import Definition, definition_of, spec_of
 from api.shapes import Body, Id, Page, Search, Window
-from core import evaluators
+from core import evaluators, llm
+from core.errors import NotFound
+from core.evaluators.kinds import Definition
+from core.tasks.description import DescriptionReader
 
 router = APIRouter(prefix="/evaluators", tags=["evaluators"])
 
@@ -32,7 +34,7 @@ class NewEvaluatorVersion(Body):
 class EvaluatorVersion(BaseModel):
     version: int
     note: str
-    kind: Literal["judge", "rules", "code"]
+    kind: evaluators.KindName
     definition: Definition
     created_by: str | None
     created_at: datetime
@@ -53,7 +55,9 @@ def list_evaluators(window: Window, search: Search = "") -> Page[Evaluator]:
 
 @router.post("", status_code=201)
 def create_evaluator(given: NewEvaluator) -> Evaluator:
-    return _shown(evaluators.create(given.name, spec_of(given.definition), description=given.description))
+    return _shown(
+        evaluators.create(given.name, DescriptionReader().spec(given.definition), description=given.description)
+    )
 
 
 @router.get("/{evaluator_id}")
@@ -82,7 +86,7 @@ def list_evaluator_versions(evaluator_id: Id, window: Window) -> Page[EvaluatorV
 
 @router.post("/{evaluator_id}/versions", status_code=201)
 def commit_evaluator(evaluator_id: Id, given: NewEvaluatorVersion) -> EvaluatorVersion:
-    return _version(evaluators.commit(evaluator_id, spec_of(given.definition), given.note))
+    return _version(evaluators.commit(evaluator_id, DescriptionReader().spec(given.definition), given.note))
 
 
 def _version(found: evaluators.EvaluatorVersion) -> EvaluatorVersion:
@@ -90,7 +94,7 @@ def _version(found: evaluators.EvaluatorVersion) -> EvaluatorVersion:
         version=found.number,
         note=found.note,
         kind=found.spec.kind,
-        definition=definition_of(found.spec),
+        definition=_definition(found.spec),
         created_by=found.created_by or None,
         created_at=found.created_at,
     )
@@ -98,3 +102,11 @@ def _version(found: evaluators.EvaluatorVersion) -> EvaluatorVersion:
 
 def _shown(found: evaluators.EvaluatorVersion) -> Evaluator:
     return Evaluator(id=found.evaluator_id, name=found.name, description=found.description, **dict(_version(found)))
+
+
+def _definition(spec: evaluators.Spec) -> Definition:
+    fields = evaluators.to_task_file(spec)
+    if spec.stored_model_id is not None:
+        with suppress(NotFound):
+            fields["model"] = llm.model(spec.stored_model_id).name
+    return Definition.model_validate(fields, extra="ignore")

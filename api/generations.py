@@ -6,8 +6,9 @@ from fastapi import APIRouter
 from pydantic import Base64Bytes, BaseModel, Field
 
 from api.errors import Error, as_core
-from api.shapes import Body, Id, Number, Part
+from api.shapes import Body, Id
 from core import agents, generation, knowledge, llm, sets
+from core.written import Number, Part
 
 router = APIRouter(prefix="/generations", tags=["generations"])
 

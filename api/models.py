@@ -6,8 +6,9 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field, JsonValue
 
 from api.errors import as_core
-from api.shapes import Body, Id, Number, Page, Window
+from api.shapes import Body, Id, Page, Window
 from core import llm
+from core.written import Number
 
 router = APIRouter(prefix="/models", tags=["models"])
 

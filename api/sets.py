@@ -9,10 +9,11 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
 from api.errors import Fault
-from api.shapes import A_FILE, LARGEST, Body, Id, Page, Part, Search, Window, download
+from api.shapes import A_FILE, Body, Id, Page, Search, Window, download
 from core import sets
 from core.errors import AssayError
 from core.translations import msg
+from core.written import LARGEST, Part
 
 router = APIRouter(prefix="/sets", tags=["sets"])
 

@@ -11,27 +11,21 @@ from typing import Annotated, Any, Generic, TypeVar
 from fastapi import Depends, Query
 from fastapi import Path as InPath
 from fastapi.responses import FileResponse
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, Field, model_validator
 from starlette.background import BackgroundTask
+
+from core.written import LARGEST, Part
 
 Item = TypeVar("Item")
 Stored = TypeVar("Stored")
 
-LARGEST = 2**31 - 1
 LONGEST_PAGE = 1_000
 A_FILE: dict[int | str, dict[str, Any]] = {200: {"description": "The file", "content": {"*/*": {}}}}
 
 Id = Annotated[int, InPath(ge=-LARGEST, le=LARGEST)]
-Number = Annotated[int, Field(ge=1, le=LARGEST)]
 Search = Annotated[str, Query(max_length=1_000)]
 
 _HALF_A_PAIR = re.compile("[\ud800-\udfff]")
-
-
-class Part(BaseModel):
-    """Of a request. An unknown key is refused, as in a task file."""
-
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, protected_namespaces=())
 
 
 class Body(Part):

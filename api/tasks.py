@@ -8,8 +8,9 @@ from pydantic import BaseModel, Field
 
 from api.drafts import NewTask, draft_of
 from api.errors import Error
-from api.shapes import LARGEST, Body, Id, Page, Search, Window
+from api.shapes import Body, Id, Page, Search, Window
 from core import tasks
+from core.written import LARGEST
 
 router = APIRouter(prefix="/tasks", tags=["tasks"])
 

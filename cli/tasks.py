@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cli.output import JsonFlag, refusals, say
+from cli.output import JsonFlag, give, refusals, say
 
 Name = Annotated[str, typer.Argument(metavar="TASK_NAME")]
 Out = Annotated[
@@ -103,3 +103,10 @@ def report(
         task = task_named(name)
         # Reading a partial report is no failure, but a gate must never pass on one.
         ending.finish(task.id, must_be_complete=ending.gated or task.status in ("paused", "cancelled", "failed"))
+
+
+def schema() -> None:
+    """Print the task file's JSON Schema, with which an editor completes and checks it."""
+    from core import tasks
+
+    give(tasks.task_file_schema(), "", as_json=True)

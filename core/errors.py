@@ -85,3 +85,10 @@ def from_validation(error: ValidationError, code: str, where: str = "", keys: It
     if "le" in bounds:
         return AssayError(code, msg("{field} must be at most {bound}.", field=field, bound=bounds["le"]))
     return AssayError(code, msg("{field} is not valid: {detail}", field=field, detail=verbatim(first["msg"])))
+
+
+def offering(problem: Message, name: str, known: list[str]) -> Message:
+    """The problem, with the known name that is nearest to a mistyped one or, if none is near, all of them."""
+    if (hinted := suggesting(problem, name, known)) is not problem:
+        return hinted
+    return msg("{problem} Choose from: {names}.", problem=problem, names=", ".join(known))

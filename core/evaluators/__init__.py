@@ -1,13 +1,17 @@
 """Evaluators: versioned ways to score an answer, by a judge, by rules or by code."""
 
-from core.evaluators.asking import Exchange
+from core.evaluators.asking import Prompted
 from core.evaluators.binding import bind
 from core.evaluators.checks import check, require_model
 from core.evaluators.debugging import MOST_CASES, Trial, debug, debug_pairs, typed_subject
 from core.evaluators.examples import CODE_EXAMPLES
-from core.evaluators.operators import OPERATORS, Operator
-from core.evaluators.pairwise import PairJudge, Preference
+from core.evaluators.judging import Judge, blank_judge, from_template
+from core.evaluators.kinds import KIND_NAMES, KINDS, SPEC, KindName, Spec
+from core.evaluators.operators import OPERATORS, Operator, Rule
+from core.evaluators.paid_calls import Exchange
+from core.evaluators.pairwise import PairJudge, Pairwise, Preference, pairwise_from_template
 from core.evaluators.references import checklist_items, is_process, without_process_marker
+from core.evaluators.rules import Rules
 from core.evaluators.samples import (
     Sample,
     likely_outputs,
@@ -17,9 +21,8 @@ from core.evaluators.samples import (
     set_sample,
     task_sample,
 )
-from core.evaluators.sandbox import MODULES
+from core.evaluators.sandbox import MODULES, Code
 from core.evaluators.scorer import Scorer, added_instruction, estimated_tokens
-from core.evaluators.specs import KIND_NAMES, SPEC, Code, Judge, Pairwise, Prompted, Rule, Rules, Spec
 from core.evaluators.stored import (
     EVALUATORS,
     EvaluatorVersion,
@@ -35,14 +38,7 @@ from core.evaluators.stored import (
     versions,
 )
 from core.evaluators.task_file import from_task_file, pairwise_from_task_file, pairwise_to_task_file, to_task_file
-from core.evaluators.templates import (
-    PAIRWISE_TEMPLATES,
-    TEMPLATES,
-    Template,
-    blank_judge,
-    from_template,
-    pairwise_from_template,
-)
+from core.evaluators.templates import PAIRWISE_TEMPLATES, TEMPLATES, Template
 from core.evaluators.text import rough_tokens
 from core.evaluators.variables import ANSWER_FIELDS, BUILT_IN, CASE_FIELDS, Source, Subject
 
@@ -52,6 +48,7 @@ __all__ = [
     "CASE_FIELDS",
     "CODE_EXAMPLES",
     "EVALUATORS",
+    "KINDS",
     "KIND_NAMES",
     "MODULES",
     "MOST_CASES",
@@ -63,6 +60,7 @@ __all__ = [
     "EvaluatorVersion",
     "Exchange",
     "Judge",
+    "KindName",
     "Operator",
     "PairJudge",
     "Pairwise",

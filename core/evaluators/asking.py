@@ -2,26 +2,63 @@
 
 import hashlib
 import re
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import Any, TypeVar
+
+from pydantic import Field
 
 from core import prompts, templating
 from core.errors import AssayError
+from core.evaluators.paid_calls import Exchange, PaidCalls, StoredCalls
 from core.evaluators.replies import UnusableReply
-from core.evaluators.specs import Prompted
-from core.translations import msg
-
-if TYPE_CHECKING:
-    from core.llm import ChatClient, Reply
+from core.evaluators.specs import BaseSpec
+from core.evaluators.text import rough_tokens
+from core.llm import ChatClient, Reply
+from core.settings import Language
+from core.translations import Message, msg
 
 T = TypeVar("T")
+
+# A reason of a few sentences, and the JSON around it.
+USUAL_REPLY_TOKENS = 120
 
 _CUT_OFF = msg(
     "The judge reached its maximum reply length before it gave a verdict; reasoning counts towards that. Raise it."
 )
+
+
+class Prompted(BaseSpec):
+    """A prompt, and how a model is asked it. A parameter that is None is not sent."""
+
+    asks_model = True
+
+    prompt: str
+    #: The template that it began as. Scoring never looks at this.
+    template: str | None = None
+    #: The language of the instruction that Assay adds.
+    language: Language = "en"
+    #: None when the task supplies the model.
+    model_id: int | None = None
+    max_tokens: int | None = Field(default=None, ge=1)
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    top_p: float | None = Field(default=None, ge=0, le=1)
+
+    @property
+    def stored_model_id(self) -> int | None:
+        return self.model_id
+
+    def instruction(self) -> str:
+        """What Assay puts after the prompt, to ask for the form of the reply."""
+        raise NotImplementedError
+
+    def details(self) -> list[tuple[Message, str]]:
+        return [(msg("Prompt"), self.prompt)]
+
+    def tokens_for(self, questions: list[str]) -> tuple[int, int]:
+        reply = min(USUAL_REPLY_TOKENS, self.max_tokens or USUAL_REPLY_TOKENS)
+        return sum(map(rough_tokens, questions)), reply * len(questions)
 
 
 class Prompt:
@@ -43,28 +80,7 @@ class Prompt:
         return templating.fill(template, texts.__getitem__)
 
 
-@dataclass(frozen=True)
-class Exchange:
-    """One call to a judge."""
-
-    prompt: str
-    reply: str
-    tokens_in: int | None
-    tokens_out: int | None
-
-
-class StoredCalls(Protocol):
-    """Where a task finds the replies that it has paid for. `asked` is the arguments of `ChatClient.chat`."""
-
-    def replies(self, asked: Mapping[str, Any]) -> Sequence["Reply"]: ...
-
-
-class PaidCalls(StoredCalls, Protocol):
-    async def make(self, asked: Mapping[str, Any], call: Callable[[], Awaitable["Reply"]]) -> "Reply":
-        """Make the call, and store its reply."""
-
-
-def stored_reply(spec: Prompted, stored: StoredCalls, prompt: str, read: Callable[[str], object]) -> "Reply | None":
+def stored_reply(spec: Prompted, stored: StoredCalls, prompt: str, read: Callable[[str], object]) -> Reply | None:
     """A usable reply to this prompt or to its second try, if one has been paid for."""
     for text in (prompt, _second_try(spec, prompt)):
         for reply in stored.replies(_asked(spec, text)):
@@ -83,7 +99,7 @@ def _asked(spec: Prompted, prompt: str) -> dict[str, Any]:
     return {"messages": [{"role": "user", "content": prompt}], **parameters, "json_reply": True}
 
 
-def _read(reply: "Reply", read: Callable[[str], T]) -> T:
+def _read(reply: Reply, read: Callable[[str], T]) -> T:
     cut_off = reply.finish_reason == "length"
     # In a reply that was cut off, an object in the midst of prose may be only a draft.
     if cut_off and not reply.text.lstrip().startswith(("{", "```")):
@@ -100,7 +116,7 @@ class Interview:
     """The calls that go into one score. They are made one at a time, so that a task's concurrency holds."""
 
     def __init__(
-        self, spec: Prompted, chat: "ChatClient | None", transcript: list[Exchange] | None, paid: PaidCalls | None
+        self, spec: Prompted, chat: ChatClient | None, transcript: list[Exchange] | None, paid: PaidCalls | None
     ) -> None:
         self._spec, self._chat, self._transcript, self._paid = spec, chat, transcript, paid
         self._exchanges: list[Exchange] = []
@@ -120,7 +136,7 @@ class Interview:
         call = partial(self._chat.chat, **asked)
         return self._take(prompt, await (self._paid.make(asked, call) if self._paid else call()), read)
 
-    def _take(self, prompt: str, reply: "Reply", read: Callable[[str], T]) -> T:
+    def _take(self, prompt: str, reply: Reply, read: Callable[[str], T]) -> T:
         self._exchanges.append(Exchange(prompt, reply.text, reply.tokens_in, reply.tokens_out))
         if self._transcript is not None:
             self._transcript.append(self._exchanges[-1])

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from core.errors import AssayError, suggesting
-from core.evaluators.specs import Code, Pairwise, Spec
+from core.evaluators.kinds import Spec
+from core.evaluators.pairwise import Pairwise
 from core.evaluators.variables import ANSWER_FIELDS, BUILT_IN, CASE_FIELDS, Source, canonical
 from core.text import folded
 from core.translations import Message, msg
@@ -30,7 +31,7 @@ def bind(
             )
             raise AssayError("unknown_source", _suggesting(missing, source.name, names))
         bound[canonical(variable)] = found
-    optional = spec.optional_inputs if isinstance(spec, Code) else ()
+    optional = spec.optional_inputs
     for variable in (*spec.inputs, *optional):
         if found := bound.get(variable) or _named(variable, sources):
             bound[variable] = found

@@ -14,11 +14,12 @@ from core.answers import Answer, EarlierTurn, Passage, ToolCall
 from core.caller import Role
 from core.errors import AssayError
 from core.evaluators import calls
-from core.evaluators.asking import Exchange, no_model
+from core.evaluators.asking import no_model
 from core.evaluators.checks import check
-from core.evaluators.pairwise import PairJudge, Preference
+from core.evaluators.kinds import Spec
+from core.evaluators.paid_calls import Exchange
+from core.evaluators.pairwise import PairJudge, Pairwise, Preference
 from core.evaluators.scorer import Scorer
-from core.evaluators.specs import Pairwise, Prompted, Spec
 from core.evaluators.variables import BUILT_IN, Source, Subject
 from core.translations import msg
 from core.verdicts import Score, ScoreState
@@ -112,12 +113,12 @@ def _each(
 
 
 def _client(spec: Spec | Pairwise, *, impatient: bool) -> AbstractAsyncContextManager[llm.ChatClient | None]:
-    if not isinstance(spec, Prompted):
+    if not spec.asks_model:
         return nullcontext()
-    if spec.model_id is None:
+    if (model_id := spec.stored_model_id) is None:
         raise no_model()
-    endpoint = llm.model(spec.model_id).endpoint
-    return llm.ChatClient(endpoint, llm.model_access(spec.model_id, endpoint), impatient=impatient)
+    endpoint = llm.model(model_id).endpoint
+    return llm.ChatClient(endpoint, llm.model_access(model_id, endpoint), impatient=impatient)
 
 
 def typed_subject(texts: Mapping[str, str], *, truncated: bool | None = None) -> Subject:

@@ -1,36 +1,136 @@
-"""Scoring by a model."""
+"""The judge: an evaluator that has a model score the answer."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any, Literal, Self
 
 from core import prompts, templating
+from core.errors import AssayError
 from core.evaluators import references
-from core.evaluators.asking import Exchange, Interview, PaidCalls, Prompt, StoredCalls, stored_reply
+from core.evaluators.asking import Interview, Prompt, Prompted, stored_reply
+from core.evaluators.paid_calls import Exchange, PaidCalls, StoredCalls
 from core.evaluators.replies import UnusableReply, read_score
-from core.evaluators.specs import ITEM, Judge
-from core.evaluators.variables import NotApplicable, Values, as_text
-from core.translations import msg
+from core.evaluators.specs import Kind, KindScorer
+from core.evaluators.templates import TEMPLATES, known_template, template_key
+from core.evaluators.variables import NotApplicable, Source, Subject, Values, as_text, canonical_names
+from core.llm import ChatClient
+from core.settings import Language
+from core.translations import Message, msg
 from core.verdicts import Scale, Score, ScoreState
-
-if TYPE_CHECKING:
-    from core.llm import ChatClient
 
 _MET_OR_NOT = Scale()
 
 
-def instruction(spec: Judge) -> str:
-    """What Assay adds to the judge's prompt."""
-    if spec.needs == "checklist":
-        return prompts.read("judges/parts/reply_item", spec.language)
-    bounds = {"low": f"{spec.scale.low:.10g}", "high": f"{spec.scale.high:.10g}"}
-    return templating.fill(prompts.read("judges/parts/reply_score", spec.language), bounds.__getitem__)
+#: In a checklist prompt, the item being judged.
+ITEM = "item"
 
 
-class JudgeScorer:
-    def __init__(self, spec: Judge, chat: "ChatClient | None", transcript: list[Exchange] | None = None) -> None:
+class Judge(Prompted, Kind):
+    label = msg("Judge")
+    about = msg("A model reads each answer and scores it by a rubric.")
+    own_keys = ("template", "prompt")
+
+    kind: Literal["judge"] = "judge"
+    scale: Scale = Scale()
+    #: With "checklist", the prompt is asked once for each item of the reference.
+    needs: Literal["checklist", "history"] | None = None
+    #: Asked in place of the prompt where the reference is a checklist, or a process.
+    checklist_prompt: str | None = None
+    process_prompt: str | None = None
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        itemised = self.needs == "checklist"
+        names = [name for name in templating.variables(self.prompt) if not (itemised and name == ITEM)]
+        names += [name for name in templating.variables(self.checklist_prompt or "") if name != ITEM]
+        names += templating.variables(self.process_prompt or "")
+        if itemised or self.checklist_prompt or self.process_prompt:
+            names.append("reference")
+        if self.needs == "history":
+            names.append("history")
+        return canonical_names(names)
+
+    @classmethod
+    def from_keys(cls, given: dict[str, Any], scale: dict[str, Any], folder: Path, language: Language) -> Self:
+        """Beside a prompt, `template` only records where the prompt came from."""
+        start: dict[str, Any] = {"language": (language := given.get("language", language))}
+        if "prompt" not in given:
+            template = from_template(template_key(given.pop("template")), language)
+            start, scale = template.model_dump(), {"lower_is_better": template.scale.lower_is_better} | scale
+            if template.needs == "checklist":
+                all_met = scale.get("low", 0) if scale["lower_is_better"] else scale.get("high", 1)
+                scale = {"threshold": all_met} | scale
+        return super().from_keys(start | given, scale, folder, language)
+
+    def check(self) -> None:
+        for prompt in (self.prompt, self.checklist_prompt, self.process_prompt):
+            if prompt is not None and not templating.variables(prompt):
+                blind = msg(
+                    "The prompt shows the judge nothing to score. Add a variable such as {name}.", name="{{output}}"
+                )
+                raise AssayError("invalid_prompt", blind)
+        itemised = self.prompt if self.needs == "checklist" else self.checklist_prompt
+        if itemised is not None and ITEM not in templating.variables(itemised):
+            no_item = msg("A checklist prompt is asked once for each item, so it needs {name}.", name="{{item}}")
+            raise AssayError("invalid_prompt", no_item)
+
+    def scorer(self, chat: ChatClient | None, transcript: list[Exchange] | None) -> KindScorer:
+        return JudgeScorer(self, chat, transcript)
+
+    def instruction(self) -> str:
+        if self.needs == "checklist":
+            return prompts.read("judges/parts/reply_item", self.language)
+        bounds = {"low": f"{self.scale.low:.10g}", "high": f"{self.scale.high:.10g}"}
+        return templating.fill(prompts.read("judges/parts/reply_score", self.language), bounds.__getitem__)
+
+    def estimated_tokens(self, subject: Subject, mapping: Mapping[str, Source]) -> tuple[int, int]:
+        # Before a run there is no answer, so what an agent may report is taken to be there.
+        reported = {name: getattr(subject.answer, name) or [] for name in ("context", "tool_calls")}
+        answer = subject.answer.model_copy(update=reported | {"latency_ms": 0, "tokens": 0})
+        try:
+            questions, _ = JudgeScorer(self, None).questions(Values(replace(subject, answer=answer), mapping))
+        except NotApplicable:
+            return 0, 0
+        return self.tokens_for(questions)
+
+    def details(self) -> list[tuple[Message, str]]:
+        return [
+            *super().details(),
+            (msg("Prompt for a checklist"), self.checklist_prompt or ""),
+            (msg("Prompt for a process"), self.process_prompt or ""),
+        ]
+
+    def usual_name(self) -> tuple[Message, Message | str]:
+        template = TEMPLATES.get(self.template or "")
+        return (template.name, template.description) if template else super().usual_name()
+
+
+def from_template(key: str, language: Language, *, model_id: int | None = None) -> Judge:
+    template = known_template(key, TEMPLATES)
+    return Judge(
+        prompt=prompts.read(f"judges/{key}", language),
+        template=key,
+        language=language,
+        model_id=model_id,
+        scale=Scale(lower_is_better=template.lower_is_better, threshold=1 if template.needs == "checklist" else None),
+        needs=template.needs,
+        checklist_prompt=prompts.read("judges/checklist", language) if template.any_reference else None,
+        process_prompt=prompts.read("judges/process", language) if template.any_reference else None,
+    )
+
+
+def blank_judge(language: Language) -> Judge:
+    """A start for one's own prompt."""
+    return Judge(prompt=prompts.read("judges/parts/own", language), language=language)
+
+
+class JudgeScorer(KindScorer):
+    def __init__(self, spec: Judge, chat: ChatClient | None, transcript: list[Exchange] | None = None) -> None:
         self._spec, self._chat, self._transcript = spec, chat, transcript
-        self._plain = Prompt(spec.prompt, instruction(spec))
-        self._process = Prompt(spec.process_prompt, instruction(spec)) if spec.process_prompt else None
+        self._plain = Prompt(spec.prompt, spec.instruction())
+        self._process = Prompt(spec.process_prompt, spec.instruction()) if spec.process_prompt else None
         itemised = spec.prompt if spec.needs == "checklist" else spec.checklist_prompt
         self._item = Prompt(itemised, prompts.read("judges/parts/reply_item", spec.language)) if itemised else None
 
@@ -54,7 +154,7 @@ class JudgeScorer:
         read = partial(read_score, scale=_MET_OR_NOT if items else self._spec.scale)
         return sum(stored_reply(self._spec, stored, question, read) is None for question in questions)
 
-    async def score(self, values: Values, paid: PaidCalls | None = None) -> Score:
+    async def score(self, values: Values, paid: PaidCalls | None) -> Score:
         questions, items = self.questions(values)
         interview, scale = Interview(self._spec, self._chat, self._transcript, paid), self._spec.scale
         try:

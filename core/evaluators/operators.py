@@ -1,32 +1,82 @@
-"""The rule operators. To add one, write its function here under `@operator`: the form and task files follow."""
+"""A rule and its operators. To add one, write its function here under `@operator`: the form and task files follow."""
 
+import json
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from datetime import date
+from typing import Any, Literal, NamedTuple
 
+from pydantic import model_validator
+
+from core.answers import Answer
 from core.errors import AssayError
 from core.evaluators import calls, choices, extraction, patterns, structured, text
 from core.evaluators.numerals import Number
+from core.evaluators.specs import Frozen
+from core.evaluators.text import Comparison
 from core.evaluators.variables import NotApplicable, as_text
 from core.text import shortened
 from core.translations import Message, msg
-
-if TYPE_CHECKING:
-    from core.answers import Answer
-    from core.evaluators.specs import Rule
 
 COMPARING = ("exact", "match_case", "match_width", "spaces")
 BOUNDS = ("min", "max")
 
 
+class Rule(Frozen):
+    op: str
+    #: None is the reference.
+    value: str | tuple[str, ...] | None = None
+    negate: bool = False
+    #: Letter case, white space and full-width characters all count.
+    exact: bool = False
+    match_case: bool = False
+    match_width: bool = False
+    spaces: Literal["trim", "ignore", "keep"] = "trim"
+    min: float | None = None
+    max: float | None = None
+    path: str | None = None
+    arguments: bool = False
+    ordered: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _value_as_text(cls, given: Any) -> Any:
+        """YAML gives numbers, dates, lists and mappings."""
+        if not isinstance(given, dict) or (value := given.get("value")) is None:
+            return given
+        operator = OPERATORS.get(str(given.get("op")))
+        if isinstance(value, list | tuple) and operator and operator.value == "list":
+            return given | {"value": tuple(map(_as_text, value))}
+        return given | {"value": _as_text(value)}
+
+    @property
+    def comparison(self) -> Comparison:
+        if self.exact:
+            return Comparison(match_case=True, match_width=True, spaces="keep")
+        return Comparison(self.match_case, self.match_width, self.spaces)
+
+    @property
+    def templates(self) -> tuple[str, ...]:
+        """The value, or each item of it, before its variables are filled in."""
+        if self.op not in OPERATORS or OPERATORS[self.op].value is None:
+            return ()
+        if self.value is None:
+            return ("{{reference}}",)
+        return (self.value,) if isinstance(self.value, str) else self.value
+
+
+def _as_text(value: Any) -> str:
+    return str(value) if isinstance(value, str | date) else json.dumps(value, ensure_ascii=False, default=str)
+
+
 class Given(NamedTuple):
-    rule: "Rule"
+    rule: Rule
     #: The variable that the operator reads.
     actual: Any
     #: The rule's value with its variables filled in: one text, or the items of a list.
     values: list[str]
-    answer: "Answer"
+    answer: Answer
 
     @property
     def text(self) -> str:
@@ -143,7 +193,7 @@ def regex(given: Given) -> Outcome:
     return True, msg("Matched “{value}”.", value=shortened(found))
 
 
-def _within(amount: float, rule: "Rule") -> bool:
+def _within(amount: float, rule: Rule) -> bool:
     return (rule.min is None or amount >= rule.min) and (rule.max is None or amount <= rule.max)
 
 

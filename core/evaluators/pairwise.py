@@ -1,19 +1,20 @@
 """Asking a judge which of two answers is better."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from core import prompts
-from core.evaluators.asking import Exchange, Interview, PaidCalls, Prompt
+from core import prompts, templating
+from core.errors import AssayError
+from core.evaluators.asking import Interview, Prompt, Prompted
+from core.evaluators.paid_calls import Exchange, PaidCalls
 from core.evaluators.replies import UnusableReply, read_winner
-from core.evaluators.specs import Pairwise
-from core.evaluators.variables import SIDED, Source, Subject, Values
+from core.evaluators.templates import PAIRWISE_TEMPLATES, known_template
+from core.evaluators.variables import SIDED, Source, Subject, Values, canonical_names
+from core.llm import ChatClient
+from core.settings import Language
 from core.translations import Message, msg
-
-if TYPE_CHECKING:
-    from core.llm import ChatClient
 
 Winner = Literal["first", "second", "tie"]
 
@@ -37,8 +38,33 @@ class Preference(BaseModel):
     tokens_out: int | None = None
 
 
-def instruction(spec: Pairwise) -> str:
-    return prompts.read("pairwise/parts/reply", spec.language)
+class Pairwise(Prompted):
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """`output_a` and `output_b` count as `output`: both sides are mapped alike."""
+        return canonical_names(SIDED[name][0] if name in SIDED else name for name in templating.variables(self.prompt))
+
+    def check(self) -> None:
+        if not {"output_a", "output_b"} <= set(templating.variables(self.prompt)):
+            both = msg("The prompt must show both answers: add {a} and {b}.", a="{{output_a}}", b="{{output_b}}")
+            raise AssayError("invalid_prompt", both)
+
+    def instruction(self) -> str:
+        return prompts.read("pairwise/parts/reply", self.language)
+
+    def estimated_tokens(self, subject: Subject, mapping: Mapping[str, Source]) -> tuple[int, int]:
+        return self.tokens_for([PairJudge(self, mapping, None).question(subject, subject)] * 2)
+
+
+def pairwise_from_template(key: str, language: Language, *, model_id: int | None = None) -> Pairwise:
+    known_template(key, PAIRWISE_TEMPLATES)
+    prompt = f"{prompts.read(f'pairwise/{key}', language)}\n\n{pairwise_material(language)}"
+    return Pairwise(prompt=prompt, template=key, language=language, model_id=model_id)
+
+
+def pairwise_material(language: Language) -> str:
+    """The question and both answers, fenced off."""
+    return prompts.read("pairwise/parts/material", language)
 
 
 class PairJudge:
@@ -46,12 +72,12 @@ class PairJudge:
         self,
         spec: Pairwise,
         mapping: Mapping[str, Source],
-        chat: "ChatClient | None",
+        chat: ChatClient | None,
         *,
         transcript: list[Exchange] | None = None,
     ) -> None:
         self._spec, self._mapping, self._chat, self._transcript = spec, mapping, chat, transcript
-        self._prompt = Prompt(spec.prompt, instruction(spec))
+        self._prompt = Prompt(spec.prompt, spec.instruction())
 
     def question(self, a: Subject, b: Subject) -> str:
         sides = {"a": Values(a, self._mapping), "b": Values(b, self._mapping)}

@@ -1,20 +1,21 @@
-"""Scoring by rules."""
+"""The evaluator that scores by rules."""
 
 import asyncio
+import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from core import templating
-from core.errors import AssayError
+from core.errors import AssayError, offering
 from core.evaluators import structured, text
-from core.evaluators.operators import OPERATORS, Given
-from core.evaluators.specs import Rule, Rules
-from core.evaluators.variables import NotApplicable, Values, as_text, blank, canonical, is_blank
+from core.evaluators.operators import OPERATORS, Given, Rule
+from core.evaluators.specs import Kind, KindScorer
+from core.evaluators.variables import NotApplicable, Values, as_text, blank, canonical, canonical_names, is_blank
 from core.translations import Message, msg
-from core.verdicts import Score, ScoreState
+from core.verdicts import Scale, Score, ScoreState
 
 # Up to this many characters, the plain operators cost less than handing them to a thread.
 SHORT = 2_000
@@ -26,19 +27,93 @@ def _threads() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(2, thread_name_prefix="rules")
 
 
+class Rules(Kind):
+    label = msg("Rules")
+    about = msg("Exact checks on the text, numbers, JSON or tool calls. Free and instant.")
+    own_keys = ("rules",)
+
+    kind: Literal["rules"] = "rules"
+    rules: tuple[Rule, ...]
+    match: Literal["all", "any"] = "all"
+    scale: Scale = Scale()
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        names = [OPERATORS[rule.op].reads for rule in self.rules if rule.op in OPERATORS]
+        names += [name for rule in self.rules for text in rule.templates for name in templating.variables(text)]
+        return canonical_names(names)
+
+    @property
+    def reads_truncation(self) -> bool:
+        return any(rule.op == "not_truncated" for rule in self.rules)
+
+    def check(self) -> None:
+        if not self.rules:
+            raise AssayError("invalid_rule", msg("Add at least one rule."))
+        for number, rule in enumerate(self.rules, 1):
+            try:
+                _check_rule(rule)
+            except AssayError as error:
+                raise AssayError(
+                    error.code, msg("Rule {number}: {problem}", number=number, problem=error.message)
+                ) from None
+
+    def scorer(self, chat: object, transcript: object) -> KindScorer:
+        return RuleScorer(self)
+
+    def details(self) -> list[tuple[Message, str]]:
+        title = msg("Rules, of which all must hold") if self.match == "all" else msg("Rules, of which one must hold")
+        lines = (json.dumps(rule.model_dump(exclude_defaults=True), ensure_ascii=False) for rule in self.rules)
+        return [(title, "\n".join(lines))]
+
+    def usual_name(self) -> tuple[Message, Message | str]:
+        alone = len(self.rules) == 1 and not self.rules[0].negate
+        return OPERATORS[self.rules[0].op].label if alone else self.label, ""
+
+
+def _check_rule(rule: Rule) -> None:
+    if not (operator := OPERATORS.get(rule.op)):
+        missing = msg("There is no operator “{name}”.", name=rule.op)
+        raise AssayError("unknown_operator", offering(missing, rule.op, list(OPERATORS)))
+    taken = {"op", "negate", "exact", *operator.options, *(["value"] if operator.value else [])}
+    if ignored := sorted(rule.model_dump(exclude_defaults=True).keys() - taken):
+        raise AssayError("invalid_rule", msg("{name} takes no “{key}”.", name=rule.op, key=ignored[0]))
+    if "min" in taken and rule.min is None and rule.max is None:
+        raise AssayError("invalid_rule", msg("Give a minimum, a maximum or both."))
+    if rule.min is not None and rule.max is not None and rule.min > rule.max:
+        raise AssayError("invalid_rule", msg("The minimum is above the maximum."))
+    if "path" in taken:
+        structured.compiled_path(rule.path or "")
+    if operator.value:
+        _check_value(rule)
+
+
+def _check_value(rule: Rule) -> None:
+    operator, values = OPERATORS[rule.op], list(rule.templates)
+    if operator.value == "list" and isinstance(rule.value, str):
+        values = text.items(rule.value)
+    may_be_empty = operator.may_be_empty or (operator.value == "pattern" and values != [""])
+    if not may_be_empty and not (values and all(map(rule.comparison.form, values))):
+        raise AssayError("invalid_rule", msg("The value is empty. Type one, or use {name}.", name="{{reference}}"))
+    if operator.check and not templating.variables(values[0]):
+        operator.check(values[0])
+    elif operator.check and operator.value == "pattern":
+        operator.check(templating.fill(values[0], lambda _: "x"))
+
+
 class _Finding(NamedTuple):
     state: ScoreState
     score: float | None
     reason: Message
 
 
-class RuleScorer:
+class RuleScorer(KindScorer):
     def __init__(self, spec: Rules) -> None:
         self._spec, self._variables = spec, spec.variables
         self._rules = [_Prepared(rule) for rule in spec.rules]
         self._slow = any(rule.operator.slow for rule in self._rules)
 
-    async def score(self, values: Values) -> Score:
+    async def score(self, values: Values, paid: object) -> Score:
         if self._slow or sum(len(values.text(name)) for name in self._variables) > SHORT:
             return await asyncio.get_running_loop().run_in_executor(_threads(), self._score, values)
         return self._score(values)

@@ -1,18 +1,20 @@
-"""Scoring by users' Python, in a sandbox with no files, network or environment."""
+"""The evaluator that scores by users' Python, in a sandbox with no files, network or environment."""
 
 import os
+from contextlib import AbstractAsyncContextManager
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from core import limits
 from core.errors import AssayError
 from core.evaluators.signature import ROW, signature, syntax_error
-from core.evaluators.specs import Code
-from core.evaluators.variables import Values, is_blank
-from core.settings import EXCEL_CELL_CHARACTERS, settings
+from core.evaluators.specs import Kind, KindScorer, one_kind_needed
+from core.evaluators.variables import BUILT_IN, Values, canonical_names, is_blank
+from core.settings import EXCEL_CELL_CHARACTERS, Language, settings
 from core.text import shortened
 from core.translations import Message, msg, verbatim
-from core.verdicts import Score, ScoreState
+from core.verdicts import Scale, Score, ScoreState
 
 if TYPE_CHECKING:
     from pydantic_monty import MontyError, ResourceLimits
@@ -38,30 +40,74 @@ def _limits() -> "ResourceLimits":
     }
 
 
-def check(source: str) -> None:
-    """Refuse code that Python or the sandbox can't parse. None of it is run."""
-    from pydantic_monty import Monty, MontyError
+class Code(Kind):
+    label = msg("Code")
+    about = msg("Your own Python, run in a sandbox.")
+    own_keys = ("code", "source")
 
-    if problem := signature(source).problem:
-        raise AssayError("invalid_code", problem)
-    with Monty(max_processes=1) as pool, pool.checkout(limits=_limits()) as session:
-        try:
-            session.feed_run(f"raise StopIteration\n{source}")
-        except MontyError as error:
-            if not isinstance(error.exception(), StopIteration):
-                line = max(1, (_lines(error) or [1])[-1] - 1)
-                raise AssayError("invalid_code", syntax_error(line, str(error.exception()))) from None
+    kind: Literal["code"] = "code"
+    source: str
+    scale: Scale = Scale()
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        found = signature(self.source)
+        return canonical_names(name for name in (*found.required, *found.optional) if name != ROW)
+
+    @property
+    def optional_inputs(self) -> tuple[str, ...]:
+        optional = signature(self.source).optional
+        return tuple(name for name in self.variables if name in optional and name not in BUILT_IN)
+
+    @classmethod
+    def from_keys(cls, given: dict[str, Any], scale: dict[str, Any], folder: Path, language: Language) -> Self:
+        if "code" in given:
+            if "source" in given:
+                raise one_kind_needed()
+            given["source"] = _source(folder, given.pop("code"))
+        return super().from_keys(given, scale, folder, language)
+
+    def check(self) -> None:
+        """Refuse code that Python or the sandbox can't parse. None of it is run."""
+        from pydantic_monty import Monty, MontyError
+
+        if problem := signature(self.source).problem:
+            raise AssayError("invalid_code", problem)
+        with Monty(max_processes=1) as pool, pool.checkout(limits=_limits()) as session:
+            try:
+                session.feed_run(f"raise StopIteration\n{self.source}")
+            except MontyError as error:
+                if not isinstance(error.exception(), StopIteration):
+                    line = max(1, (_lines(error) or [1])[-1] - 1)
+                    raise AssayError("invalid_code", syntax_error(line, str(error.exception()))) from None
+
+    def scorer(self, chat: object, transcript: object) -> KindScorer:
+        return CodeScorer(self)
+
+    def details(self) -> list[tuple[Message, str]]:
+        return [(self.label, self.source)]
 
 
-class CodeScorer:
+def _source(folder: Path, name: str) -> str:
+    try:
+        return (folder / name).read_text(encoding="utf-8-sig")
+    except (OSError, ValueError):
+        unreadable = msg("Can't read the code file “{name}”. Check that it exists and is saved as UTF-8.", name=name)
+        raise AssayError("unreadable_code", unreadable) from None
+
+
+class CodeScorer(KindScorer):
     def __init__(self, spec: Code) -> None:
         from pydantic_monty import AsyncMonty
 
         self._spec, self._signature = spec, signature(spec.source)
         self._program = f"{spec.source}\nevaluate(**{_ARGUMENTS})"
-        self.pool: AsyncMonty = AsyncMonty(max_processes=min(MOST_PROCESSES, max(2, os.cpu_count() or 1)))
+        self._pool = AsyncMonty(max_processes=min(MOST_PROCESSES, max(2, os.cpu_count() or 1)))
 
-    async def score(self, values: Values) -> Score:
+    def resources(self) -> AbstractAsyncContextManager[object]:
+        return self._pool
+
+    async def score(self, values: Values, paid: object) -> Score:
         from pydantic_monty import CollectString, MontyError
 
         if self._signature.problem:
@@ -69,7 +115,7 @@ class CodeScorer:
         inputs, printed = {_ARGUMENTS: self._arguments(values)}, CollectString(MOST_PRINTED_BYTES)
         try:
             # A checkout of its own, or one case's globals would reach the next.
-            async with self.pool.checkout(limits=_limits()) as session:
+            async with self._pool.checkout(limits=_limits()) as session:
                 returned = await session.feed_run(self._program, inputs=inputs, print_callback=printed)
         except MontyError as error:
             return Score(state=ScoreState.ERROR, error=self._failure(error), detail=_detail(printed.output))

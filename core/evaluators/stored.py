@@ -10,7 +10,7 @@ from core.access import requires
 from core.caller import Role
 from core.errors import AssayError
 from core.evaluators.checks import check
-from core.evaluators.specs import SPEC, Judge, Spec
+from core.evaluators.kinds import SPEC, Spec
 from core.store import database
 from core.store.catalogue import Catalogue
 from core.store.columns import now
@@ -122,8 +122,8 @@ def delete(evaluator_id: int) -> None:
 
 def _check(spec: Spec) -> None:
     check(spec)
-    if isinstance(spec, Judge) and spec.model_id is not None:
-        llm.model(spec.model_id)
+    if spec.stored_model_id is not None:
+        llm.model(spec.stored_model_id)
 
 
 def _add_version(session: Session, evaluator: EvaluatorRow, spec: Spec, note: str) -> EvaluatorVersion:

@@ -1,15 +1,11 @@
 """The built-in judges. To add one, list it here and write `prompts/<language>/judges/<key>.md`."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
-from core import prompts
-from core.errors import AssayError
-from core.evaluators.checks import unknown
-from core.evaluators.specs import Judge, Pairwise
-from core.settings import Language
+from core.errors import AssayError, offering
 from core.translations import Message, msg
-from core.verdicts import Scale
 
 
 @dataclass(frozen=True)
@@ -72,38 +68,12 @@ PAIRWISE_TEMPLATES = {
 }
 
 
-def from_template(key: str, language: Language, *, model_id: int | None = None) -> Judge:
-    template = _known(key, TEMPLATES)
-    return Judge(
-        prompt=prompts.read(f"judges/{key}", language),
-        template=key,
-        language=language,
-        model_id=model_id,
-        scale=Scale(lower_is_better=template.lower_is_better, threshold=1 if template.needs == "checklist" else None),
-        needs=template.needs,
-        checklist_prompt=prompts.read("judges/checklist", language) if template.any_reference else None,
-        process_prompt=prompts.read("judges/process", language) if template.any_reference else None,
-    )
-
-
-def blank_judge(language: Language) -> Judge:
-    """A start for one's own prompt."""
-    return Judge(prompt=prompts.read("judges/parts/own", language), language=language)
-
-
-def pairwise_from_template(key: str, language: Language, *, model_id: int | None = None) -> Pairwise:
-    _known(key, PAIRWISE_TEMPLATES)
-    prompt = f"{prompts.read(f'pairwise/{key}', language)}\n\n{pairwise_material(language)}"
-    return Pairwise(prompt=prompt, template=key, language=language, model_id=model_id)
-
-
-def pairwise_material(language: Language) -> str:
-    """The question and both answers, fenced off."""
-    return prompts.read("pairwise/parts/material", language)
-
-
-def _known(key: str, templates: dict[str, Template]) -> Template:
+def known_template(key: str, templates: dict[str, Template]) -> Template:
     if key not in templates:
         missing = msg("There is no template “{name}”.", name=key)
-        raise AssayError("unknown_template", unknown(missing, key, list(templates)))
+        raise AssayError("unknown_template", offering(missing, key, list(templates)))
     return templates[key]
+
+
+def template_key(name: str) -> str:
+    return re.sub(r"[\s-]+", "_", name.strip().lower())

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from core import evaluators, tasks
-from core.evaluators import Code, Judge, Prompted, Rules, Source
+from core import tasks
+from core.evaluators import Pairwise, Source, Spec
 from core.tasks import PlannedEvaluator, PlannedModel, PlannedVariant, Task
 from core.translations import _
 
@@ -31,7 +31,7 @@ def configuration(task: Task) -> list[Part]:
     parts += [Part(_("Variant: {name}", name=each.name), _variant(each)) for each in plan.variants]
     parts += [Part(_("Evaluator: {name}", name=each.name), _evaluator(each)) for each in plan.scoring.values()]
     if judge := plan.pairwise:
-        parts.append(Part(_("Pairwise judge"), [*_prompted(judge.spec, judge.model), _mapping(judge.mapping)]))
+        parts.append(Part(_("Pairwise judge"), [*_how_it_scores(judge.spec, judge.model), _mapping(judge.mapping)]))
     return [Part(part.title, [setting for setting in part.settings if setting.value != ""]) for part in parts]
 
 
@@ -78,7 +78,7 @@ def _variant(variant: PlannedVariant) -> list[Setting]:
 def _evaluator(evaluator: PlannedEvaluator) -> list[Setting]:
     spec, scale = evaluator.spec, evaluator.spec.scale
     settings = [
-        Setting(_("Kind"), str(evaluators.KIND_NAMES[spec.kind])),
+        Setting(_("Kind"), str(spec.label)),
         Setting(_("Version"), evaluator.number or ""),
         Setting(_("Deleted since"), _("Yes") if evaluator.deleted else ""),
         Setting(_("Range"), _("{low} to {high}", low=f"{scale.low:g}", high=f"{scale.high:g}")),
@@ -86,27 +86,19 @@ def _evaluator(evaluator: PlannedEvaluator) -> list[Setting]:
         Setting(_("Counts towards the verdict"), _("No") if scale.report_only else _("Yes")),
         _mapping(evaluator.mapping),
     ]
-    match spec:
-        case Judge():
-            settings += _prompted(spec, evaluator.model)
-            settings.append(Setting(_("Prompt for a checklist"), spec.checklist_prompt or "", long=True))
-            settings.append(Setting(_("Prompt for a process"), spec.process_prompt or "", long=True))
-        case Rules():
-            rules = "\n".join(_json(rule.model_dump(exclude_defaults=True)) for rule in spec.rules)
-            name = _("Rules, of which all must hold") if spec.match == "all" else _("Rules, of which one must hold")
-            settings.append(Setting(name, rules, long=True))
-        case Code():
-            settings.append(Setting(_("Code"), spec.source, long=True))
-    return settings
+    return [*settings, *_how_it_scores(spec, evaluator.model)]
 
 
-def _prompted(spec: Prompted, model: PlannedModel | None) -> list[Setting]:
+def _how_it_scores(spec: Spec | Pairwise, model: PlannedModel | None) -> list[Setting]:
+    details = [Setting(str(title), text, long=True) for title, text in spec.details()]
+    if model is None:
+        return details
     parameters = spec.model_dump(include={"max_tokens", "temperature", "top_p"}, exclude_none=True)
     return [
-        Setting(_("Model"), " · ".join(dict.fromkeys((model.name, model.endpoint.model))) if model else ""),
-        Setting(_("Address"), model.endpoint.url if model else ""),
-        Setting(_("Parameters"), _json(parameters | (model.endpoint.extra if model else {}))),
-        Setting(_("Prompt"), spec.prompt, long=True),
+        Setting(_("Model"), " · ".join(dict.fromkeys((model.name, model.endpoint.model)))),
+        Setting(_("Address"), model.endpoint.url),
+        Setting(_("Parameters"), _json(parameters | model.endpoint.extra)),
+        *details,
     ]
 
 

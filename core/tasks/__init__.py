@@ -29,7 +29,7 @@ from core.tasks.stored import (
     overview,
     task_of,
 )
-from core.tasks.task_file import read_task_file
+from core.tasks.task_file import read_task_file, task_file_schema
 from core.tasks.verdicts import apply_annotations
 
 #: Every kind of error that a result can have.
@@ -98,6 +98,7 @@ __all__ = [
     "spending",
     "start",
     "tallies",
+    "task_file_schema",
     "task_of",
     "try_cases",
     "wait",

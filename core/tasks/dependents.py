@@ -54,5 +54,5 @@ def _uses(draft: TaskDraft) -> list[_Use]:
         *(("set", version_id) for version_id in draft.set_version_ids),
         *(("agent", variant.agent_version_id) for variant in draft.variants),
         *(("evaluator", evaluator.version_id) for evaluator in draft.evaluators),
-        *(("model", getattr(spec, "model_id", None)) for spec in specs),
+        *(("model", spec.stored_model_id) for spec in specs if spec),
     ]

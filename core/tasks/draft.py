@@ -72,21 +72,25 @@ class Sample(Frozen):
     seed: int = 0
 
 
-class TaskDraft(Frozen):
-    name: str = ""
+class TaskSettings(Frozen):
+    """The settings that a draft, a task file, a request and an export all spell alike. One added here is in each."""
+
     description: str = ""
-    #: The release that is being checked.
-    label: str = ""
-    concurrency: int = Field(default_factory=lambda: settings().default_concurrency, ge=1)
-    repeats: int = Field(default=1, ge=1)
-    set_version_ids: tuple[int, ...] = ()
+    label: str = Field(default="", description="The release that is being checked.")
     filter: CaseFilter | None = None
     sample: Sample | None = None
+    concurrency: int = Field(default_factory=lambda: settings().default_concurrency, ge=1)
+    repeats: int = Field(default=1, ge=1)
+    token_budget: int | None = Field(default=None, ge=1, le=2**62)
+
+
+class TaskDraft(TaskSettings):
+    name: str = ""
+    set_version_ids: tuple[int, ...] = ()
     #: The first is the baseline.
     variants: tuple[VariantDraft, ...] = ()
     evaluators: tuple[EvaluatorDraft, ...] = ()
     pairwise: PairwiseDraft | None = None
-    token_budget: int | None = Field(default=None, ge=1, le=2**62)
     #: The task that this one copies, whose inline keys it takes.
     copied_from: int | None = None
     #: The run that its report is compared with.

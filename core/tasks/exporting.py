@@ -7,7 +7,7 @@ import yaml
 from core import agents, evaluators, llm, sets
 from core.store.database import reading
 from core.tasks import stored
-from core.tasks.draft import EvaluatorDraft, InlineModel, VariantDraft
+from core.tasks.draft import EvaluatorDraft, InlineModel, TaskSettings, VariantDraft
 from core.tasks.keys import Keyring
 
 
@@ -19,23 +19,19 @@ def as_task_file(task_id: int) -> str:
     named = [f"{version.set_name}@{version.number}" for version in map(sets.version, draft.set_version_ids)]
     file: dict[str, Any] = {
         "name": draft.name,
-        "description": draft.description,
-        "label": draft.label,
+        **draft.model_dump(mode="json", include=set(TaskSettings.model_fields)),
         "set": named[0] if len(named) == 1 else named,
-        "filter": draft.filter and draft.filter.model_dump(mode="json"),
-        "sample": draft.sample and draft.sample.model_dump(),
         "variants": [_variant(variant, keyring) for variant in draft.variants],
         "evaluators": [_evaluator(evaluator, keyring) for evaluator in draft.evaluators],
     }
     if pairwise := draft.pairwise:
         file["pairwise"] = _given(
             {
-                "model": _model(pairwise.spec, pairwise.model, keyring),
+                "model": _model(pairwise.spec.model_id, pairwise.model, keyring),
                 "every_pair": pairwise.every_pair,
                 "map": _map(pairwise.mapping),
             }
         ) | evaluators.pairwise_to_task_file(pairwise.spec)
-    file |= {"concurrency": draft.concurrency, "repeats": draft.repeats, "token_budget": draft.token_budget}
     return yaml.safe_dump(_given(file), allow_unicode=True, sort_keys=False, width=120)
 
 
@@ -59,14 +55,14 @@ def _evaluator(draft: EvaluatorDraft, keyring: Keyring) -> str | dict[str, Any]:
         version = evaluators.version(draft.version_id or 0)
         reference = f"{version.name}@{version.number}"
         return {"evaluator": reference} | own if own else reference
-    if isinstance(draft.spec, evaluators.Judge):
-        own |= _given({"model": _model(draft.spec, draft.model, keyring)})
+    if draft.spec.asks_model:
+        own |= _given({"model": _model(draft.spec.stored_model_id, draft.model, keyring)})
     return own | evaluators.to_task_file(draft.spec)
 
 
-def _model(spec: evaluators.Prompted, inline: InlineModel | None, keyring: Keyring) -> Any:
+def _model(model_id: int | None, inline: InlineModel | None, keyring: Keyring) -> Any:
     if inline is None:
-        return llm.model(spec.model_id).name if spec.model_id and spec.model_id > 0 else None
+        return llm.model(model_id).name if model_id and model_id > 0 else None
     fields = inline.endpoint.model_dump(mode="json", exclude_defaults=True)
     rates = inline.model_dump(exclude={"endpoint", "slot"}, exclude_none=True)
     return fields | rates | _key_variables(keyring, inline.slot, inline.endpoint.url)

@@ -184,7 +184,7 @@ def _evaluator(
             name=name,
             spec=spec,
             mapping=evaluators.bind(spec, draft.mapping, headers, fields),
-            model=_model(spec, draft.model, frozen) if isinstance(spec, evaluators.Judge) else None,
+            model=_model(spec.stored_model_id, draft.model, frozen) if spec.asks_model else None,
             evaluator_id=stored.evaluator_id if stored else None,
             deleted=stored.deleted if stored else False,
             number=stored.number if stored else None,
@@ -199,18 +199,18 @@ def _pairwise(draft: PairwiseDraft, headers: Sequence[str], variants: Sequence[P
         return PlannedPairwise(
             spec=draft.spec,
             mapping=evaluators.bind(draft.spec, draft.mapping, headers, output_fields(variants)),
-            model=_model(draft.spec, draft.model),
+            model=_model(draft.spec.model_id, draft.model),
             pairs=tuple(pair for pair in combinations(range(len(variants)), 2) if draft.every_pair or pair[0] == 0),
         )
 
 
-def _model(spec: evaluators.Prompted, inline: InlineModel | None, frozen: Sequence[PlannedModel] = ()) -> PlannedModel:
+def _model(model_id: int | None, inline: InlineModel | None, frozen: Sequence[PlannedModel] = ()) -> PlannedModel:
     if inline:
         return PlannedModel(name=inline.endpoint.model, endpoint=inline.endpoint, inline=inline)
     try:
-        model = llm.default_model() if spec.model_id is None else llm.model(spec.model_id)
+        model = llm.default_model() if model_id is None else llm.model(model_id)
     except NotFound:
-        if copy := next((each for each in reversed(frozen) if each.model_id == spec.model_id), None):
+        if copy := next((each for each in reversed(frozen) if each.model_id == model_id), None):
             return copy
         raise
     if model is None:

@@ -12,10 +12,10 @@ from pages.widgets.text import escaped
 PARAMETERS = BUILT_IN | {"row": msg("Every column of the case, by its header")}
 
 
-def examples(form: Form) -> tuple[str, Code]:
+def examples(form: Form) -> tuple[Form, Code]:
     names = {name: str(title) for name, (title, _source) in CODE_EXAMPLES.items()}
     chosen = fields.gallery(form, "example", _("Start from an example"), names, next(iter(names)))
-    return chosen, Code(source=CODE_EXAMPLES[chosen][1])
+    return form.part(chosen), Code(source=CODE_EXAMPLES[chosen][1])
 
 
 def code_editor(form: Form, value: Code) -> Code:

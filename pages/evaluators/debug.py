@@ -12,8 +12,6 @@ from core.evaluators import (
     Exchange,
     Pairwise,
     Preference,
-    Prompted,
-    Rules,
     Sample,
     Source,
     Spec,
@@ -79,7 +77,7 @@ def _run(form: Form, spec: Spec | Pairwise, cases: list[tuple[Subject, ...]], ma
         st.button(_("Cancel"), key=form.key("cancel"))
 
     def watch(done: int, seconds: float) -> None:
-        waiting = _("Waiting for the judge's model") if isinstance(spec, Prompted) else _("Scoring…")
+        waiting = _("Waiting for the judge's model") if spec.asks_model else _("Scoring…")
         counted = _("{done} of {total} scored, {seconds} s", done=done, total=len(cases), seconds=int(seconds))
         progress.caption(f":material/hourglass_top: {waiting} · {counted}")
 
@@ -116,7 +114,7 @@ def _typed(form: Form, spec: Spec | Pairwise) -> partial[Cases]:
             for name in rest:
                 ask(name)
     truncated = None
-    if isinstance(spec, Rules) and any(rule.op == "not_truncated" for rule in spec.rules):
+    if spec.reads_truncation:
         truncated = form.field(st.checkbox, "truncated", _("The answer was cut off."))
     return partial(_typed_cases, list(sides.values()), truncated)
 

@@ -8,7 +8,7 @@ from core import evaluators, llm
 from core.access import may
 from core.caller import Role
 from core.errors import AssayError
-from core.evaluators import KIND_NAMES, EvaluatorVersion, Judge
+from core.evaluators import KIND_NAMES, EvaluatorVersion
 from core.translations import _, msg
 from pages.evaluators.debug import debug_panel
 from pages.evaluators.editor import spec_editor
@@ -112,7 +112,7 @@ def _editor(versions: list[EvaluatorVersion]) -> None:
 def _as_text(models: dict[int, str], version: EvaluatorVersion) -> str:
     """In the words of a task file."""
     written = evaluators.to_task_file(version.spec)
-    if isinstance(version.spec, Judge) and (model_id := version.spec.model_id) is not None:
+    if (model_id := version.spec.stored_model_id) is not None:
         written = {"model": models.get(model_id, f"#{model_id}")} | written
     lines = []
     for name, value in written.items():

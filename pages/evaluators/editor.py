@@ -1,30 +1,28 @@
 """Making an evaluator, here or in the task wizard."""
 
+from collections.abc import Callable
+from typing import Any
+
 import streamlit as st
 
 from core import evaluators
-from core.evaluators import KIND_NAMES, OPERATORS, TEMPLATES, Code, Judge, Rules, Spec
-from core.translations import _, msg
+from core.evaluators import KIND_NAMES, KINDS, Rules, Spec
+from core.translations import _
 from pages.evaluators import code, judge, rules
 from pages.evaluators.debug import debug_panel
 from pages.widgets import refusals
 from pages.widgets.forms import Form
 
-KINDS = {
-    "judge": msg("A model reads each answer and scores it by a rubric."),
-    "rules": msg("Exact checks on the text, numbers, JSON or tool calls. Free and instant."),
-    "code": msg("Your own Python, run in a sandbox."),
+#: By kind: what draws a spec's fields, and what gives a new one its part of the form and its start.
+EDITORS: dict[str, tuple[Callable[[Form, Any], Spec | None], Callable[[Form], tuple[Form, Spec]]]] = {
+    "judge": (judge.judge_editor, lambda form: (form, judge.gallery(form))),
+    "rules": (rules.rules_editor, lambda form: (form, Rules(rules=(rules.FIRST,)))),
+    "code": (code.code_editor, code.examples),
 }
 
 
 def spec_editor(form: Form, value: Spec) -> Spec | None:
-    match value:
-        case Judge():
-            return judge.judge_editor(form, value)
-        case Rules():
-            return rules.rules_editor(form, value)
-        case Code():
-            return code.code_editor(form, value)
+    return EDITORS[value.kind][0](form, value)
 
 
 def new_evaluator_panel(key: str) -> int | None:
@@ -40,12 +38,13 @@ def new_evaluator_panel(key: str) -> int | None:
             options=KINDS,
             required=True,
             format_func=lambda kind: str(KIND_NAMES[kind]),
-            help="\n\n".join(f"**{KIND_NAMES[kind]}** · {about}" for kind, about in KINDS.items()),
+            help="\n\n".join(f"**{kind.label}** · {kind.about}" for kind in KINDS.values()),
         )
         editor, debug = st.columns([3, 2], gap="medium")
         with editor:
-            spec = _new_spec(form.part(kind), kind)
-        usual_name, usual_description = _usual_label(spec)
+            spec = spec_editor(*EDITORS[kind][1](form.part(kind)))
+        usual, usual_description = map(str, spec.usual_name() if spec else (KIND_NAMES[kind], ""))
+        usual_name = evaluators.free_name(usual)
         name = form.field(top.text_input, "name", _("Name"), placeholder=usual_name)
         description = form.field(top.text_input, "description", _("Description"), placeholder=usual_description)
         saving = top.button(_("Save evaluator"), type="primary", key=form.key("save"), disabled=spec is None)
@@ -58,21 +57,3 @@ def new_evaluator_panel(key: str) -> int | None:
             form.clear()
             return made.evaluator_id
     return None
-
-
-def _new_spec(form: Form, kind: str) -> Spec | None:
-    if kind == "judge":
-        return judge.judge_editor(form, judge.gallery(form))
-    if kind == "rules":
-        return rules.rules_editor(form, Rules(rules=(rules.FIRST,)))
-    example, start = code.examples(form)
-    return code.code_editor(form.part(example), start)
-
-
-def _usual_label(spec: Spec | None) -> tuple[str, str]:
-    if isinstance(spec, Judge) and spec.template in TEMPLATES:
-        template = TEMPLATES[spec.template]
-        return evaluators.free_name(str(template.name)), str(template.description)
-    if isinstance(spec, Rules) and len(spec.rules) == 1 and not spec.rules[0].negate:
-        return evaluators.free_name(str(OPERATORS[spec.rules[0].op].label)), ""
-    return evaluators.free_name(str(KIND_NAMES[spec.kind if spec else "judge"])), ""

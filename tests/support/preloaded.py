@@ -6,7 +6,16 @@ from importlib import import_module
 from core.translations import catalogue
 
 OWN = ("api.application", "core.runtime", "core.jobs.queue")
-LIBRARIES = ("alembic.command", "openpyxl", "pandas", "plotly.graph_objects", "pyarrow", "streamlit", "typer", "uvicorn")
+LIBRARIES = (
+    "alembic.command",
+    "openpyxl",
+    "pandas",
+    "plotly.graph_objects",
+    "pyarrow",
+    "streamlit",
+    "typer",
+    "uvicorn",
+)
 
 for name in (*OWN, *LIBRARIES):
     import_module(name)

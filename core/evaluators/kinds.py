@@ -1,0 +1,58 @@
+"""The kinds of evaluator, and the keys that describe one in a task file or a request."""
+
+from typing import Annotated, Literal, get_args
+
+from pydantic import Field, JsonValue, TypeAdapter
+
+from core.evaluators.judging import Judge
+from core.evaluators.rules import Rules
+from core.evaluators.sandbox import Code
+from core.written import Number, Part
+
+AnyKind = Judge | Rules | Code
+KindName = Literal["judge", "rules", "code"]
+
+Spec = Annotated[AnyKind, Field(discriminator="kind")]
+SPEC: TypeAdapter[Spec] = TypeAdapter(Spec)
+KINDS: dict[str, type[AnyKind]] = {kind.model_fields["kind"].default: kind for kind in get_args(AnyKind)}
+KIND_NAMES = {name: kind.label for name, kind in KINDS.items()}
+
+
+class Rule(Part):
+    op: str = Field(examples=["equals"])
+    value: JsonValue = Field(None, description="By default, the reference.")
+    negate: bool = False
+    exact: bool = False
+    match_case: bool = False
+    match_width: bool = False
+    spaces: Literal["trim", "ignore", "keep"] = "trim"
+    min: float | None = None
+    max: float | None = None
+    path: str | None = Field(None, description="A JSONPath, for `json_field`.")
+    arguments: bool = False
+    ordered: bool = False
+
+
+class PromptKeys(Part):
+    template: str | None = None
+    prompt: str | None = None
+    model: str | None = Field(None, description="A stored model's name. By default, the server's default model.")
+    language: Literal["en", "zh"] | None = None
+    max_tokens: Number | None = None
+    temperature: float | None = None
+    top_p: float | None = None
+
+
+class Definition(PromptKeys):
+    """One of `rules`, `source`, and `template` or `prompt`."""
+
+    rules: list[Rule] | None = None
+    match: Literal["all", "any"] | None = None
+    source: str | None = Field(None, description="Python that defines `evaluate`.")
+    needs: Literal["checklist", "history"] | None = None
+    checklist_prompt: str | None = None
+    process_prompt: str | None = None
+    range: list[float] | None = Field(None, min_length=2, max_length=2)
+    threshold: float | None = None
+    lower_is_better: bool | None = None
+    report_only: bool | None = None

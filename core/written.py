@@ -1,0 +1,16 @@
+"""The base of the shapes that users write, in a task file or a request."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+LARGEST = 2**31 - 1
+
+
+Number = Annotated[int, Field(ge=1, le=LARGEST)]
+
+
+class Part(BaseModel):
+    """An unknown key is refused."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, protected_namespaces=())
