@@ -22,6 +22,13 @@ class Question:
     server_session: str | int | None = None
     #: The agent's declared input fields, by field name.
     inputs: Mapping[str, str | None] = field(default_factory=dict)
+    #: The case's query, reference and custom columns, by header.
+    row: Mapping[str, str | None] = field(default_factory=dict)
+
+    def answered(self, answer: "Answer | None") -> "Question":
+        """The start of the next question: this turn is in its history. A turn that failed is there with no text."""
+        history = (*self.history, EarlierTurn(self.query, answer.output if answer else ""))
+        return Question("", history, self.session, answer.server_session if answer else None)
 
 
 class ToolCall(BaseModel):

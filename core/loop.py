@@ -1,9 +1,13 @@
-"""The process's one asyncio loop. Every outgoing call runs on it, so one limiter can serve all tasks."""
+"""The process's two asyncio loops.
+
+Every outgoing call starts on the first, so that one limiter serves all tasks, and agents are timed there. The OpenAI
+SDK works on the second, since its CPU time would otherwise count as the agents' latency.
+"""
 
 import asyncio
 import threading
-from collections.abc import Coroutine
-from concurrent.futures import Future
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future, wait
 from functools import cache
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
@@ -18,21 +22,41 @@ _turns: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakKeyDict
 
 
 @cache
-def _loop() -> asyncio.AbstractEventLoop:
+def _loop(name: str) -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="calls", daemon=True).start()
+    threading.Thread(target=loop.run_forever, name=name, daemon=True).start()
     return loop
 
 
-def submit(work: Coroutine[Any, Any, T]) -> Future[T]:
+def submit(work: Coroutine[Any, Any, T], on: str = "calls") -> Future[T]:
     """Start the work on the loop, as the current caller."""
     with _starting:
-        return asyncio.run_coroutine_threadsafe(work, _loop())
+        return asyncio.run_coroutine_threadsafe(work, _loop(on))
 
 
-def run(work: Coroutine[Any, Any, T]) -> T:
-    """Run the work on the loop and wait for it. Never call this from the loop itself."""
-    return submit(work).result()
+def run(work: Coroutine[Any, Any, T], meanwhile: Callable[[], object] | None = None) -> T:
+    """Run the work on the loop and wait for it. Never call this from the loop itself.
+
+    `meanwhile` is called five times a second, and cancels the work by raising.
+    Of a task group's errors, the first is raised.
+    """
+    future = submit(work)
+    try:
+        while meanwhile and not wait([future], 0.2).done:
+            meanwhile()
+        return future.result()
+    except ExceptionGroup as group:
+        error: BaseException = group
+        while isinstance(error, ExceptionGroup):
+            error = error.exceptions[0]
+        raise error from None
+    finally:
+        future.cancel()
+
+
+async def aside(work: Coroutine[Any, Any, T]) -> T:
+    """From the first loop, run the work on the second."""
+    return await asyncio.wrap_future(submit(work, "models"))
 
 
 async def turn() -> None:

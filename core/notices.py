@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, or_
 from sqlmodel import Session, col, func, select
 
 from core import caller
+from core.events import Event
 from core.store import names
 from core.store.database import reading, take_turns, writing
 from core.store.tables.base import Named
@@ -31,10 +32,11 @@ class Notice:
     unread: bool
 
 
-def post(session: Session, message: Message, page: str, *, person: str = "", **query: str | int) -> None:
-    """With a person, only their bell rings."""
+def post(session: Session, event: Event, person: str = "") -> None:
+    """Store an event in the transaction that causes it. With a person, only their bell rings."""
+    (page, query), name = event.place, type(event).__name__
     person = names.register(session, person)
-    session.add(NoticeRow(message=message.model_dump(), page=page, query=query, person=person))
+    session.add(NoticeRow(event=name, message=event.message.model_dump(), page=page, query=query, person=person))
 
 
 def unread_count() -> int:

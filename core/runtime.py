@@ -1,12 +1,22 @@
-"""Imports every kind of job, then starts the engine."""
+"""Lists every kind of job, and starts the engine."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from core import generation, jobs, knowledge, logs, reports, sample, sets, tasks  # noqa: F401
+from core import jobs, logs, sample
 from core.errors import AssayError
+from core.generation import lifecycle as generation
+from core.knowledge import embedding
+from core.reports.downloads import background as downloads
+from core.reports.trust import grouping, trying
+from core.sets import background as imports
 from core.store import database, reserve
+from core.tasks import scheduling
+from core.tasks.run import shard
 from core.translations import msg
+
+jobs.register(*(module.JOB_KIND for module in (shard, generation, imports, embedding, downloads, grouping, trying)))
+jobs.chore(scheduling.advance, sample.keep_serving, downloads.sweep_now_and_then)
 
 
 def check() -> None:

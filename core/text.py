@@ -1,6 +1,8 @@
 """Text as people type it."""
 
+import json
 import unicodedata
+from typing import Any
 
 
 def folded(text: str) -> str:
@@ -14,3 +16,8 @@ def shortened(text: str, characters: int = 80) -> str:
 
 def in_a_line(text: str, characters: int = 80) -> str:
     return shortened(" ".join(text.split()), characters)
+
+
+def as_json(value: Any, indent: int | None = None) -> str:
+    """For people to read. An empty value gives no text."""
+    return json.dumps(value, ensure_ascii=False, indent=indent) if value else ""

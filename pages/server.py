@@ -9,13 +9,12 @@ from starlette.datastructures import MutableHeaders
 from starlette.middleware import Middleware
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-from streamlit import config
 
 from core import caller, people, runtime
 from core.errors import AssayError
-from pages import late_runs
-from pages.account import provider, visits
+from pages.account import visits
 from pages.account.gate import Gate
+from pages.streamlit_private import config, left_pages, single_sign_on
 from pages.widgets import keystrokes
 
 # Should other people's text ever get past the escaping, it still can't make the browser fetch an image.
@@ -25,8 +24,8 @@ POLICY = "img-src 'self' data: blob:; frame-ancestors 'self'"
 def refuse_if_exposed() -> None:
     """End the process, with a plain message, before the first request is read."""
     try:
-        provider.check()
-        people.check_start(config.get_option("server.address") or "0.0.0.0", has_provider=bool(provider.names()))
+        single_sign_on.check()
+        people.check_start(config.get_option("server.address") or "0.0.0.0", has_provider=bool(single_sign_on.names()))
     except AssayError as error:
         print(error, file=sys.stderr)
         raise SystemExit(2) from None
@@ -45,7 +44,7 @@ async def lifespan(_app: object) -> AsyncIterator[None]:
     # Off the server's loop, which DBOS would otherwise adopt.
     await asyncio.to_thread(engine.enter_context, runtime.started("server"))
     caller.find_with(visits.find_caller)
-    late_runs.pass_over()
+    left_pages.patch_runner()
     try:
         yield
     finally:

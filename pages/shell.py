@@ -10,8 +10,9 @@ import streamlit as st
 
 from core import runtime
 from core.translations import _, msg
-from pages import account, bell, relabelling
+from pages import account, bell
 from pages.account import visits
+from pages.streamlit_private import choices
 from pages.widgets import dialogs, edits, forms, keystrokes, links, refusals, visitor, watch
 
 log = logging.getLogger("assay.pages")
@@ -60,7 +61,7 @@ def show() -> None:
         if visits.need_sign_in():
             account.corner()
     refusals.show_deferred()
-    with relabelling.choices_kept():
+    with choices.kept(visitor.LANGUAGE_SWITCH):
         dialogs.over(partial(links.run, chosen))
 
 

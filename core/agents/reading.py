@@ -12,10 +12,10 @@ from core.agents.rules import LAST, Paths, Rule
 from core.agents.values import as_text, is_error, passage, tool_call
 from core.answers import Answer, Passage, Question, ToolCall
 from core.llm import CallError, Fault
-from core.llm.chat import count
 from core.llm.faults import fault_in_answer, fault_of
 from core.llm.frames import Frame, parsed, split_reasoning
 from core.llm.masking import Masker
+from core.llm.reply import count
 from core.translations import msg
 
 Item = TypeVar("Item", ToolCall, Passage)

@@ -15,8 +15,10 @@ from core.agents.connection import Connection
 from core.agents.keys import lift_keys
 from core.agents.outputs import Outputs
 from core.agents.reading import Reader, Reading
-from core.answers import Answer, EarlierTurn, Question
+from core.answers import Answer, Question
 from core.caller import Role
+from core.conversations import Case, Script, converse
+from core.errors import AssayError
 from core.llm import Access, CallError, Fault
 from core.llm.frames import Frame
 from core.llm.masking import MASK, SHORTEST_REAL_KEY, Masker, shortened
@@ -45,11 +47,9 @@ class Trial:
 
     def follow_up(self, query: str, inputs: Mapping[str, str]) -> Question:
         """The next turn. After an error it takes this one's place."""
-        asked = replace(self.question, query=query, inputs=inputs)
-        if self.answer is None:
-            return asked
-        history = (*asked.history, EarlierTurn(self.question.query, self.answer.output))
-        return replace(asked, history=history, server_session=self.answer.server_session)
+        return replace(
+            self.question.answered(self.answer) if self.answer else self.question, query=query, inputs=inputs
+        )
 
 
 def try_agent(
@@ -71,11 +71,11 @@ def start_trial(
         return [frame._replace(data=masker.value(frame.data), text=masker.text(frame.text)) for frame in frames]
 
     async def ask() -> Trial:
-        try:
-            async with AgentClient(connection, access, watch=frames.append) as client:
-                answer, error = await client.ask(question), None
-        except CallError as failure:
-            answer, error = None, failure
+        async with AgentClient(connection, access, watch=frames.append) as client:
+            [turn] = [each async for each in converse(Script([Case(question.query, None, {})]), client, question)]
+        if isinstance(turn.outcome, AssayError) and not isinstance(turn.outcome, CallError):
+            raise turn.outcome
+        answer, error = turn.answer, turn.outcome if isinstance(turn.outcome, CallError) else None
         exchange = (answer.exchange if answer else error and error.exchange) or {}
         return Trial(question, connection.output, answer, error, exchange, await asyncio.to_thread(masked), connection)
 

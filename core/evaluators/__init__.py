@@ -1,5 +1,6 @@
 """Evaluators: versioned ways to score an answer, by a judge, by rules or by code."""
 
+from core.conversations import Subject
 from core.evaluators.asking import Prompted
 from core.evaluators.binding import bind
 from core.evaluators.checks import check, require_model
@@ -40,7 +41,7 @@ from core.evaluators.stored import (
 from core.evaluators.task_file import from_task_file, pairwise_from_task_file, pairwise_to_task_file, to_task_file
 from core.evaluators.templates import PAIRWISE_TEMPLATES, TEMPLATES, Template
 from core.evaluators.text import rough_tokens
-from core.evaluators.variables import ANSWER_FIELDS, BUILT_IN, CASE_FIELDS, Source, Subject
+from core.evaluators.variables import ANSWER_FIELDS, BUILT_IN, CASE_FIELDS, Source
 
 __all__ = [
     "ANSWER_FIELDS",

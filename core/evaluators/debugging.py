@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from concurrent.futures import wait
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 from time import monotonic
@@ -12,6 +11,7 @@ from core import llm, loop
 from core.access import requires
 from core.answers import Answer, EarlierTurn, Passage, ToolCall
 from core.caller import Role
+from core.conversations import Subject
 from core.errors import AssayError
 from core.evaluators import calls
 from core.evaluators.asking import no_model
@@ -20,12 +20,11 @@ from core.evaluators.kinds import Spec
 from core.evaluators.paid_calls import Exchange
 from core.evaluators.pairwise import PairJudge, Pairwise, Preference
 from core.evaluators.scorer import Scorer
-from core.evaluators.variables import BUILT_IN, Source, Subject
+from core.evaluators.variables import BUILT_IN, Source
 from core.translations import msg
 from core.verdicts import Score, ScoreState
 
 MOST_CASES = 10
-WATCH_SECONDS = 0.5
 
 #: For someone who waits at a screen. It is told how many cases are done and how many seconds have passed, and cancels
 #: the rest by raising. A model then gets one attempt, so that a rate limit is reported instead of waited out.
@@ -102,14 +101,7 @@ def _each(
                 return [await counted(case, None) for case in cases]
             return await asyncio.gather(*(counted(case, chat) for case in cases))
 
-    running = loop.submit(every())
-    try:
-        while watch and not running.done():
-            watch(done, monotonic() - began)
-            wait([running], WATCH_SECONDS)
-        return running.result()
-    finally:
-        running.cancel()
+    return loop.run(every(), (lambda: watch(done, monotonic() - began)) if watch else None)
 
 
 def _client(spec: Spec | Pairwise, *, impatient: bool) -> AbstractAsyncContextManager[llm.ChatClient | None]:

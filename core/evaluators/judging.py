@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from core import prompts, templating
+from core.conversations import Subject
 from core.errors import AssayError
 from core.evaluators import references
 from core.evaluators.asking import Interview, Prompt, Prompted, stored_reply
@@ -14,7 +15,7 @@ from core.evaluators.paid_calls import Exchange, PaidCalls, StoredCalls
 from core.evaluators.replies import UnusableReply, read_score
 from core.evaluators.specs import Kind, KindScorer
 from core.evaluators.templates import TEMPLATES, known_template, template_key
-from core.evaluators.variables import NotApplicable, Source, Subject, Values, as_text, canonical_names
+from core.evaluators.variables import NotApplicable, Source, Values, as_text, canonical_names
 from core.llm import ChatClient
 from core.settings import Language
 from core.translations import Message, msg

@@ -6,12 +6,13 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from core import prompts, templating
+from core.conversations import Subject
 from core.errors import AssayError
 from core.evaluators.asking import Interview, Prompt, Prompted
 from core.evaluators.paid_calls import Exchange, PaidCalls
 from core.evaluators.replies import UnusableReply, read_winner
 from core.evaluators.templates import PAIRWISE_TEMPLATES, known_template
-from core.evaluators.variables import SIDED, Source, Subject, Values, canonical_names
+from core.evaluators.variables import SIDED, Source, Values, canonical_names
 from core.llm import ChatClient
 from core.settings import Language
 from core.translations import Message, msg

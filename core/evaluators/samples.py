@@ -1,22 +1,23 @@
 """A few real cases to debug an evaluator on, from a set's draft or from a task's results."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, exists
+from sqlalchemy import ColumnElement, exists, tuple_
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, select
 
-from core.answers import Answer, EarlierTurn
+from core import conversations
+from core.answers import Answer
 from core.batching import batches
-from core.evaluators.variables import Subject
+from core.conversations import Case, Subject
 from core.store import database
 from core.store.catalogue import Catalogue
 from core.store.tables.results import ResultRow
 from core.store.tables.sets import CaseRow, SetRow, SetVersionRow
-from core.store.tables.tasks import TaskCaseRow, TaskRow, TaskUseRow
+from core.store.tables.tasks import TaskRow, TaskUseRow
 from core.text import folded
 from core.translations import msg
 
@@ -74,17 +75,16 @@ def set_sample(set_id: int, outputs: Sequence[str], count: int = 3, skip: int = 
     with database.reading() as session:
         columns = _SETS.get(session, set_id).columns
 
-        def answer(case: CaseRow, output: str) -> str:
-            return {"reference": case.reference, **_cells(case, columns)}.get(output) or ""
+        def said(row: CaseRow, output: str) -> tuple[Case, Answer]:
+            case = Case(row.query, row.reference, _by_header(columns, row.cells))
+            return case, Answer(output={"reference": row.reference, **case.columns}.get(output) or "")
 
-        def subject(case: CaseRow, output: str) -> Subject:
+        def subject(row: CaseRow, output: str) -> Subject:
             earlier: Sequence[CaseRow] = []
-            if case.session_id is not None and case.turn is not None:
-                before = draft.where(CaseRow.session_id == case.session_id, col(CaseRow.turn) < case.turn)
+            if row.session_id is not None and row.turn is not None:
+                before = draft.where(CaseRow.session_id == row.session_id, col(CaseRow.turn) < row.turn)
                 earlier = session.exec(before.order_by(col(CaseRow.turn))).all()
-            history = [EarlierTurn(turn.query, answer(turn, output)) for turn in earlier]
-            said = Answer(output=answer(case, output))
-            return Subject(case.query, case.reference, _cells(case, columns), history, said)
+            return list(conversations.replay(said(each, output) for each in (*earlier, row)))[-1].subject
 
         rows = session.exec(draft.order_by(col(CaseRow.position)).offset(skip).limit(count)).all()
         cases = [tuple(subject(case, output) for output in outputs) for case in rows]
@@ -93,29 +93,19 @@ def set_sample(set_id: int, outputs: Sequence[str], count: int = 3, skip: int = 
 
 def task_sample(task_id: int, sides: int = 1, count: int = 3, skip: int = 0) -> Sample:
     """Answers in the task's order. With two sides, those of its first two variants, where both answered."""
-    answered = (
-        select(ResultRow, TaskCaseRow, CaseRow)
-        .join(
-            TaskCaseRow, (col(TaskCaseRow.task_id) == ResultRow.task_id) & (col(TaskCaseRow.place) == ResultRow.place)
-        )
-        .join(CaseRow, col(CaseRow.id) == TaskCaseRow.case_row_id)
-        .where(ResultRow.task_id == task_id, ResultRow.repeat == 1)
-        .where(col(ResultRow.superseded_at).is_(None), col(ResultRow.output).is_not(None))
-    )
-    subjects = []
+    answered = select(ResultRow.id).where(ResultRow.task_id == task_id, ResultRow.repeat == 1)
+    answered = answered.where(col(ResultRow.superseded_at).is_(None), col(ResultRow.output).is_not(None))
+    in_order = answered.order_by(col(ResultRow.place), col(ResultRow.variant))
+    if sides == 2:
+        in_order = in_order.where(_has_other_side())
     with database.reading() as session:
         _TASKS.get(session, task_id)
-        in_order = answered.order_by(col(ResultRow.place), col(ResultRow.variant))
-        if sides == 2:
-            in_order = in_order.where(_has_other_side())
-        for result, place, case in session.exec(in_order.offset(skip * sides).limit(count * sides)).all():
-            before = answered.where(TaskCaseRow.conversation == place.conversation, ResultRow.variant == result.variant)
-            earlier = session.exec(before.where(col(CaseRow.turn) < (case.turn or 0)).order_by(col(CaseRow.turn)))
-            history = [EarlierTurn(turn.query, said.output or "") for said, _, turn in earlier]
-            figures = result.model_dump(include=set(Answer.model_fields))
-            cells = _cells(case, _task_columns(session, task_id, case.set_id))
-            answer = Answer.model_validate(result.detail | figures)
-            subjects.append(Subject(case.query, case.reference, cells, history, answer))
+        ids, columns = (
+            session.exec(in_order.offset(skip * sides).limit(count * sides)).all(),
+            _task_columns(session, task_id),
+        )
+        found = conversations.subjects(session, task_id, ids, lambda set_id, cells: _by_header(columns[set_id], cells))
+    subjects = [found[result_id] for result_id in ids]
     headers = dict.fromkeys(header for subject in subjects for header in subject.columns)
     fields = dict.fromkeys(name for subject in subjects for name in subject.answer.fields)
     return Sample([tuple(case) for case in batches(subjects, sides)], list(headers), list(fields))
@@ -128,11 +118,12 @@ def _has_other_side() -> ColumnElement[bool]:
     return exists().where(*same, *current, col(other.variant) == 1 - col(ResultRow.variant))
 
 
-def _task_columns(session: Session, task_id: int, set_id: int) -> list[dict[str, Any]]:
-    used = select(TaskUseRow.version).filter_by(task_id=task_id, kind=_SETS.kind, item_id=set_id)
-    query = select(SetVersionRow).where(SetVersionRow.set_id == set_id, col(SetVersionRow.number).in_(used))
-    return version.columns if (version := session.exec(query).first()) else []
+def _task_columns(session: Session, task_id: int) -> dict[int, list[dict[str, Any]]]:
+    """By set."""
+    used = select(TaskUseRow.item_id, TaskUseRow.version).filter_by(task_id=task_id, kind=_SETS.kind)
+    versions = select(SetVersionRow).where(tuple_(col(SetVersionRow.set_id), col(SetVersionRow.number)).in_(used))
+    return {version.set_id: version.columns for version in session.exec(versions)}
 
 
-def _cells(case: CaseRow, columns: list[dict[str, Any]]) -> dict[str, str | None]:
-    return {column["header"]: case.cells.get(column["id"]) for column in columns}
+def _by_header(columns: list[dict[str, Any]], cells: Mapping[str, str]) -> dict[str, str | None]:
+    return {column["header"]: cells.get(column["id"]) for column in columns}

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from typing import Self
 
+from core.conversations import Subject
 from core.errors import AssayError
 from core.evaluators.asking import Prompted
 from core.evaluators.kinds import Spec
 from core.evaluators.paid_calls import Exchange, PaidCalls, StoredCalls
 from core.evaluators.specs import BaseSpec
-from core.evaluators.variables import NotApplicable, Source, Subject, Values
+from core.evaluators.variables import NotApplicable, Source, Values
 from core.llm import CallError, ChatClient, Stopped
 from core.text import shortened
 from core.translations import msg

@@ -7,9 +7,10 @@ from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
+from core.conversations import Subject
 from core.errors import AssayError, validated
 from core.evaluators.paid_calls import Exchange, PaidCalls, StoredCalls
-from core.evaluators.variables import BUILT_IN, Source, Subject, Values
+from core.evaluators.variables import BUILT_IN, Source, Values
 from core.llm import ChatClient
 from core.settings import Language
 from core.translations import Message, msg

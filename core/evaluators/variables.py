@@ -1,11 +1,11 @@
 """The names that an evaluator may use, and where each one's value comes from."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from core.answers import Answer, EarlierTurn
+from core.conversations import Subject
 from core.translations import Message, msg
 
 BUILT_IN = {
@@ -52,17 +52,6 @@ SIDED = {
 class Source:
     kind: Literal["column", "output"]
     name: str
-
-
-@dataclass(frozen=True)
-class Subject:
-    """One answer to one case."""
-
-    query: str
-    reference: str | None
-    columns: Mapping[str, str | None]
-    history: Sequence[EarlierTurn]
-    answer: Answer
 
 
 class NotApplicable(Exception):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from sqlmodel import Session, col, select
 
-from core import agents, jobs, knowledge, llm, notices, sets
+from core import agents, events, jobs, knowledge, llm, notices, sets
 from core.access import requires
 from core.caller import Role
 from core.errors import AssayError, NotFound
@@ -190,6 +190,10 @@ def _progress(job: jobs.Job) -> Progress:
     )
 
 
+def _run(job: jobs.Running) -> None:
+    Generation(job).run()
+
+
 def _ended(session: Session, job: jobs.Job) -> None:
     ended = _progress(job)
     if ended.status != "paused":
@@ -198,24 +202,18 @@ def _ended(session: Session, job: jobs.Job) -> None:
     if row is None or row.deleted_at:
         return
     if ended.status == "paused" and ended.error:
-        news = msg("Generating into “{name}” has paused. {problem}", name=row.name, problem=ended.error.message)
-        notices.post(session, news, "generate", person=job.created_by, job=job.id)
+        notices.post(session, events.GenerationPaused(job.id, row.name, ended.error.message), job.created_by)
         return
     if ended.status == "completed":
-        news = msg(
-            "“{name}” is ready to review. Cases generated: {n} of {count}.",
-            name=row.name,
-            n=ended.generated,
-            count=ended.request.count,
+        notices.post(
+            session, events.GenerationDone(row.id, row.name, ended.generated, ended.request.count), job.created_by
         )
-        notices.post(session, news, "generate", person=job.created_by, review=row.id)
         return
     if job.error:
-        news = msg("Generating into “{name}” failed. {problem}", name=row.name, problem=job.error.message)
-        notices.post(session, news, "generate", person=job.created_by, again=job.id)
+        notices.post(session, events.GenerationFailed(job.id, row.name, job.error.message), job.created_by)
     # A new set goes, unless someone has put work of their own into it meanwhile.
     if ended.request.set_id is None and not (row.cases or row.columns or row.latest_version):
         sets.SETS.hide(session, row)
 
 
-jobs.define(JOB, lambda job: Generation(job).run(), ended=_ended, keep=True)
+JOB_KIND = jobs.JobKind(JOB, _run, ended=_ended, keep=True)

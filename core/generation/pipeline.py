@@ -1,15 +1,13 @@
 """The job: plan, retrieve, write in rounds, and save. Each step is stored, so another attempt goes on from there."""
 
-import asyncio
-from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from collections.abc import Callable
 from functools import partial
 from itertools import islice
 from typing import Any
 
 from sqlmodel import col, or_, select
 
-from core import agents, llm, loop, sets
+from core import agents, llm, sets
 from core.errors import AssayError
 from core.generation import asking, batches, material, replies, saving, steps
 from core.generation.batches import Batch
@@ -18,7 +16,7 @@ from core.generation.duplicates import Asked
 from core.generation.material import Material
 from core.generation.request import Request
 from core.jobs import Interrupted, Running, records
-from core.jobs.tokens import Tokens, add_tokens
+from core.model_calls import ModelCalls
 from core.sets import draft
 from core.settings import settings
 from core.store.database import reading, writing
@@ -26,8 +24,6 @@ from core.store.tables.sets import CaseRow
 from core.translations import Message, msg
 
 TOP_UPS = 3
-#: After this many failed calls in a row, the model counts as down.
-MOST_FAILURES = 8
 
 Outcome = dict[str, Any]
 
@@ -39,23 +35,22 @@ class Generation:
         self.steps = steps.stored(job.id)
         #: The calls that have failed in a row.
         self.failures: list[llm.CallError] = []
-        self._no_more_calls = asyncio.Event()
         self._known: tuple[int, Asked] | None = None
 
     def run(self) -> None:
         endpoint = llm.model(self.request.model_id).endpoint
         access = llm.model_access(self.request.model_id, endpoint)
-        self.client = loop.run(llm.ChatClient(endpoint, access, self._no_more_calls).__aenter__())
         try:
-            found = Material.model_validate(self._step("material", self._gather))
-            rounds = self._write(found)
+            with ModelCalls(
+                self.job, endpoint, access, self.request.concurrency or settings().default_concurrency
+            ) as self.calls:
+                found = Material.model_validate(self._step("material", self._gather))
+                rounds = self._write(found)
         except llm.CallError as cause:
             if not self._worth_keeping(cause):
                 raise
             self._pause(cause)
             return
-        finally:
-            loop.run(self.client.__aexit__())
         self.job.progress(msg("Checking and saving the cases"), 97, 100)
         errors = [outcome["error"] for name in rounds if "error" in (outcome := self.steps[name])]
         problems = [AssayError.from_json(error) for error in errors]
@@ -86,8 +81,7 @@ class Generation:
             warnings.append(msg("The agent has no profile. Describe its prompt and tools on the Agents page."))
 
         self.job.progress(msg("Planning topics"), 2, 100)
-        for _name in self._call({"topics": asking.planning(request, profile, documents)}):
-            pass
+        self._call({"topics": asking.planning(request, profile, documents)})
         planned = self.steps["topics"]
         topics = dict(islice(replies.topics(planned.get("reply", "")).items(), 2 * asking.topics_wanted(request)))
         if not topics:
@@ -118,13 +112,15 @@ class Generation:
                 name: asking.writing(self.request, found.profile, batch, index)
                 for index, (name, batch) in enumerate(new.items(), len(done))
             }
-            for finished in self._call(prompts):
-                self.job.progress(stage, start + width * finished // len(new), 100)
+            self._call(prompts, partial(self._tell, stage, start, width / len(new)))
             done |= new
         # With few cases left to write, an outage uses up the top-ups before so many calls have failed.
         if len(self.failures) >= TOP_UPS and _is_outage(self.failures[-1]) and self._pool(found, done).wanted():
             raise self.failures[-1]
         return done
+
+    def _tell(self, stage: Message, start: int, a_batch: float, finished: int) -> None:
+        self.job.progress(stage, start + int(a_batch * finished), 100)
 
     def _deal(self, found: Material, done: dict[str, Batch]) -> Outcome:
         pool = self._pool(found, done)
@@ -154,66 +150,39 @@ class Generation:
                 self._known = revision, Asked(session.exec(queries.execution_options(yield_per=2000)))
         return self._known[1]
 
-    def _call(self, prompts: dict[str, str]) -> Iterator[int]:
-        """Store the outcome of each prompt that has none. While it waits, it yields how many have one.
+    def _call(self, prompts: dict[str, str], tell: Callable[[int], None] = lambda finished: None) -> None:
+        """Store the outcome of each prompt that has none. `tell` hears how many have one."""
 
-        When the model can't go on, the calls in flight are still waited for and stored, since they are paid for.
-        """
-        waiting = [name for name in reversed(prompts) if name not in self.steps]
-        calls: dict[Future[llm.Reply], str] = {}
-        at_once = self.request.concurrency or settings().default_concurrency
-        cause: llm.CallError | None = None
-        try:
-            while calls or (waiting and not cause):
-                while waiting and not cause and len(calls) < at_once:
-                    messages = [{"role": "user", "content": prompts[waiting[-1]]}]
-                    calls[loop.submit(self.client.chat(messages, json_reply=True))] = waiting.pop()
-                yield sum(name in self.steps for name in prompts)
-                for call in wait(calls, 0.3, FIRST_COMPLETED).done:
-                    if (fatal := self._store(calls.pop(call), call)) and not cause:
-                        cause = fatal
-                        loop.run(self._stop_calling())
-                self.job.check()
-        finally:
-            for call in calls:
-                call.cancel()
-        if cause:
-            raise cause
+        def store(name: str, reply: llm.Reply | llm.CallError) -> None:
+            self.failures = [*self.failures, reply] if isinstance(reply, llm.CallError) else []
+            self._keep(name, _outcome(reply))
+            tell(len(prompts.keys() & self.steps))
 
-    async def _stop_calling(self) -> None:
-        self._no_more_calls.set()
-
-    def _store(self, name: str, call: Future[llm.Reply]) -> llm.CallError | None:
-        """Store how a call ended, unless its error means that the model can't go on. That error is returned."""
-        try:
-            reply = call.result()
-        except llm.Stopped:
-            return None
-        except llm.CallError as error:
-            self.failures.append(error)
-            if error.kind.lasting or error.kind is llm.Fault.unreachable or len(self.failures) >= MOST_FAILURES:
-                return error
-            self._keep(name, {"error": error.to_json()})
-            return None
-        self.failures.clear()
-        outcome: Outcome = {"reply": reply.text}
-        if reply.finish_reason == "length" and not reply.text.strip():
-            spent = msg("The model used up its tokens on reasoning. Raise max_tokens in its extra request fields.")
-            outcome = {"error": AssayError("reply_cut", spent).to_json()}
-        self._keep(name, outcome, Tokens.of_call(reply.tokens))
-        return None
+        tell(len(prompts.keys() & self.steps))
+        self.calls.each(
+            [name for name in prompts if name not in self.steps], lambda name: self.calls.ask(prompts[name]), store
+        )
 
     def _step(self, name: str, work: Callable[[], Outcome]) -> Outcome:
         if name not in self.steps:
             self._keep(name, work())
         return self.steps[name]
 
-    def _keep(self, name: str, outcome: Outcome, used: Tokens | None = None) -> None:
+    def _keep(self, name: str, outcome: Outcome) -> None:
         with writing() as session:
             self.job.hold(session)
             steps.put(session, self.job.id, name, outcome)
-            add_tokens(session, self.job.id, used or Tokens())
+            self.calls.store_tokens(session)
         self.steps[name] = outcome
+
+
+def _outcome(reply: llm.Reply | llm.CallError) -> Outcome:
+    if isinstance(reply, llm.CallError):
+        return {"error": reply.to_json()}
+    if reply.finish_reason == "length" and not reply.text.strip():
+        spent = msg("The model used up its tokens on reasoning. Raise max_tokens in its extra request fields.")
+        return {"error": AssayError("reply_cut", spent).to_json()}
+    return {"reply": reply.text}
 
 
 def _is_outage(error: llm.CallError) -> bool:

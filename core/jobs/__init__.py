@@ -1,13 +1,14 @@
 """Long work. A job is a row in our tables; the DBOS queue only decides which process runs it.
 
-A package defines a kind of job with `define` and queues one with `submit`, inside its own transaction. A job may be
-run again after a crash, so it must do only what has no stored trace yet.
+A package describes a `JobKind`, `core.runtime` lists it, and `submit` queues one inside the caller's transaction. A job
+may be run again after a crash, so it must do only what has no stored trace yet.
 """
 
 from core.jobs.admission import admit, check_still_admitted
 from core.jobs.engine import abandon, finish_here, serving, start, stop
-from core.jobs.kinds import Lane, chore, define
-from core.jobs.records import ACTIVE, Job, active, cancel, get, latest, submit, wait
+from core.jobs.job import ACTIVE, Job
+from core.jobs.kinds import JobKind, Lane, chore, define, register
+from core.jobs.records import active, cancel, get, latest, submit, wait
 from core.jobs.recovery import tidy
 from core.jobs.running import Interrupted, Running
 from core.jobs.workers import Worker, WorkerKind, workers
@@ -16,6 +17,7 @@ __all__ = [
     "ACTIVE",
     "Interrupted",
     "Job",
+    "JobKind",
     "Lane",
     "Running",
     "Worker",
@@ -30,6 +32,7 @@ __all__ = [
     "finish_here",
     "get",
     "latest",
+    "register",
     "serving",
     "start",
     "stop",

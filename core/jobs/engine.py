@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 from sqlmodel import col, select, update
 
-from core.jobs import process, records, recovery, running
+from core.jobs import process, recovery, running
 from core.jobs.admission import admit
+from core.jobs.job import ACTIVE
 from core.jobs.kinds import CHORES
 from core.jobs.process import Process, WorkerKind
 from core.jobs.workers import Pulse, alive
@@ -96,7 +97,7 @@ def finish_here(kind: str, subject_id: int) -> None:
     engine = _engines[-1]
     jobs = select(JobRow).where(JobRow.kind == kind, JobRow.subject_id == subject_id)
     with reading() as session:
-        rows = session.exec(jobs.where(col(JobRow.status).in_(records.ACTIVE))).all()
+        rows = session.exec(jobs.where(col(JobRow.status).in_(ACTIVE))).all()
     living = alive()
     for row in rows:
         if row.worker_id not in living:

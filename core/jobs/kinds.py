@@ -2,45 +2,34 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Generic, Literal, TypeVar
 
 from sqlmodel import Session
 
+from core.jobs.job import Job
 from core.store.tables.jobs import JobRow
-
-if TYPE_CHECKING:
-    from core.jobs.records import Job
-    from core.jobs.running import Running
 
 #: Runs have their own queue, so that a download never waits behind a shard.
 Lane = Literal["runs", "work"]
 
 
+Attempt = TypeVar("Attempt")
+
+
 @dataclass(frozen=True)
-class Kind:
-    run: Callable[["Running"], dict[str, Any] | None]
-    ended: Callable[[Session, "Job"], None] | None
-    lane: Lane
-    keep: bool
+class JobKind(Generic[Attempt]):
+    name: str
+    #: Takes the `Running` attempt, and gives the result or raises.
+    run: Callable[[Attempt], dict[str, Any] | None]
+    #: Joins the transaction that marks the job done, failed or cancelled.
+    ended: Callable[[Session, Job], None] | None = None
+    lane: Lane = "work"
+    #: A job's row is deleted a month after it was queued. With this, the row of one that is done stays.
+    keep: bool = False
 
 
-KINDS: dict[str, Kind] = {}
+KINDS: dict[str, JobKind[Any]] = {}
 CHORES: list[Callable[[], None]] = []
-
-
-def define(
-    name: str,
-    run: Callable[["Running"], dict[str, Any] | None],
-    *,
-    ended: Callable[[Session, "Job"], None] | None = None,
-    lane: Lane = "work",
-    keep: bool = False,
-) -> None:
-    """`run` gives the result, or raises. `ended` joins the transaction that marks it done, failed or cancelled.
-
-    A job's row is deleted a month after it was queued. With `keep`, that of one which is done stays.
-    """
-    KINDS[name] = Kind(run, ended, lane, keep)
 
 
 def log_fields(row: JobRow) -> dict[str, object]:
@@ -48,6 +37,14 @@ def log_fields(row: JobRow) -> dict[str, object]:
     return {"job": row.id, "kind": row.kind, subject: row.subject_id, "attempt": row.attempt}
 
 
-def chore(work: Callable[[], None]) -> None:
-    """Have `work` called about twice a second, in any number of processes."""
-    CHORES.append(work)
+def register(*kinds: JobKind[Any]) -> None:
+    KINDS.update({kind.name: kind for kind in kinds})
+
+
+def define(name: str, run: Callable[[Any], dict[str, Any] | None], **traits: Any) -> None:
+    register(JobKind(name, run, **traits))
+
+
+def chore(*works: Callable[[], None]) -> None:
+    """Have each called about twice a second, in any number of processes."""
+    CHORES.extend(works)

@@ -3,8 +3,6 @@
 import logging
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
 from sqlalchemy import event
@@ -13,53 +11,21 @@ from sqlmodel import Session, col, select
 from core import caller
 from core.errors import AssayError, NotFound
 from core.jobs import process
+from core.jobs.job import ACTIVE, Job
 from core.jobs.kinds import KINDS, log_fields
 from core.store.database import patiently, reading
 from core.store.tables.jobs import JobRow
-from core.translations import Message, msg
+from core.translations import msg
 
 log = logging.getLogger("assay.jobs")
 
-#: A job ends as done, failed or cancelled. "stopping" is cancelled but still winding down.
-ACTIVE = ("queued", "running", "stopping")
-
-
-@dataclass(frozen=True)
-class Job:
-    id: int
-    kind: str
-    subject_id: int | None
-    payload: dict[str, Any]
-    status: str
-    stage: Message | None
-    done: int
-    total: int
-    result: dict[str, Any] | None
-    error: AssayError | None
-    created_by: str
-    created_at: datetime
-
-    @classmethod
-    def of(cls, row: JobRow) -> "Job":
-        stage = Message(**row.stage) if row.stage else None
-        error = AssayError.from_json(row.error) if row.error else None
-        return cls(
-            row.id, row.kind, row.subject_id, row.payload, row.status, stage, row.done, row.total, row.result, error,
-            row.created_by, row.created_at,
-        )  # fmt: skip
-
-    @property
-    def active(self) -> bool:
-        return self.status in ACTIVE
-
-    @property
-    def share_done(self) -> float:
-        return min(1.0, self.done / self.total) if self.total else 0.0
-
 
 def submit(session: Session, kind: str, subject_id: int | None = None, payload: dict[str, Any] | None = None) -> int:
-    """The job is queued if and when the transaction commits. It runs under the caller's name and language."""
-    row = JobRow(kind=kind, subject_id=subject_id, payload=payload or {}, language=caller.current().language)
+    """The job is queued if and when the transaction commits. It acts with the caller's name, role and language."""
+    owner = caller.current()
+    row = JobRow(
+        kind=kind, subject_id=subject_id, payload=payload or {}, language=owner.language, role=owner.role.value
+    )
     if (me := process.current()) and me.kind == "command":
         row.worker_id = me.id
     session.add(row)

@@ -8,6 +8,7 @@ from sqlmodel import and_, col, delete, or_, select
 
 from core.errors import AssayError
 from core.jobs import process, records, workers
+from core.jobs.job import ACTIVE
 from core.jobs.kinds import KINDS, log_fields
 from core.store.columns import now
 from core.store.database import reading, writing
@@ -34,7 +35,7 @@ class Recovery:
 
         taken = or_(col(JobRow.worker_id).is_not(None), JobRow.dispatched == JobRow.attempt)
         with reading() as session:
-            rows = session.exec(select(JobRow).where(col(JobRow.status).in_(records.ACTIVE), taken)).all()
+            rows = session.exec(select(JobRow).where(col(JobRow.status).in_(ACTIVE), taken)).all()
         # After the jobs, so that a process which has only just begun one is among them.
         alive = workers.alive() if rows else set()
         waiting = {}
@@ -53,11 +54,7 @@ def take_over(seen: JobRow, to: str | None = None) -> None:
     with writing() as session:
         # A row that is locked can wait for the next look, and the others must not wait with it.
         row = session.get(JobRow, seen.id, with_for_update={"skip_locked": True})
-        if (
-            not row
-            or row.status not in records.ACTIVE
-            or (row.attempt, row.worker_id) != (seen.attempt, seen.worker_id)
-        ):
+        if not row or row.status not in ACTIVE or (row.attempt, row.worker_id) != (seen.attempt, seen.worker_id):
             return
         crashed = row.status == "running" and to is None
         if crashed:
@@ -78,5 +75,5 @@ def tidy(older_than: timedelta = KEPT) -> None:
     lasting = and_(col(JobRow.kind).in_([name for name, kind in KINDS.items() if kind.keep]), JobRow.status == "done")
     old = col(JobRow.created_at) < now() - older_than
     with writing() as session:
-        session.exec(delete(JobRow).where(old, col(JobRow.status).not_in(records.ACTIVE), ~lasting))
+        session.exec(delete(JobRow).where(old, col(JobRow.status).not_in(ACTIVE), ~lasting))
     queue.tidy(workers.alive)

@@ -11,6 +11,7 @@ from sqlmodel import Session, col, select
 from core import caller
 from core.errors import AssayError
 from core.jobs import process, records
+from core.jobs.job import ACTIVE
 from core.jobs.kinds import KINDS, log_fields
 from core.jobs.process import Lease, Process
 from core.store import database, reserve
@@ -95,7 +96,9 @@ def _see_through(row: JobRow, me: Process) -> None:
     if me.leaving.is_set():
         job.stop.set()
     try:
-        with caller.acting_as(caller.Caller(row.created_by, language="zh" if row.language == "zh" else "en")):
+        with caller.acting_as(
+            caller.Caller(row.created_by, caller.Role(row.role), "zh" if row.language == "zh" else "en")
+        ):
             outcome = _attempt(row, job)
             database.patiently(lambda: _record(job, outcome, me), me.leaving)
     except Exception as error:
@@ -128,7 +131,7 @@ def pass_on_stops() -> None:
 def _claim(job_id: int, attempt: int, me: Process) -> JobRow | None:
     with writing() as session:
         row = session.get(JobRow, job_id, with_for_update=True)
-        if row is None or row.attempt != attempt or row.status not in records.ACTIVE:
+        if row is None or row.attempt != attempt or row.status not in ACTIVE:
             return None
         if row.status != "queued":
             # If it is ours, the last try committed after all, and only the word of it was lost.

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 
 from sqlmodel import Session
 
-from core.jobs.records import Job
+from core.jobs.job import Job
 from core.store.tables.jobs import JobRow
 from core.translations import _
 

@@ -3,13 +3,12 @@
 import math
 import struct
 from collections.abc import Sequence
-from concurrent.futures import wait
 from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement
 from sqlmodel import Session, col, func, select, update
 
-from core import jobs, llm, loop, notices
+from core import events, jobs, llm, loop, notices
 from core.errors import AssayError
 from core.knowledge.passages import Passage
 from core.store.catalogue import Catalogue
@@ -87,15 +86,10 @@ def _run(job: jobs.Running) -> None:
                 job.finish(session)
                 return
         texts = [Passage("", row.heading, row.text).headed for row in rows]
-        call = loop.submit(vectors(model, llm.model_access(model.id, model.endpoint), texts))
-        try:
-            while not wait([call], 0.1).done:
-                job.check()
-        finally:
-            call.cancel()
+        found = loop.run(vectors(model, llm.model_access(model.id, model.endpoint), texts), job.check)
         with writing() as session:
             job.hold(session)
-            for row, vector in zip(rows, call.result(), strict=True):
+            for row, vector in zip(rows, found, strict=True):
                 this = update(PassageRow).where(col(PassageRow.id) == row.id)
                 session.exec(this.values(vector=vector, embedded_with=model.endpoint.model))
         job.check()
@@ -103,8 +97,7 @@ def _run(job: jobs.Running) -> None:
 
 def _ended(session: Session, job: jobs.Job) -> None:
     if job.error and (row := session.get(KnowledgeBaseRow, job.subject_id)):
-        news = msg("“{name}” could not be embedded. {problem}", name=row.name, problem=job.error.message)
-        notices.post(session, news, "generate", person=job.created_by, tab="knowledge", base=row.id)
+        notices.post(session, events.EmbeddingFailed(row.id, row.name, job.error.message), job.created_by)
 
 
-jobs.define(JOB, _run, ended=_ended)
+JOB_KIND = jobs.JobKind(JOB, _run, ended=_ended)

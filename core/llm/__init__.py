@@ -3,10 +3,11 @@
 Packages that call other services build on `transport`, `frames`, `masking`, `addresses` and `keyring`.
 """
 
-from core.llm.chat import ChatClient, Reply, try_model
+from core.llm.chat import ChatClient, try_model
 from core.llm.endpoint import MAIN_KEY, Access, Endpoint, read_endpoint
 from core.llm.faults import FAULT_NAMES, CallError, Fault, Stopped
 from core.llm.providers import PROVIDERS, Provider
+from core.llm.reply import Reply
 from core.llm.stored import (
     DEFAULT_MODEL_ID,
     MODELS,

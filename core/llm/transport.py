@@ -8,6 +8,7 @@ import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable
 from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
+from functools import cached_property
 from time import monotonic, time
 from typing import Any, TypeVar
 
@@ -141,7 +142,11 @@ class Transport:
         # Services count by account, so another key at the same address is another endpoint.
         self._limiter = limiter_for((endpoint, hash(access.keys.get(MAIN_KEY))))
         self._routes: dict[tuple[str, str | None, int | None], tuple[str | None, ssl.SSLContext | bool]] = {}
-        self._session = aiohttp.ClientSession(
+
+    @cached_property
+    def _session(self) -> aiohttp.ClientSession:
+        """It belongs to the loop that makes the attempts."""
+        return aiohttp.ClientSession(
             # Idle connections are dropped before the 5 s after which common servers drop them.
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4, resolver=addresses.GuardedResolver()),
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -154,13 +159,17 @@ class Transport:
 
     async def call(self, request: Request, read: Callable[[Response], Awaitable[T]]) -> T:
         """What `read` makes of the first successful reply. It may raise CallError, and is then treated alike."""
+        return await self.with_retries(request, lambda response: self.attempt(request, response, read))
+
+    async def with_retries(self, request: Request, attempt: Callable[[Response], Awaitable[T]]) -> T:
+        """Wait for the limiter before each attempt, and make another after a fault that may pass."""
         failures, give_up_at = 0, None
         while True:
             await loop.turn()
             await self._limiter.enter(self._access, self._estimate(request), self._stop)
             response = Response(request, self._masker, shows_headers=self._impatient)
             try:
-                result = await self._attempt(request, response, read)
+                result = await attempt(response)
                 self._limiter.succeeded()
                 return result
             except CallError as error:
@@ -191,7 +200,7 @@ class Transport:
     def _estimate(self, request: Request) -> int:
         return len(request.body or "") // 3
 
-    async def _attempt(self, request: Request, response: Response, read: Callable[[Response], Awaitable[T]]) -> T:
+    async def attempt(self, request: Request, response: Response, read: Callable[[Response], Awaitable[T]]) -> T:
         host = f"{request.url.host}:{request.url.port}"
         try:
             async with asyncio.timeout(self._seconds), await self._open(request, response) as reply:

@@ -68,7 +68,7 @@ def categories(task: Task) -> list[Dimension]:
     with reading() as session:
         peeked = session.execute(cases.where(col(TaskCaseRow.place).in_(range(0, task.cases, step))))
         rows = [task.plan.cells(set_id, cells) for set_id, cells in peeked]
-    outputs, most = {variant.column for variant in task.plan.variants}, min(MOST_GROUPS, len(rows) - 1)
+    outputs, most = task.plan.output_columns, min(MOST_GROUPS, len(rows) - 1)
     return [
         each
         for each in dimensions(task)

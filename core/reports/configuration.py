@@ -1,13 +1,12 @@
 """What a task ran with, as its plan froze it. A plan holds no key."""
 
-import json
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from core import tasks
 from core.evaluators import Pairwise, Source, Spec
 from core.tasks import PlannedEvaluator, PlannedModel, PlannedVariant, Task
+from core.text import as_json
 from core.translations import _
 
 
@@ -44,7 +43,7 @@ def _task(task: Task) -> list[Setting]:
         Setting(_("Description"), task.description),
         Setting(_("Release label"), task.draft.label),
         Setting(_("Status"), str(tasks.STATUS_NAMES[task.status])),
-        *(Setting(_("Set"), _versioned(planned.name, planned.number)) for planned in plan.sets),
+        *(Setting(_("Set"), f"{planned.name} v{planned.number}") for planned in plan.sets),
         Setting(_("Filter"), kept or ""),
         Setting(_("Random sample"), sample or ""),
         Setting(_("Cases"), task.cases),
@@ -59,20 +58,7 @@ def _task(task: Task) -> list[Setting]:
 
 
 def _variant(variant: PlannedVariant) -> list[Setting]:
-    if (connection := variant.connection) is None:
-        return [Setting(_("Outputs from the column"), variant.column or "")]
-    return [
-        Setting(_("Agent"), _versioned(variant.agent_name, variant.number)),
-        Setting(_("Preset"), connection.preset),
-        Setting(_("Address"), connection.url),
-        Setting(_("Model"), connection.model or ""),
-        Setting(_("Inputs"), ", ".join(f"{name} ← {column}" for name, column in variant.inputs.items())),
-        Setting(_("Parameters"), _json(connection.parameters)),
-        Setting(_("System prompt"), connection.prompt or "", long=True),
-        Setting(
-            _("Request body"), _json(None if connection.service.body else connection.body_template, indent=2), long=True
-        ),
-    ]
+    return [Setting(str(title), value, long) for title, value, long in variant.settings()]
 
 
 def _evaluator(evaluator: PlannedEvaluator) -> list[Setting]:
@@ -97,21 +83,13 @@ def _how_it_scores(spec: Spec | Pairwise, model: PlannedModel | None) -> list[Se
     return [
         Setting(_("Model"), " · ".join(dict.fromkeys((model.name, model.endpoint.model)))),
         Setting(_("Address"), model.endpoint.url),
-        Setting(_("Parameters"), _json(parameters | model.endpoint.extra)),
+        Setting(_("Parameters"), as_json(parameters | model.endpoint.extra)),
         *details,
     ]
 
 
 def _mapping(mapping: dict[str, Source]) -> Setting:
     return Setting(_("Inputs"), ", ".join(f"{name} ← {source.name}" for name, source in mapping.items()))
-
-
-def _versioned(name: str | None, number: int | None) -> str:
-    return f"{name} v{number}" if name else ""
-
-
-def _json(value: Any, indent: int | None = None) -> str:
-    return json.dumps(value, ensure_ascii=False, indent=indent) if value else ""
 
 
 def _time(moment: datetime | None) -> str:

@@ -53,7 +53,7 @@ def _of_variant(session: Session, task: Task, variant: int) -> Performance:
     counted = select(kind, func.count()).where(*ours).group_by(kind).order_by(func.count().desc(), kind)
     kinds: dict[Any, int] = dict(session.execute(counted).all())
     answers = kinds.pop(None, 0)
-    if task.plan.variants[variant].connection is None:
+    if variant not in task.plan.connections:
         return Performance(answers, None, None, None, kinds)
 
     def timing(column: Any) -> Timing | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from core import agents, evaluators, jobs, sets, tasks
+from core import agents, evaluators, sets, tasks
 from core.access import requires
 from core.caller import Role
 from core.evaluators import Rule, Rules
@@ -29,8 +29,6 @@ CATEGORIES = {
 }
 
 _starting = threading.Lock()
-
-jobs.chore(keep_serving)
 
 
 @requires(Role.ADMIN)

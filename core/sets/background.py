@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 from sqlmodel import Session
 
-from core import jobs, notices
+from core import events, jobs, notices
 from core.access import requires
 from core.caller import Role
 from core.sets import listing, sheets
@@ -59,11 +59,9 @@ def _ended(session: Session, job: jobs.Job) -> None:
     if row is None or row.deleted_at:
         return
     if job.result:
-        news = msg("The import into “{name}” is done. Cases: {n:,}.", name=row.name, n=job.result["cases"])
-        notices.post(session, news, "sets", person=job.created_by, set=row.id)
+        notices.post(session, events.ImportDone(row.id, row.name, job.result["cases"]), job.created_by)
     elif job.error:
-        news = msg("The import into “{name}” failed. {problem}", name=row.name, problem=job.error.message)
-        notices.post(session, news, "sets", person=job.created_by, set=row.id)
+        notices.post(session, events.ImportFailed(row.id, row.name, job.error.message), job.created_by)
 
 
-jobs.define("import", _run, ended=_ended)
+JOB_KIND = jobs.JobKind("import", _run, ended=_ended)

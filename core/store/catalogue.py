@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import count
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from sqlmodel import Session, col, select
 from sqlmodel.sql.expression import SelectOfScalar
@@ -118,3 +118,7 @@ class Catalogue(Generic[Item]):
 
     def _names(self, session: Session) -> list[str]:
         return list(session.exec(select(self.table.name).where(col(self.table.deleted_at).is_(None))))
+
+
+#: A catalogue, and the id, version and name of an item in it.
+Use = tuple[Catalogue[Any], int, int, str]

@@ -1,21 +1,19 @@
 """Tasks: set versions × variants × evaluator versions, run in the background."""
 
-from core import jobs, llm
-from core.tasks import scheduling
+from core import conversations, llm
+from core.conversations import answer_of
 from core.tasks.afterwards import Retry, preview_retry, rescore, retry_errors
 from core.tasks.checks import check, column_values, headers
+from core.tasks.columns import guess_column
 from core.tasks.dependents import Dependents, dependents
 from core.tasks.draft import CaseFilter, EvaluatorDraft, PairwiseDraft, Sample, TaskDraft, VariantDraft
 from core.tasks.exporting import as_task_file
 from core.tasks.latest import Latest, latest_results
 from core.tasks.lifecycle import cancel, copy_of, delete, pause, resume, revise, run_again, save, start, wait
-from core.tasks.plan import Plan, PlannedEvaluator, PlannedModel, PlannedSet, PlannedVariant
-from core.tasks.planning import guess_column
+from core.tasks.plan import Plan, PlannedEvaluator, PlannedModel, PlannedSet
 from core.tasks.progress import Progress, Spending, Tally, Usage, progress, spending, tallies
 from core.tasks.rehearsal import Estimate, Tried, estimate, try_cases
 from core.tasks.rescore_plan import Rescore, preview_rescore
-from core.tasks.run import crew, shard
-from core.tasks.run.work import answer_of
 from core.tasks.stored import (
     STATUS_NAMES,
     TASKS,
@@ -30,13 +28,12 @@ from core.tasks.stored import (
     task_of,
 )
 from core.tasks.task_file import read_task_file, task_file_schema
+from core.tasks.variants import PlannedVariant
 from core.tasks.verdicts import apply_annotations
 
 #: Every kind of error that a result can have.
-ERROR_NAMES = {fault.value: name for fault, name in llm.FAULT_NAMES.items()} | crew.ERROR_NAMES
+ERROR_NAMES = {fault.value: name for fault, name in llm.FAULT_NAMES.items()} | conversations.ERROR_NAMES
 
-jobs.define(scheduling.SHARD, shard.run_shard, lane="runs")
-jobs.chore(scheduling.advance)
 
 __all__ = [
     "ERROR_NAMES",

@@ -110,9 +110,8 @@ def _reopen(session: Session, task_id: int, plan: Plan, which: ColumnElement[boo
 def _to_ask_again(session: Session, task_id: int, plan: Plan) -> dict[int, bool]:
     """Result id to whether it is annotated. A blank cell would be blank again."""
     ours = select(VerdictRow.result_id, VerdictRow.annotated).where(VerdictRow.task_id == task_id)
-    agents = [index for index, variant in enumerate(plan.variants) if variant.connection]
-    erred = ours.where(col(VerdictRow.agent_error), col(VerdictRow.variant).in_(agents))
-    holding = [i for i, variant in enumerate(plan.variants) if variant.connection and variant.connection.holds_session]
+    erred = ours.where(col(VerdictRow.agent_error), col(VerdictRow.variant).in_(plan.connections))
+    holding = [i for i, variant in enumerate(plan.variants) if variant.holds_session]
     thread = (col(VerdictRow.conversation), col(VerdictRow.variant), col(VerdictRow.repeat))
     broken = erred.with_only_columns(*thread).where(col(VerdictRow.variant).in_(holding)).correlate(None)
     return dict(session.exec(erred).all()) | dict(session.exec(ours.where(tuple_(*thread).in_(broken))).all())

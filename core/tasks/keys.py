@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from core import agents, llm
+from core import llm
 from core.errors import AssayError
 from core.llm.addresses import origin
 from core.store.secrets import seal, unseal
 from core.tasks.draft import TaskDraft
-from core.tasks.plan import PlannedModel, PlannedVariant
+from core.tasks.plan import PlannedModel
 from core.translations import Message, msg
 
 
@@ -53,12 +53,6 @@ class Keyring:
 
     def kept_for(self, draft: TaskDraft) -> "Keyring":
         return Keyring({label: self.entries.get(label, {"keys": {}, "env": {}}) for label in _labels(draft)})
-
-    def agent_access(self, variant: PlannedVariant) -> llm.Access:
-        assert variant.connection
-        if variant.slot is None:
-            return agents.access(variant.agent_id, variant.connection)
-        return llm.Access(self.keys(variant.slot, variant.connection.url), variant.connection.requests_per_minute)
 
     def model_access(self, model: PlannedModel) -> llm.Access:
         if model.inline is None:

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
-from core.agents import Connection, Override
+from core.agents import Connection
 from core.evaluators import Pairwise, Source, Spec
 from core.llm import Endpoint
 from core.sets import Column
 from core.tasks.draft import CaseFilter, Frozen, InlineModel, Sample
+from core.tasks.variants import AnyVariant
 
 
 class PlannedSet(Frozen):
@@ -28,21 +29,6 @@ class PlannedModel(Frozen):
     #: One of these two is set.
     model_id: int | None = None
     inline: InlineModel | None = None
-
-
-class PlannedVariant(Frozen):
-    name: str
-    column: str | None = None
-    #: With the override applied. None for a column.
-    connection: Connection | None = None
-    override: Override = Override()
-    inputs: dict[str, str] = {}
-    #: For a stored agent.
-    agent_id: int | None = None
-    agent_name: str | None = None
-    number: int | None = None
-    #: For an inline agent.
-    slot: str | None = None
 
 
 class PlannedEvaluator(Frozen):
@@ -71,7 +57,7 @@ class Plan(Frozen):
     sets: tuple[PlannedSet, ...]
     filter: CaseFilter | None = None
     sample: Sample | None = None
-    variants: tuple[PlannedVariant, ...]
+    variants: tuple[AnyVariant, ...]
     #: Scores name their evaluator by its index here, so the list only grows.
     evaluators: tuple[PlannedEvaluator, ...] = ()
     pairwise: PlannedPairwise | None = None
@@ -86,6 +72,16 @@ class Plan(Frozen):
     def headers(self) -> list[str]:
         """The custom columns of all its sets."""
         return headers_of(self.sets)
+
+    @property
+    def connections(self) -> dict[int, Connection]:
+        """What the variants call, by their index. One that calls nothing has no latency, cost or error to retry."""
+        return {index: variant.connection for index, variant in enumerate(self.variants) if variant.connection}
+
+    @property
+    def output_columns(self) -> set[str]:
+        """The headers of the columns that hold outputs, and so say nothing about a case."""
+        return {variant.column for variant in self.variants if variant.column}
 
     @property
     def scoring(self) -> dict[int, PlannedEvaluator]:

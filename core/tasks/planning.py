@@ -3,20 +3,13 @@
 from collections.abc import Iterable, Sequence
 from itertools import combinations
 
-from core import agents, evaluators, limits, llm, sets
-from core.errors import AssayError, NotFound, suggesting, within
-from core.tasks.draft import EvaluatorDraft, InlineModel, PairwiseDraft, TaskDraft, VariantDraft
+from core import evaluators, limits, llm, sets
+from core.errors import AssayError, NotFound, within
+from core.tasks.columns import no_column
+from core.tasks.draft import EvaluatorDraft, InlineModel, PairwiseDraft, TaskDraft
 from core.tasks.keys import Keyring
-from core.tasks.plan import (
-    Plan,
-    PlannedEvaluator,
-    PlannedModel,
-    PlannedPairwise,
-    PlannedSet,
-    PlannedVariant,
-    headers_of,
-)
-from core.text import folded
+from core.tasks.plan import Plan, PlannedEvaluator, PlannedModel, PlannedPairwise, PlannedSet, headers_of
+from core.tasks.variants import PlannedVariant, plan_variant
 from core.translations import Message, msg
 
 
@@ -61,23 +54,17 @@ def plan_sets(draft: TaskDraft) -> tuple[PlannedSet, ...]:
         for v in versions
     )
     if draft.filter and draft.filter.column not in (headers := headers_of(planned)):
-        raise _no_column(draft.filter.column, headers)
+        raise no_column(draft.filter.column, headers)
     return planned
-
-
-def guess_column(name: str, headers: Sequence[str]) -> str | None:
-    """The one column with this name, letter case and width apart."""
-    alike = [header for header in headers if folded(header) == folded(name)]
-    return name if name in headers else alike[0] if len(alike) == 1 else None
 
 
 def plan_variants(draft: TaskDraft, headers: Sequence[str], keyring: Keyring) -> tuple[PlannedVariant, ...]:
     if not draft.variants:
         raise AssayError("variant_required", msg("Choose an agent, or a column that holds the outputs."))
     _check_names([variant.name for variant in draft.variants], msg("variant"))
-    variants = tuple(_variant(variant, headers) for variant in draft.variants)
+    variants = tuple(plan_variant(variant, headers) for variant in draft.variants)
     for first, other in combinations(variants, 2):
-        if _identity(first, keyring) == _identity(other, keyring):
+        if first.identity(keyring.keys) == other.identity(keyring.keys):
             same = msg(
                 "“{first}” and “{other}” are the same, so there is nothing to compare. Change or remove one.",
                 first=first.name,
@@ -127,50 +114,6 @@ def _check_names(names: Sequence[str], noun: Message) -> None:
             raise AssayError("name_taken", taken)
 
 
-def _variant(draft: VariantDraft, headers: Sequence[str]) -> PlannedVariant:
-    with within(draft.name):
-        if sum(source is not None for source in (draft.agent_version_id, draft.inline, draft.column)) != 1:
-            raise AssayError("invalid_variant", msg("A variant needs either an agent or a column."))
-        if draft.column is not None:
-            if draft.override != agents.Override() or draft.inputs:
-                raise AssayError("not_overridable", msg("A column takes no override and no inputs."))
-            return PlannedVariant(name=draft.name, column=_column(draft.column, headers))
-        stored = None if draft.agent_version_id is None else agents.version(draft.agent_version_id)
-        given = stored or draft.inline
-        assert given
-        connection = agents.overridden(given.connection, draft.override)
-        return PlannedVariant(
-            name=draft.name,
-            connection=connection,
-            override=draft.override,
-            inputs=_inputs(connection, draft, [*headers, *evaluators.CASE_FIELDS]),
-            agent_id=stored.agent_id if stored else None,
-            agent_name=stored.name if stored else None,
-            number=stored.number if stored else None,
-            slot=draft.inline.slot if draft.inline else None,
-        )
-
-
-def _inputs(connection: agents.Connection, draft: VariantDraft, headers: Sequence[str]) -> dict[str, str]:
-    inputs = {}
-    for name in draft.inputs.keys() - connection.inputs:
-        raise AssayError("unknown_input", msg("The agent has no input field “{name}”.", name=name))
-    for name in connection.inputs:
-        if name not in draft.inputs and not guess_column(name, headers):
-            unmapped = msg("Map the agent's input field “{name}” to a column.", name=name)
-            raise AssayError("unmapped_input", suggesting(unmapped, name, headers, likeness=0.5))
-        inputs[name] = _column(draft.inputs.get(name, name), headers)
-    return inputs
-
-
-def _identity(variant: PlannedVariant, keyring: Keyring) -> object:
-    if variant.connection is None:
-        return variant.column
-    # On some services the key is all that tells two agents apart.
-    sent = variant.connection.model_dump(exclude={"profile", "price_in", "price_out", "requests_per_minute"})
-    return sent, variant.inputs, dict(keyring.agent_access(variant).keys)
-
-
 def _evaluator(
     draft: EvaluatorDraft, headers: Sequence[str], fields: Sequence[str], frozen: Sequence[PlannedModel]
 ) -> PlannedEvaluator:
@@ -216,15 +159,3 @@ def _model(model_id: int | None, inline: InlineModel | None, frozen: Sequence[Pl
     if model is None:
         raise AssayError("model_required", msg("A judge needs a model. Choose one, or set OPENAI_MODEL."))
     return PlannedModel(name=model.name, endpoint=model.endpoint, model_id=model.id)
-
-
-def _column(name: str, headers: Sequence[str]) -> str:
-    if found := guess_column(name, headers):
-        return found
-    raise _no_column(name, headers)
-
-
-def _no_column(name: str, headers: Sequence[str]) -> AssayError:
-    listed = ", ".join(headers) or "–"
-    missing = msg("The set has no custom column “{name}”. It has: {headers}.", name=name, headers=listed)
-    return AssayError("unknown_column", suggesting(missing, name, headers, likeness=0.5))

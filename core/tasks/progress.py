@@ -140,9 +140,8 @@ def spending(task_id: int) -> Spending:
         plan = task_of(TASKS.get(session, task_id)).plan
         answers = and_(col(ResultRow.task_id) == task_id, col(ResultRow.error_kind).is_(None))
         variants = {
-            index: _usage(session, ResultRow, answers & (col(ResultRow.variant) == index), variant.connection)
-            for index, variant in enumerate(plan.variants)
-            if variant.connection
+            index: _usage(session, ResultRow, answers & (col(ResultRow.variant) == index), connection)
+            for index, connection in plan.connections.items()
         }
 
         def judged(evaluator: int | None, model: PlannedModel) -> Usage:

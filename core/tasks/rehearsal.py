@@ -2,13 +2,15 @@
 
 import asyncio
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any
-from uuid import UUID, uuid4
+from uuid import uuid4
 
 from core import evaluators, loop
 from core.access import requires
-from core.answers import Answer, EarlierTurn
+from core.answers import Answer, Question
 from core.caller import Role
+from core.conversations import Case, Script, Turn, converse, replay
 from core.errors import AssayError
 from core.evaluators import Preference, rough_tokens
 from core.llm import CallError
@@ -18,13 +20,11 @@ from core.tasks.lifecycle import keyring_for
 from core.tasks.plan import Plan, PlannedModel
 from core.tasks.planning import make_plan
 from core.tasks.progress import Priced, Usage, priced
-from core.tasks.run.crew import Crew, earlier_turn_failed, recorded, subject_of
-from core.tasks.selection import Case, read_some, select_cases
+from core.tasks.run.crew import Crew
+from core.tasks.selection import read_some, select_cases
 from core.verdicts import Score, ScoreState, Verdict, machine_verdict
 
 SAMPLED_CONVERSATIONS = 40
-#: The guess at an answer's length, unless its reference is longer.
-USUAL_ANSWER = "word " * 120
 TRIED_CASES = 3
 
 
@@ -66,8 +66,12 @@ def estimate(draft: TaskDraft, task_id: int | None = None) -> Estimate:
     scale = runs / sum(map(len, sampled))
     agents, judges = Usage(), Usage()
     for index, variant in enumerate(plan.variants):
-        subjects = [subject for cases in sampled for subject in _imagined(cases, variant.column)]
-        if connection := variant.connection:
+        subjects = [
+            turn.subject
+            for cases in sampled
+            for turn in replay((case, Answer(output=variant.likely_output(case))) for case in cases)
+        ]
+        if connection := plan.connections.get(index):
             sent = (f"{connection.prompt or ''}{s.query}{''.join(map(''.join, s.history))}" for s in subjects)
             pairs = [
                 (rough_tokens(text), rough_tokens(s.answer.output)) for text, s in zip(sent, subjects, strict=True)
@@ -83,7 +87,7 @@ def estimate(draft: TaskDraft, task_id: int | None = None) -> Estimate:
             pairs = [evaluators.estimated_tokens(spec, subject, mapping) for subject in subjects]
             judges += priced(*_scaled(pairs, scale), model.endpoint)
     judges_a_case = sum(each.model is not None for each in plan.scoring.values()) * len(plan.variants)
-    agent_calls = runs * sum(variant.connection is not None for variant in plan.variants)
+    agent_calls = runs * len(plan.connections)
     return Estimate(
         plan, len(selected), conversations, agent_calls, runs * (judges_a_case + 2 * len(plan.pairs)), agents, judges
     )
@@ -97,79 +101,51 @@ def try_cases(draft: TaskDraft, task_id: int | None = None) -> list[Tried]:
     with reading() as session:
         first = read_some(session, plan, select_cases(plan.sets, plan.filter, plan.sample), set(range(TRIED_CASES)))
     cases = [case for conversation in first for case in conversation][:TRIED_CASES]
-    tried = loop.run(_try(plan, Crew(plan, keyring), cases))
-    return [each for by_case in zip(*tried, strict=True) for each in by_case]
-
-
-def _imagined(cases: list[Case], column: str | None) -> list[evaluators.Subject]:
-    subjects: list[evaluators.Subject] = []
-    for case in cases:
-        output = (case.columns[column] or "") if column else max(USUAL_ANSWER, case.reference or "", key=rough_tokens)
-        history = [EarlierTurn(earlier.query, earlier.answer.output) for earlier in subjects]
-        subjects.append(subject_of(case, history, Answer(output=output)))
-    return subjects
+    return loop.run(_try(plan, Crew(plan, keyring), cases))
 
 
 def _scaled(pairs: list[tuple[int, int]], scale: float) -> tuple[int, int]:
     return round(sum(pair[0] for pair in pairs) * scale), round(sum(pair[1] for pair in pairs) * scale)
 
 
-async def _try(plan: Plan, crew: Crew, cases: list[Case]) -> list[list[Tried]]:
-    async with crew:
-        tried = await asyncio.gather(*(_try_variant(plan, crew, index, cases) for index in range(len(plan.variants))))
-        for first, second in plan.pairs:
-            for turn in range(len(cases)):
-                tried[second][turn] = await _compared(plan, crew, tried[first][: turn + 1], tried[second][: turn + 1])
-        return tried
+async def _try(plan: Plan, crew: Crew, cases: list[Case]) -> list[Tried]:
+    async def run(index: int) -> list[tuple[Turn, Tried]]:
+        found = []
+        for _number, turns in groupby(cases, lambda case: case.conversation):
+            async for turn in converse(Script(turns), crew.targets[index], Question("", session=str(uuid4()))):
+                found.append((turn, await _scored(plan, crew, index, turn)))
+        return found
 
-
-async def _compared(plan: Plan, crew: Crew, firsts: list[Tried], seconds: list[Tried]) -> Tried:
-    """The last of the seconds, with the pairwise judge's choice between it and the last of the firsts."""
-    assert plan.pairwise and crew.pair_judge
-    first, second = firsts[-1], seconds[-1]
-    if not (isinstance(first.outcome, Answer) and isinstance(second.outcome, Answer)):
-        return second
-    a = subject_of(first.case, _history(firsts[:-1], first.case), first.outcome)
-    b = subject_of(second.case, _history(seconds[:-1], second.case), second.outcome)
-    try:
-        preference = await crew.pair_judge.compare(a, b)
-    except CallError as error:
-        return replace(
-            second, preferences=second.preferences | {first.variant: Preference(winner=None, error=error.message)}
-        )
-    usage = (second.usage or Usage()) + _used(preference, plan.pairwise.model.endpoint)
-    return replace(second, preferences=second.preferences | {first.variant: preference}, usage=usage)
-
-
-def _history(tried: list[Tried], case: Case) -> list[EarlierTurn]:
-    earlier = (each for each in tried if each.case.conversation == case.conversation)
-    return [EarlierTurn(e.case.query, e.outcome.output if isinstance(e.outcome, Answer) else "") for e in earlier]
-
-
-async def _try_variant(plan: Plan, crew: Crew, index: int, cases: list[Case]) -> list[Tried]:
-    variant, run = plan.variants[index], uuid4().hex[:24]
     tried: list[Tried] = []
-    for case in cases:
-        earlier = [each for each in tried if each.case.conversation == case.conversation]
-        answers = [each.outcome if isinstance(each.outcome, Answer) else None for each in earlier]
-        history = _history(tried, case)
-        outcome: Answer | AssayError
-        if variant.column is not None:
-            outcome = recorded(case, variant.column)
-        elif None in answers:
-            outcome = earlier_turn_failed()
-        else:
-            session = str(UUID(f"{run}{case.conversation:08x}"))
-            try:
-                outcome = await crew.ask(index, case, history, session, answers[-1] if answers else None)
-            except CallError as error:
-                outcome = error
-        scores = await _score(crew, subject_of(case, history, outcome)) if isinstance(outcome, Answer) else {}
-        deciding = [(scores[i].state, scores[i].passed) for i in plan.deciding if i in scores]
-        named = {plan.evaluators[i].name: score for i, score in scores.items()}
-        verdict = machine_verdict(not isinstance(outcome, Answer), deciding)
-        tried.append(Tried(case, variant.name, outcome, named, verdict, _usage(plan, index, outcome, scores)))
+    async with crew:
+        for of_case in zip(*await asyncio.gather(*map(run, range(len(plan.variants)))), strict=True):
+            turns, results = [turn for turn, _ in of_case], [result for _, result in of_case]
+            for first, second in plan.pairs:
+                if turns[first].answer and turns[second].answer:
+                    results[second] = await _compared(plan, crew, first, turns[first], turns[second], results[second])
+            tried += results
     return tried
+
+
+async def _scored(plan: Plan, crew: Crew, variant: int, turn: Turn) -> Tried:
+    scores = await _score(crew, turn.subject) if turn.answer else {}
+    verdict = machine_verdict(
+        not turn.answer, [(scores[i].state, scores[i].passed) for i in plan.deciding if i in scores]
+    )
+    named = {plan.evaluators[i].name: score for i, score in scores.items()}
+    usage = _usage(plan, variant, turn.outcome, scores)
+    return Tried(turn.case, plan.variants[variant].name, turn.outcome, named, verdict, usage)
+
+
+async def _compared(plan: Plan, crew: Crew, against: int, first: Turn, second: Turn, tried: Tried) -> Tried:
+    """Add the pairwise judge's choice to what was tried of the second turn."""
+    assert plan.pairwise and crew.pair_judge
+    try:
+        preference = await crew.pair_judge.compare(first.subject, second.subject)
+        tried = replace(tried, usage=(tried.usage or Usage()) + _used(preference, plan.pairwise.model.endpoint))
+    except CallError as error:
+        preference = Preference(winner=None, error=error.message)
+    return replace(tried, preferences=tried.preferences | {plan.variants[against].name: preference})
 
 
 def _used(source: Answer | Score | Preference, prices: Priced, total: int | None = None) -> Usage:
@@ -182,7 +158,7 @@ def _used(source: Answer | Score | Preference, prices: Priced, total: int | None
 def _usage(plan: Plan, variant: int, outcome: Answer | AssayError, scores: dict[int, Score]) -> Usage | None:
     judges = ((score, plan.evaluators[index].model) for index, score in scores.items() if score.detail.get("replies"))
     parts = [_used(score, model.endpoint) for score, model in judges if model]
-    if (connection := plan.variants[variant].connection) and isinstance(outcome, Answer):
+    if (connection := plan.connections.get(variant)) and isinstance(outcome, Answer):
         parts.append(_used(outcome, connection, outcome.total_tokens))
     return sum(parts, Usage()) if parts else None
 

@@ -4,14 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from core import evaluators
-from core.answers import Answer, EarlierTurn
 from core.store.database import reading
 from core.tasks import planning, stored
 from core.tasks.draft import EvaluatorDraft
 from core.tasks.plan import Plan, PlannedEvaluator
 from core.tasks.run import work
 from core.tasks.run.calls import EarlierCalls
-from core.tasks.run.crew import subject_of
 from core.translations import _
 
 #: Of a larger task, the calls are scaled up from this many conversations.
@@ -44,8 +42,8 @@ def preview_rescore(task_id: int, drafts: Sequence[EvaluatorDraft]) -> Rescore:
         return Rescore(0, True, removed)
     step = -(-task.conversations // COUNTED_CONVERSATIONS)
     calls = sum(
-        scorer.calls_needed(subject, EarlierCalls(endpoint, result))
-        for result, subject in _answers(task.id, plan, work.shares(task.conversations, 0, step))
+        scorer.calls_needed(result.turn.subject, EarlierCalls(endpoint, result))
+        for result in _answered(task.id, plan, work.shares(task.conversations, 0, step))
         for index, endpoint, scorer in judges
         if index not in result.scores
     )
@@ -96,15 +94,8 @@ def _is_same(known: PlannedEvaluator, new: PlannedEvaluator, wanted: Sequence[Pl
     return scoring(known) == scoring(new) and not claimed
 
 
-def _answers(task_id: int, plan: Plan, reads: Iterator[range]) -> Iterator[tuple[work.Result, evaluators.Subject]]:
+def _answered(task_id: int, plan: Plan, reads: Iterator[range]) -> Iterator[work.Result]:
     for numbers in reads:
         with reading() as session:
             conversations = work.read_conversations(session, task_id, plan, numbers)
-        for conversation in conversations:
-            histories: dict[tuple[int, int], tuple[EarlierTurn, ...]] = {}
-            turn_of = {case.place: turn for turn, case in enumerate(conversation.cases)}
-            for result in sorted(conversation.stored.values(), key=lambda result: turn_of[result.case.place]):
-                run = result.variant, result.repeat
-                histories[run] = conversation.admit(result, histories.get(run, ()))
-                if isinstance(result.outcome, Answer):
-                    yield result, subject_of(result.case, result.history, result.outcome)
+        yield from (result for each in conversations for result in each.stored.values() if result.turn.answer)

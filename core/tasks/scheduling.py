@@ -4,7 +4,8 @@ import logging
 
 from sqlmodel import Session, col, func, select
 
-from core import jobs, notices
+from core import caller, events, jobs, notices
+from core.caller import Caller, Role
 from core.errors import AssayError
 from core.settings import settings
 from core.store import database
@@ -100,9 +101,11 @@ def _launch(session: Session, task: TaskRow) -> None:
     if not database.is_sqlite() and jobs.serving() != "command":
         workers = session.exec(select(func.count()).where(WorkerRow.kind != "command")).one()
         shards = max(1, min(workers, concurrency, task.conversations))
-    for shard in range(shards):
-        share = len(range(shard, concurrency, shards))
-        jobs.submit(session, SHARD, task.id, {"shard": shard, "shards": shards, "concurrency": share})
+    # The engine starts a queued task, but on behalf of the editor who made it.
+    with caller.acting_as(Caller(task.created_by, Role.EDITOR, caller.current().language)):
+        for shard in range(shards):
+            share = len(range(shard, concurrency, shards))
+            jobs.submit(session, SHARD, task.id, {"shard": shard, "shards": shards, "concurrency": share})
     log.info("task started", extra={"task": task.id, "shards": shards})
     task.status, task.started_at = "running", task.started_at or now()
     task.resumed_at, task.done_at_resume = now(), steps_done(session, task)
@@ -113,7 +116,7 @@ def _close(session: Session, task: TaskRow) -> None:
     if steps_done(session, task) >= steps_in_all(task):
         stop(session, task, "completed")
         task.outages = 0
-        notices.post(session, msg("“{name}” has finished.", name=task.name), "reports", task=task.id)
+        notices.post(session, events.TaskCompleted(task.id, task.name))
         return
     failed = select(JobRow.error).where(JobRow.kind == SHARD, JobRow.subject_id == task.id, JobRow.status == "failed")
     stored = session.exec(
@@ -125,12 +128,10 @@ def _close(session: Session, task: TaskRow) -> None:
     else:
         task.reason = reason.to_json()
         stop(session, task, "failed")
-        news = msg("“{name}” failed: {reason}", name=task.name, reason=reason.message)
-        notices.post(session, news, "tasks", task=task.id)
+        notices.post(session, events.TaskFailed(task.id, task.name, reason.message))
 
 
 def _pause_for(session: Session, task: TaskRow, reason: AssayError) -> None:
     task.reason = reason.to_json()
     stop(session, task, "paused")
-    news = msg("“{name}” is paused: {reason}", name=task.name, reason=reason.message)
-    notices.post(session, news, "tasks", task=task.id)
+    notices.post(session, events.TaskPaused(task.id, task.name, reason.message))

@@ -2,14 +2,15 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import null
 from sqlmodel import Session, col, func, select
 
 from core import limits
+from core.conversations import Case
+from core.conversations.stored import in_turn_order
 from core.errors import AssayError
 from core.sets.draft import in_version
 from core.store.database import reading
@@ -17,22 +18,6 @@ from core.store.tables.sets import CaseRow
 from core.tasks.draft import CaseFilter, Sample
 from core.tasks.plan import Plan, PlannedSet
 from core.translations import msg
-
-
-@dataclass(frozen=True, slots=True)
-class Case:
-    """A case as evaluators and agents see it."""
-
-    place: int
-    conversation: int
-    query: str
-    reference: str | None
-    columns: dict[str, str | None]
-
-    def value(self, header: str) -> str | None:
-        if header in self.columns:
-            return self.columns[header]
-        return self.query if header == "query" else self.reference
 
 
 def select_cases(
@@ -72,20 +57,11 @@ def column_values(planned: Sequence[PlannedSet], header: str, most: int = 500) -
     return counts.most_common(most)
 
 
-def conversations_of(plan: Plan, rows: Iterable[tuple[int, int, CaseRow]]) -> dict[int, list[Case]]:
-    """(place, conversation, row) as conversations in turn order."""
-    conversations: dict[int, list[Case]] = {}
-    for place, number, row in sorted(rows, key=lambda found: (found[1], found[2].turn or 0)):
-        case = Case(place, number, row.query, row.reference, plan.cells(row.set_id, row.cells))
-        conversations.setdefault(number, []).append(case)
-    return conversations
-
-
 def read_some(session: Session, plan: Plan, selected: Sequence[tuple[int, int]], wanted: set[int]) -> list[list[Case]]:
     """A few conversations of a task that hasn't started."""
     places = {row_id: (place, number) for place, (row_id, number) in enumerate(selected) if number in wanted}
     rows = session.exec(select(CaseRow).where(col(CaseRow.id).in_(places)))
-    return list(conversations_of(plan, ((*places[row.id], row) for row in rows)).values())
+    return list(in_turn_order(((*places[row.id], row) for row in rows), plan.cells).values())
 
 
 def _cell(planned: PlannedSet, header: str) -> Any:

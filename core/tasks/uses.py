@@ -7,15 +7,14 @@ from sqlmodel import Session
 
 from core import agents, evaluators, llm, sets
 from core.errors import NotFound
-from core.store.catalogue import Catalogue
+from core.store.catalogue import Catalogue, Use
 from core.store.tables.tasks import TaskRow, TaskUseRow
-from core.tasks.plan import Plan, PlannedEvaluator, PlannedPairwise, PlannedVariant
+from core.tasks.plan import Plan, PlannedEvaluator, PlannedPairwise
 from core.tasks.progress import unanswered, uncompared, unjudged
+from core.tasks.variants import PlannedVariant
 from core.translations import msg
 
 CATALOGUES: tuple[Catalogue[Any], ...] = (sets.SETS, agents.AGENTS, evaluators.EVALUATORS, llm.MODELS)
-#: A catalogue, and the id, version and name of an item in it.
-Use = tuple[Catalogue[Any], int, int, str]
 
 
 def record(session: Session, task_id: int, plan: Plan, *, new: bool) -> None:
@@ -53,10 +52,7 @@ def _called(
     variants: Iterable[PlannedVariant], judges: Iterable[PlannedEvaluator | PlannedPairwise | None]
 ) -> Iterator[Use]:
     for variant in variants:
-        if variant.agent_id:
-            yield agents.AGENTS, variant.agent_id, variant.number or 0, variant.agent_name or ""
-        if variant.connection and (model_id := variant.connection.model_id) and model_id > 0:
-            yield llm.MODELS, model_id, 0, variant.connection.model or ""
+        yield from variant.uses()
     for judge in judges:
         if judge and (model := judge.model) and model.model_id and model.model_id > 0:
             yield llm.MODELS, model.model_id, 0, model.name

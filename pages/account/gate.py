@@ -10,14 +10,14 @@ from starlette.requests import HTTPConnection, Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketDisconnect
-from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from core import caller, people
 from core.caller import Caller, Role
 from core.errors import AssayError
 from core.settings import Language, settings
 from core.translations import msg
-from pages.account import origins, provider, screen, visits
+from pages.account import origins, screen, visits
+from pages.streamlit_private import single_sign_on
 from pages.widgets import keystrokes, visitor
 
 log = logging.getLogger("assay.pages")
@@ -63,7 +63,7 @@ class Gate:
             app = RedirectResponse(visits.path(""), 303) if place in screen.ROUTES else app
         elif place in screen.ROUTES:
             return await (await screen.ROUTES[place](request))(scope, receive, send)
-        elif place == "oauth2callback" and provider.names():
+        elif place == "oauth2callback" and single_sign_on.names():
             return await (await screen.back_from_provider(request, app))(scope, receive, send)
         elif place in OPEN or place.startswith(OPEN_FOLDER):
             return await app(scope, receive, send)
@@ -98,10 +98,9 @@ class Gate:
             message = await receive()
             if message["type"] != "websocket.receive" or await self._is_present(secret):
                 return message
-            redirect = ForwardMsg()
-            redirect.auth_redirect.url = visits.path(screen.SIGN_IN)
+            redirect = single_sign_on.redirect_frame(visits.path(screen.SIGN_IN))
             with suppress(OSError, WebSocketDisconnect):
-                await send({"type": "websocket.send", "bytes": redirect.SerializeToString()})
+                await send({"type": "websocket.send", "bytes": redirect})
             return {"type": "websocket.disconnect", "code": 1008}
 
         return await self._app(connection.scope, receive_while_present, send)

@@ -10,12 +10,12 @@ from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message
-from streamlit.web.server.starlette.starlette_server_config import SESSION_COOKIE_NAME
 
 from core import caller, people
 from core.errors import AssayError
 from core.translations import _, msg
-from pages.account import provider, visits
+from pages.account import visits
+from pages.streamlit_private import single_sign_on
 from pages.widgets import visitor
 
 SIGN_IN = "sign-in"
@@ -51,9 +51,9 @@ async def _sign_in(request: Request) -> Response:
 
 
 async def _to_provider(request: Request) -> Response:
-    if (name := request.query_params.get("name", "")) not in provider.names():
+    if (name := request.query_params.get("name", "")) not in single_sign_on.names():
         return RedirectResponse(_url(SIGN_IN), 303)
-    response = RedirectResponse(provider.login_url(name), 303)
+    response = RedirectResponse(single_sign_on.login_url(name), 303)
     response.set_cookie(_NEXT, quote(request.query_params.get("next", ""), safe=""), max_age=3600, httponly=True)
     return response
 
@@ -71,13 +71,13 @@ async def back_from_provider(request: Request, streamlit: ASGIApp) -> Response:
     await streamlit(request.scope, request.receive, keep)
     target = _own(unquote(request.cookies.get(_NEXT, "")))
     try:
-        if (claims := provider.claims_in(cookies)) is None:
+        if (claims := single_sign_on.claims_in(cookies)) is None:
             raise AssayError("provider_failed", msg("Single sign-on didn't go through. Try again, or ask an admin."))
         response = await _admit(request, await to_thread.run_sync(people.by_provider, claims), target)
     except AssayError as error:
         response = _screen(target, "", error)
     response.delete_cookie(_NEXT)
-    response.delete_cookie(SESSION_COOKIE_NAME)
+    response.delete_cookie(single_sign_on.COOKIE)
     return response
 
 
@@ -105,7 +105,7 @@ def _url(place: str, **query: str) -> str:
 def _screen(target: str, name: str, error: AssayError | None = None) -> Response:
     language = caller.current().language
     other, other_name = ("en", "English") if language == "zh" else ("zh", "中文")
-    ways = [_provider_link(each, target) for each in provider.names()]
+    ways = [_provider_link(each, target) for each in single_sign_on.names()]
     ways += [_password_form(target, name)] if people.passwords() else []
     page = f"""<!doctype html>
 <html lang="{language}"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
@@ -118,8 +118,8 @@ def _screen(target: str, name: str, error: AssayError | None = None) -> Response
 
 
 def _provider_link(name: str, target: str) -> str:
-    label = _("Use single sign-on") if name == provider.DEFAULT else _("Sign in with {name}", name=name.title())
-    address = provider.origin() + _url(TO_PROVIDER, name=name, next=target)
+    label = _("Use single sign-on") if name == single_sign_on.DEFAULT else _("Sign in with {name}", name=name.title())
+    address = single_sign_on.origin() + _url(TO_PROVIDER, name=name, next=target)
     return f'<a class="button" href="{escape(address)}">{escape(label)}</a>'
 
 

@@ -1,14 +1,12 @@
 """Who is at each open tab. The gate finds that out at every message, and the pages' threads read it here."""
 
 import streamlit as st
-from streamlit import config
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from core import caller, people
 from core.caller import Caller, Role
 from core.settings import settings
 from core.text import folded
-from pages.account import provider
+from pages.streamlit_private import config, single_sign_on, unguarded_state
 from pages.widgets import visitor
 
 #: The name of the session's cookie, and its key in the tab's state.
@@ -19,7 +17,7 @@ present: dict[str, people.Identity] = {}
 
 
 def need_sign_in() -> bool:
-    return bool(people.passwords() or provider.names())
+    return bool(people.passwords() or single_sign_on.names())
 
 
 def path(rest: str) -> str:
@@ -38,13 +36,9 @@ def greet() -> None:
 
 def find_caller() -> Caller | None:
     """In a server, a thread that nobody vouches for may change nothing. Without sign-in, a tab is the owner's."""
-    context = get_script_run_ctx(suppress_warning=True)
+    state = unguarded_state()
     nobody = Caller(role=Role.VIEWER, language=settings().language or "en")
-    if context is None:
-        return nobody
-    # The unguarded state: the guarded one raises when a newer run is waiting, in the middle of a save.
-    state = context.session_state._state
-    if SESSION not in state or visitor.LANGUAGE not in state:
+    if state is None or SESSION not in state or visitor.LANGUAGE not in state:
         return nobody
     if identity := present.get(state[SESSION]):
         return Caller(identity.name, identity.role, state[visitor.LANGUAGE])

@@ -10,7 +10,6 @@ from typing import Any
 from uuid import uuid4
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from core import agents
 from core.answers import Answer, Question
@@ -20,6 +19,7 @@ from core.translations import _, n_
 from pages.agents import guesses
 from pages.agents.draft import Draft
 from pages.agents.sections import OUTPUT_NAMES
+from pages.streamlit_private import DeltaGenerator
 from pages.widgets import refusals
 from pages.widgets.text import escaped, plain
 

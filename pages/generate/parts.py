@@ -3,7 +3,7 @@
 import math
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from core import knowledge
 from core.access import may

@@ -1,7 +1,7 @@
 """Upload, preview and import."""
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from core import sets
 from core.errors import AssayError

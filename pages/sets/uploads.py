@@ -3,7 +3,7 @@
 from secrets import token_hex
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from core.settings import settings
 from core.text import shortened

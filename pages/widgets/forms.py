@@ -148,7 +148,7 @@ class Form:
     def part(self, name: object) -> "Form":
         """The same form, with the names of its fields under this one."""
         part = copy(self)
-        part._prefix = f"{self._prefix}{name}/"
+        part._prefix = f"{self._prefix}{name}/"  # noqa: SLF001
         return part
 
     def key(self, name: object) -> str:

@@ -4,7 +4,8 @@ import time
 from typing import Any, NoReturn
 
 import streamlit as st
-from streamlit.navigation.page import Page as Page
+
+from pages.streamlit_private import Page as Page
 
 _PAGES, _HERE, _GOING = "links:pages", "links:here", "links:going"
 #: A move older than this is not repeated.

@@ -8,9 +8,9 @@ from secrets import token_hex
 from typing import NamedTuple
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from core.translations import _
+from pages.streamlit_private import came_by_history
 from pages.widgets import links
 
 
@@ -74,8 +74,7 @@ def _widget(name: str, *ignored: str) -> str:
     page, query = links.place()
     place = page, {each: value for each, value in query.items() if each not in (name, *ignored)}
     drawn_at, key = st.session_state.get(f"paging:{name}", (None, ""))
-    context = get_script_run_ctx()
-    if drawn_at != place or (context and context.is_history_navigation):
+    if drawn_at != place or came_by_history():
         key = f"paging:{name}:{token_hex(4)}"
         st.session_state[f"paging:{name}"] = place, key
     return str(key)

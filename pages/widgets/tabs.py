@@ -4,8 +4,8 @@ import time
 from collections.abc import Mapping
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
-from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from pages.streamlit_private import DeltaGenerator, came_by_history
 
 #: For this long after a click, the browser may still send the URL that it had before.
 LAG_SECONDS = 2
@@ -33,8 +33,7 @@ def tabs(key: str, labels: Mapping[str, object]) -> dict[str, DeltaGenerator]:
 
 def _click_was_lost(key: str, clicked: str) -> bool:
     """A click on a tab also ends an edit in a grid. The edit's run then skips the click's callback, or undoes it."""
-    context = get_script_run_ctx()
-    if context and context.is_history_navigation:
+    if came_by_history():
         return False
     left, at = st.session_state.get(f"{key}:left", (None, 0))
     undone = left == st.query_params.to_dict() and time.monotonic() - at < LAG_SECONDS

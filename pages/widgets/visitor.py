@@ -5,11 +5,11 @@ from secrets import token_hex
 from urllib.parse import quote, unquote
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from core import caller, people
 from core.caller import Caller
 from core.settings import settings
+from pages.streamlit_private import unguarded_state
 
 #: Keys of the session's state, and names of the cookies.
 LANGUAGE = "assay_language"
@@ -45,8 +45,6 @@ def _cookie(name: str) -> str:
 
 
 def _visitor() -> Caller | None:
-    if get_script_run_ctx(suppress_warning=True) is None:
+    if (state := unguarded_state()) is None:
         return None
-    # Read through the unguarded state: the guarded one raises when a newer run is waiting, in the middle of a save.
-    state = get_script_run_ctx().session_state._state  # type: ignore[union-attr]
     return Caller(state[NAME], language=state[LANGUAGE]) if NAME in state and LANGUAGE in state else Caller()

@@ -10,8 +10,8 @@ from core.agents.rules import Rule, complete, error
 from core.agents.values import as_text, objects, passage, tool_call
 from core.answers import Passage, ToolCall
 from core.llm import Fault
-from core.llm.chat import count
 from core.llm.frames import Frame
+from core.llm.reply import count
 from core.translations import verbatim
 
 #: Where a node's record holds those of the nodes that ran inside it.

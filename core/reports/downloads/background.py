@@ -7,7 +7,7 @@ from tempfile import TemporaryFile
 
 from sqlmodel import Session, col, func, select
 
-from core import caller, jobs, notices, tasks
+from core import caller, events, jobs, notices, tasks
 from core.errors import NotFound
 from core.reports.downloads.formats import check_extension, file_name, write_to
 from core.store import files
@@ -106,12 +106,9 @@ def _ended(session: Session, job: jobs.Job) -> None:
     if job.result:
         same = (JobRow.subject_id == task.id, JobRow.created_by == job.created_by)
         _remove(session, *same, col(JobRow.payload)["extension"].as_string() == extension, JobRow.id < job.id)
-        news = msg("The .{extension} download of “{name}” is ready.", extension=extension, name=task.name)
+        notices.post(session, events.DownloadReady(task.id, extension, task.name, extension), job.created_by)
     elif job.error:
-        news = msg("The download of “{name}” failed. {problem}", name=task.name, problem=job.error.message)
-    else:
-        return
-    notices.post(session, news, "reports", person=job.created_by, task=task.id, download=extension)
+        notices.post(session, events.DownloadFailed(task.id, extension, task.name, job.error.message), job.created_by)
 
 
 def _remove(session: Session, *conditions: object) -> None:
@@ -125,11 +122,10 @@ def _results(session: Session, task_id: int) -> int:
     return session.exec(select(func.count()).where(VerdictRow.task_id == task_id)).one()
 
 
-def _sweep_now_and_then() -> None:
+def sweep_now_and_then() -> None:
     if time.monotonic() - _last_sweep[0] >= SWEEP_SECONDS:
         _last_sweep[0] = time.monotonic()
         sweep(now() - KEPT)
 
 
-jobs.define(KIND, _run, ended=_ended)
-jobs.chore(_sweep_now_and_then)
+JOB_KIND = jobs.JobKind(KIND, _run, ended=_ended)

@@ -7,16 +7,16 @@ from functools import partial
 
 from sqlmodel import Session, col, delete, insert, select, update
 
-from core import jobs, llm, notices, tasks
+from core import events, jobs, llm, loop, notices, tasks
 from core.access import requires
 from core.annotation import results
 from core.annotation.results import ResultFilter, ResultView
 from core.batching import batches
 from core.caller import Role
 from core.errors import AssayError
-from core.llm import CallError, ChatClient
+from core.llm import CallError
+from core.model_calls import ModelCalls
 from core.reports.trust import theme_prompts
-from core.reports.trust.calling import CountingClient, connected, outcomes
 from core.reports.trust.theme_prompts import OTHER, Named
 from core.store.database import reading, writing
 from core.store.tables.tasks import TaskRow
@@ -69,25 +69,21 @@ def _no_failures() -> AssayError:
 def _run(job: jobs.Running) -> None:
     task, model = tasks.get(job.subject_id or 0), llm.model(job.payload["model_id"])
     failures = results.ids(task.id, _ANSWERED)
-    with connected(job, model.endpoint, llm.model_access(model.id, model.endpoint)) as chat:
+    with ModelCalls(job, model.endpoint, llm.model_access(model.id, model.endpoint), task.plan.concurrency) as chat:
         if not _themes(job):
             _name(job, task, chat, failures)
         _sort(job, task, chat, failures)
 
 
-def _name(job: jobs.Running, task: Task, chat: CountingClient, failures: Sequence[int]) -> None:
+def _name(job: jobs.Running, task: Task, chat: ModelCalls, failures: Sequence[int]) -> None:
     async def ask(prompt: str) -> list[Named]:
-        return theme_prompts.read_themes(await _reply(chat, prompt)) or theme_prompts.read_themes(
-            await _reply(chat, prompt)
-        )
+        return theme_prompts.read_themes((await chat.ask(prompt)).text)
 
     job.progress(msg("Naming the themes"))
     if not (some := results.get(task.id, random.Random(task.id).sample(failures, min(NAMED_FROM, len(failures))))):
         raise _no_failures()
-    ((_, named),) = outcomes(job, [theme_prompts.naming(task.plan, some)], ask, 1)
-    if isinstance(named, CallError):
-        raise named
-    if not named:
+    prompt = theme_prompts.naming(task.plan, some)
+    if not (named := loop.run(ask(prompt), job.check) or loop.run(ask(prompt), job.check)):
         raise AssayError("unusable_reply", msg("The model named no theme. Try again, or choose another model."))
     errors = results.ids(task.id, FAILURES.but(agent_error=True))
     theme = partial(ThemeRow, task_id=task.id, job_id=job.id)
@@ -107,7 +103,7 @@ def _name(job: jobs.Running, task: Task, chat: CountingClient, failures: Sequenc
             )
 
 
-def _sort(job: jobs.Running, task: Task, chat: CountingClient, failures: Sequence[int]) -> None:
+def _sort(job: jobs.Running, task: Task, chat: ModelCalls, failures: Sequence[int]) -> None:
     # "Other" is first, so that a theme's place here is its number in the prompt.
     themes = _themes(job)
     named = [Named(each.name, each.description, each.mend) for each in themes if each.kind == "named"]
@@ -117,7 +113,7 @@ def _sort(job: jobs.Running, task: Task, chat: CountingClient, failures: Sequenc
         found: dict[int, int] = {}
         for _ in range(2):
             if left := [each for each in batch if each.id not in found]:
-                reply = await _reply(chat, theme_prompts.sorting(task.plan, named, left))
+                reply = (await chat.ask(theme_prompts.sorting(task.plan, named, left))).text
                 found |= {
                     left[n - 1].id: theme for n, theme in theme_prompts.read_sorting(reply, named, len(left)).items()
                 }
@@ -129,8 +125,9 @@ def _sort(job: jobs.Running, task: Task, chat: CountingClient, failures: Sequenc
     missing = [each for each in failures if each not in placed]
     stage, done = msg("Sorting the failures"), len(failures) - len(missing)
     job.progress(stage, done, len(failures))
-    work = (results.get(task.id, ids) for ids in batches(missing, SORTED_AT_ONCE))
-    for batch, outcome in outcomes(job, work, ask, task.plan.concurrency):
+
+    def store(batch: list[ResultView], outcome: Mapping[int, int] | CallError) -> None:
+        nonlocal done
         found = {} if isinstance(outcome, CallError) else outcome
         with writing() as session:
             tasks.TASKS.get(session, task.id, lock=True)
@@ -142,9 +139,7 @@ def _sort(job: jobs.Running, task: Task, chat: CountingClient, failures: Sequenc
         done += len(batch)
         job.progress(stage, done, len(failures))
 
-
-async def _reply(chat: ChatClient, prompt: str) -> str:
-    return (await chat.chat([{"role": "user", "content": prompt}], json_reply=True)).text
+    chat.each((results.get(task.id, ids) for ids in batches(missing, SORTED_AT_ONCE)), ask, store)
 
 
 def _themes(job: jobs.Running) -> Sequence[ThemeRow]:
@@ -157,12 +152,12 @@ def _ended(session: Session, job: jobs.Job) -> None:
     session.exec(delete(ThemeRow).where(col(ThemeRow.task_id) == job.subject_id, ~own if job.status == "done" else own))
     session.exec(update(ThemeRow).where(own).values(ready=True))
     if job.status != "cancelled" and (task := session.get(TaskRow, job.subject_id)):
-        news = msg("The failures of “{name}” are grouped into themes.", name=task.name)
-        if job.error:
-            news = msg(
-                "The failures of “{name}” could not be grouped. {problem}", name=task.name, problem=job.error.message
-            )
-        notices.post(session, news, "reports", person=job.created_by, task=task.id, tab="failures")
+        about = task.id, task.name
+        notices.post(
+            session,
+            events.ThemesFailed(*about, job.error.message) if job.error else events.ThemesReady(*about),
+            job.created_by,
+        )
 
 
-jobs.define(KIND, _run, ended=_ended, keep=True)
+JOB_KIND = jobs.JobKind(KIND, _run, ended=_ended, keep=True)

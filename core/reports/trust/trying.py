@@ -1,22 +1,21 @@
 """Running a changed judge over labelled results, then committing or discarding it. The task's scores stay."""
 
 from collections.abc import Iterator, Sequence
+from itertools import count
 
-from sqlmodel import Session, col, select
+from sqlmodel import Session, select
 
-from core import evaluators, jobs, notices, tasks
+from core import conversations, evaluators, events, jobs, notices, tasks
 from core.access import requires
-from core.annotation import audit, loading
-from core.answers import EarlierTurn
+from core.annotation import audit
 from core.batching import batches
 from core.caller import Role
 from core.errors import AssayError, NotFound
 from core.evaluators import EvaluatorVersion, Judge, Scorer, Subject
 from core.llm import CallError
-from core.reports.trust.calling import connected, outcomes
+from core.model_calls import ModelCalls
 from core.store.catalogue import LARGEST_ID
 from core.store.database import reading, writing
-from core.store.tables.results import ResultRow
 from core.store.tables.tasks import TaskRow
 from core.store.tables.trust import TrialRow, TrialScoreRow
 from core.tasks import EvaluatorDraft, PlannedEvaluator, Task, lifecycle, planning
@@ -114,40 +113,30 @@ def _run(job: jobs.Running) -> None:
     stage, done, total = msg("Scoring the labelled results"), len(scored), len(scored) + len(missing)
     job.progress(stage, done, total)
     access = lifecycle.keyring_for(task.draft, task.id).model_access(candidate.model)
-    with connected(job, candidate.model.endpoint, access) as chat:
-        scorer = Scorer(candidate.spec, candidate.mapping, chat)
-        scores = outcomes(job, _subjects(task, missing), lambda item: scorer.score(item[1]), task.plan.concurrency)
-        for (result_id, _), score in scores:
-            kept = Score(state=ScoreState.ERROR, error=score.message) if isinstance(score, CallError) else score
-            with writing() as session:
-                trial_row(session, row.id, lock=True)
-                job.hold(session)
-                chat.store_tokens(session)
-                session.add(
-                    TrialScoreRow(
-                        trial_id=row.id, result_id=result_id, score=kept.model_dump(mode="json", exclude={"detail"})
-                    )
-                )
-            done += 1
-            job.progress(stage, done, total)
+    calls = ModelCalls(job, candidate.model.endpoint, access, task.plan.concurrency)
+    scorer, counted = Scorer(candidate.spec, candidate.mapping, calls), count(done + 1)
+
+    def store(item: tuple[int, Subject], score: Score | CallError) -> None:
+        kept = Score(state=ScoreState.ERROR, error=score.message) if isinstance(score, CallError) else score
+        stored = TrialScoreRow(
+            trial_id=row.id, result_id=item[0], score=kept.model_dump(mode="json", exclude={"detail"})
+        )
+        with writing() as session:
+            trial_row(session, row.id, lock=True)
+            job.hold(session)
+            calls.store_tokens(session)
+            session.add(stored)
+        job.progress(stage, next(counted), total)
+
+    with calls:
+        calls.each(_subjects(task, missing), lambda item: scorer.score(item[1]), store)
 
 
 def _subjects(task: Task, result_ids: Sequence[int]) -> Iterator[tuple[int, Subject]]:
-    """Each result as the task's own judge saw it."""
     for ids in batches(result_ids, 50):
         with reading() as session:
-            results = loading.views(session, task.plan, ids)
-            threads = loading.threads(session, task.id, results)
-            answers = {
-                row.id: tasks.answer_of(row)
-                for row in session.exec(select(ResultRow).where(col(ResultRow.id).in_(ids)))
-            }
-            earlier = {
-                each.id: loading.views(session, task.plan, threads[each.id]) for each in results if threads[each.id]
-            }
-        for each in results:
-            history = [EarlierTurn(turn.query, turn.output or "") for turn in earlier.get(each.id, ())]
-            yield each.id, Subject(each.query, each.reference, each.columns, history, answers[each.id])
+            found = conversations.subjects(session, task.id, ids, task.plan.cells)
+        yield from found.items()
 
 
 def _ended(session: Session, job: jobs.Job) -> None:
@@ -157,11 +146,12 @@ def _ended(session: Session, job: jobs.Job) -> None:
     )
     if task is None or row is None or job.status == "cancelled":
         return
-    news = msg("The trial of a judge of “{name}” has finished.", name=task.name)
-    if job.error:
-        news = msg("The trial of a judge of “{name}” failed. {problem}", name=task.name, problem=job.error.message)
-    where = {"task": task.id, "judge": row.evaluator, "trial": row.id}
-    notices.post(session, news, "reports", person=job.created_by, tab="trust", part="improve", **where)
+    about = task.id, row.evaluator, row.id, task.name
+    notices.post(
+        session,
+        events.TrialFailed(*about, job.error.message) if job.error else events.TrialDone(*about),
+        job.created_by,
+    )
 
 
-jobs.define(KIND, _run, ended=_ended, keep=True)
+JOB_KIND = jobs.JobKind(KIND, _run, ended=_ended, keep=True)

@@ -19,6 +19,8 @@ class JobRow(Authored, table=True):
     subject_id: int | None = None
     payload: dict[str, Any] = json_field(default_factory=dict)
     language: str = text_field()
+    #: Its owner's, when it was queued. The default is an editor's, which serves every job that release 0.1.0 left.
+    role: int = Field(default=3, sa_column_kwargs={"server_default": "3"})
     status: str = text_field(default="queued", index=True)
     #: Only the current attempt may write.
     attempt: int = 1
@@ -81,6 +83,8 @@ class NoticeRow(Authored, table=True):
 
     #: Whose bell rings. Blank rings everyone's.
     person: str = text_field(default="")
+    #: The name of its class in `core.events`. A notice from release 0.1.0 has none.
+    event: str | None = text_field(default=None)
     message: dict[str, Any] = json_field()
     #: Where it leads: a page's name and the query of its URL.
     page: str = text_field()

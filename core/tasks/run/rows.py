@@ -3,11 +3,12 @@
 from typing import Any
 
 from core.answers import Answer
+from core.conversations.stored import ANSWER_COLUMNS
 from core.evaluators import Preference
 from core.llm import Reply
 from core.store.columns import now
 from core.tasks.run.calls import JudgeCall
-from core.tasks.run.work import ANSWER_COLUMNS, Result
+from core.tasks.run.work import Result
 from core.translations import Message
 from core.verdicts import Score, Verdict
 

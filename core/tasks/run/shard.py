@@ -14,9 +14,8 @@ from core.tasks import scheduling
 from core.tasks.keys import Keyring
 from core.tasks.plan import Plan
 from core.tasks.run import work
-from core.tasks.run.breaker import KEEPS_FAILING
 from core.tasks.run.crew import Crew
-from core.tasks.run.stages import Stages
+from core.tasks.run.stages import KEEPS_FAILING, Stages
 from core.tasks.run.writer import Writer
 
 WATCH_SECONDS = 0.05
@@ -29,13 +28,7 @@ def run_shard(job: jobs.Running) -> None:
         return
     reserve.hold()
     shard = _Shard(job, task)
-    try:
-        loop.run(shard.run())
-    except ExceptionGroup as group:
-        error: BaseException = group
-        while isinstance(error, ExceptionGroup):
-            error = error.exceptions[0]
-        raise error from None
+    loop.run(shard.run())
     if shard.crew.stop.is_set():
         raise jobs.Interrupted
 
@@ -87,3 +80,6 @@ class _Shard:
         if self._pausing is None:
             halt = partial(scheduling.halt, self._task.id, reason, outage=reason.code == KEEPS_FAILING)
             self._pausing = asyncio.ensure_future(asyncio.to_thread(database.patiently, halt, self._job.abandon))
+
+
+JOB_KIND = jobs.JobKind(scheduling.SHARD, run_shard, lane="runs")

@@ -1,108 +1,100 @@
 """The two stages of a shard, joined by a bounded queue. Each has the shard's whole concurrency."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import dataclass
 from functools import partial
+from itertools import product
+from typing import Any
 from uuid import uuid4
 
-from core.answers import Answer, EarlierTurn
-from core.errors import AssayError
+from core.answers import Answer, Question
+from core.conversations import Script, Turn, converse, earlier_turn_failed
+from core.errors import AssayError, placed
 from core.evaluators import Preference, Subject
-from core.llm import CallError, Stopped
+from core.llm import CallError, Fault, Stopped
+from core.llm.breaker import Breaker
+from core.llm.runner import running
 from core.tasks.plan import Plan
-from core.tasks.run.breaker import Breaker
 from core.tasks.run.calls import RunCalls
-from core.tasks.run.crew import Crew, earlier_turn_failed, recorded, subject_of
+from core.tasks.run.crew import Crew
 from core.tasks.run.work import Conversation, Result
 from core.tasks.run.writer import Writer
-from core.tasks.selection import Case
-from core.translations import msg
+from core.translations import Message, msg
 from core.verdicts import Score, ScoreState
-
-Step = Callable[[], Awaitable[None]]
 
 #: Answers that may wait to be scored. It covers one commit's worth, since an answer is stored before it is scored.
 WAITING_ANSWERS = 600
+KEEPS_FAILING = "endpoint_failing"
+
+
+@dataclass(frozen=True)
+class _Asked:
+    """A function as a target."""
+
+    ask: Callable[[Question], Coroutine[Any, Any, Answer]]
 
 
 class Stages:
     def __init__(self, plan: Plan, crew: Crew, writer: Writer, outages: int, pause: Callable[[AssayError], None]):
         self._plan, self._crew, self._writer, self._scoring = plan, crew, writer, plan.scoring
-        breaker = partial(Breaker, outages=outages, pause=pause, stop=crew.stop)
-        self._agents = [breaker(variant.name) for variant in plan.variants]
+
+        def breaker(name: Message | str) -> Breaker:
+            return Breaker(lambda error, in_a_row: pause(_reason(name, error, in_a_row)), crew.stop, outages)
+
+        self._agents = {index: breaker(plan.variants[index].name) for index in plan.connections}
         self._judges = {index: breaker(each.name) for index, each in self._scoring.items() if each.model}
         self._pair_judge = breaker(msg("Pairwise judge"))
-        self._to_score: asyncio.Queue[Step | None] = asyncio.Queue(WAITING_ANSWERS)
 
     async def run(self, read_more: Callable[[], Awaitable[list[Conversation] | None]], concurrency: int) -> None:
-        to_answer: asyncio.Queue[Step | None] = asyncio.Queue(2 * concurrency + 100)
-        async with asyncio.TaskGroup() as scoring:
-            for _ in range(concurrency):
-                scoring.create_task(self._work(self._to_score))
-            async with asyncio.TaskGroup() as answering:
-                for _ in range(concurrency):
-                    answering.create_task(self._work(to_answer))
-                while not self._crew.stop.is_set() and (conversations := await read_more()) is not None:
-                    for conversation in conversations:
-                        for repeat in range(1, self._plan.repeats + 1):
-                            for variant in range(len(self._plan.variants)):
-                                await to_answer.put(partial(self._converse, conversation, variant, repeat))
-                for _ in range(concurrency):
-                    await to_answer.put(None)
-            for _ in range(concurrency):
-                await self._to_score.put(None)
-        for breaker in (*self._agents, *self._judges.values(), self._pair_judge):
-            if not self._crew.stop.is_set():
-                breaker.finish()
-
-    async def _work(self, steps: asyncio.Queue[Step | None]) -> None:
-        while step := await steps.get():
-            if not self._crew.stop.is_set():
-                with suppress(Stopped):
-                    await step()
-                await self._writer.room()
-                # Rules and columns never wait, and must not hold up the clocks of calls in flight.
-                await asyncio.sleep(0)
+        stop, runs = self._crew.stop, (range(1, self._plan.repeats + 1), range(len(self._plan.variants)))
+        async with (
+            running(concurrency, WAITING_ANSWERS, stop) as self._to_score,
+            running(concurrency, 2 * concurrency + 100, stop) as to_answer,
+        ):
+            while not stop.is_set() and (conversations := await read_more()) is not None:
+                for conversation, repeat, variant in product(conversations, *runs):
+                    await to_answer.put(partial(self._converse, conversation, variant, repeat))
+        for breaker in (*self._agents.values(), *self._judges.values(), self._pair_judge):
+            breaker.finish()
 
     async def _converse(self, conversation: Conversation, variant: int, repeat: int) -> None:
-        """One variant's turns, in order, with its own earlier answers as the history."""
-        planned = self._plan.variants[variant]
-        stored = self._resumable(conversation, variant, repeat)
-        history: tuple[EarlierTurn, ...] = ()
-        session, last = str(uuid4()), None
-        for turn, case in enumerate(conversation.cases):
-            result = stored.get(case.place)
-            if result is None:
-                outcome: Answer | AssayError | None
-                if planned.column is not None:
-                    outcome = recorded(case, planned.column)
-                else:
-                    failed = partial(self._fail_from, conversation, variant, repeat, turn)
-                    ask = partial(self._ask, variant, case, history, session, last)
-                    if (outcome := await self._agents[variant].call(ask, failed)) is None:
-                        return
-                result = Result(case, variant, repeat, outcome, session=session if planned.connection else None)
+        """One variant's turns, in order. Those that are stored are not asked again."""
+        await self._writer.room()
+        stored, cases = self._resumable(conversation, variant, repeat), conversation.cases
+        target, breaker = self._crew.targets[variant], self._agents.get(variant)
+
+        async def paid(question: Question) -> Answer:
+            self._writer.check_budget()
+            return await target.ask(question)
+
+        async def ask(question: Question) -> Answer:
+            number = len(question.history)
+            if result := stored.get(cases[number].place):
+                if isinstance(result.outcome, AssayError):
+                    raise result.outcome
+                return result.outcome
+            if breaker is None:
+                return await target.ask(question)
+            failed = partial(self._fail_from, conversation, variant, repeat, number)
+            if (answer := await breaker.call(partial(paid, question), failed)) is None:
+                raise Stopped
+            return answer
+
+        async for turn in converse(Script(cases), _Asked(ask), Question("", session=str(uuid4()))):
+            if (result := stored.get(turn.case.place)) is None:
+                result = Result(turn, variant, repeat, turn.question.session if breaker else None)
+                result.judge_replies = conversation.judge_replies.get(turn.case.place)
                 self._writer.add_result(result)
-            history = conversation.admit(result, history)
-            last = result.outcome if isinstance(result.outcome, Answer) else None
-            if last is not None and not result.has_verdict:
+            if turn.answer and not result.has_verdict:
                 await self._to_score.put(partial(self._score, result))
             for first, second in self._arrive(conversation, result):
                 await self._to_score.put(partial(self._compare, first, second))
-
-    async def _ask(
-        self, variant: int, case: Case, history: Sequence[EarlierTurn], session: str, last: Answer | None
-    ) -> Answer:
-        self._writer.check_budget()
-        return await self._crew.ask(variant, case, history, session, last)
 
     def _resumable(self, conversation: Conversation, variant: int, repeat: int) -> dict[int, Result]:
         """The stored turns, by place. If the agent holds the session of an interrupted conversation, that is gone."""
         found = (conversation.stored.get((case.place, variant, repeat)) for case in conversation.cases)
         stored = {result.case.place: result for result in found if result}
-        connection = self._plan.variants[variant].connection
-        if connection and 0 < len(stored) < len(conversation.cases) and connection.holds_session:
+        if 0 < len(stored) < len(conversation.cases) and self._plan.variants[variant].holds_session:
             self._writer.supersede(list(stored.values()))
             return {}
         return stored
@@ -110,7 +102,9 @@ class Stages:
     def _fail_from(self, conversation: Conversation, variant: int, repeat: int, turn: int, error: CallError) -> None:
         """The failed turn and all after it go into one commit."""
         for offset, case in enumerate(conversation.cases[turn:]):
-            result = Result(case, variant, repeat, earlier_turn_failed() if offset else error)
+            result = Result(
+                Turn(case, Question(case.query), earlier_turn_failed() if offset else error), variant, repeat
+            )
             self._writer.add_result(result)
             self._arrive(conversation, result)
 
@@ -134,8 +128,9 @@ class Stages:
         return ready
 
     async def _score(self, result: Result) -> None:
+        await self._writer.room()
         await self._writer.stored(result)
-        subject = _subject(result)
+        subject = result.turn.subject
         missing = [index for index in self._scoring if index not in result.scores]
         if not missing:
             self._writer.add_verdict(result)
@@ -165,14 +160,18 @@ class Stages:
             self._writer.add_preference(first, second, Preference(winner=None, error=error.message))
 
         assert self._crew.pair_judge and self._plan.pairwise
+        await self._writer.room()
         await self._writer.stored(first)
         await self._writer.stored(second)
         calls = RunCalls(self._writer, None, self._plan.pairwise.model.endpoint, first, second)
-        ask = partial(self._crew.pair_judge.compare, _subject(first), _subject(second), calls)
+        ask = partial(self._crew.pair_judge.compare, first.turn.subject, second.turn.subject, calls)
         if preference := await self._pair_judge.call(ask, failed, lambda: calls.answered):
             self._writer.add_preference(first, second, preference)
 
 
-def _subject(result: Result) -> Subject:
-    assert isinstance(result.outcome, Answer)
-    return subject_of(result.case, result.history, result.outcome)
+def _reason(name: Message | str, error: CallError, in_a_row: int) -> AssayError:
+    """Why a task pauses."""
+    if not in_a_row:
+        return AssayError(error.code, placed(name, error.message))
+    problem = msg("{count} calls in a row failed. {problem}", count=in_a_row, problem=error.message)
+    return AssayError(error.code if error.kind is Fault.unreachable else KEEPS_FAILING, placed(name, problem))

@@ -7,31 +7,26 @@ from typing import Any
 
 from sqlmodel import Session, col, func, select
 
-from core.answers import Answer, EarlierTurn
+from core import conversations
+from core.answers import Answer
+from core.conversations import Case, Turn
 from core.errors import AssayError
 from core.llm import Reply
 from core.store.database import reading
-from core.store.tables.results import JudgeCallRow, PreferenceRow, ResultRow, VerdictRow
-from core.store.tables.sets import CaseRow
+from core.store.tables.results import JudgeCallRow, PreferenceRow, VerdictRow
 from core.store.tables.tasks import TaskCaseRow
 from core.tasks.plan import Plan
-from core.tasks.selection import Case, conversations_of
 from core.tasks.verdicts import stored_outcomes
-from core.translations import Message
 from core.verdicts import ScoreState
 
 CONVERSATIONS_A_READ = 200
-#: The fields of an Answer that have a column of their own.
-ANSWER_COLUMNS = ("output", "latency_ms", "first_token_ms", "tokens_in", "tokens_out", "tokens")
 
 
 @dataclass(slots=True, eq=False)
 class Result:
-    case: Case
+    turn: Turn
     variant: int
     repeat: int
-    outcome: Answer | AssayError
-    history: Sequence[EarlierTurn] = ()
     session: str | None = None
     #: Set when it is stored.
     id: int | None = None
@@ -39,6 +34,14 @@ class Result:
     has_verdict: bool = False
     #: What judges said of its case before this run began, by question.
     judge_replies: Mapping[str, Sequence[Reply]] | None = None
+
+    @property
+    def case(self) -> Case:
+        return self.turn.case
+
+    @property
+    def outcome(self) -> Answer | AssayError:
+        return self.turn.outcome
 
 
 @dataclass(slots=True)
@@ -52,16 +55,6 @@ class Conversation:
     judge_replies: dict[int, dict[str, list[Reply]]] = field(default_factory=dict)
     #: The results met so far, by (place, repeat) and then variant, for pairing.
     arrived: dict[tuple[int, int], dict[int, Result]] = field(default_factory=dict)
-
-    def admit(self, result: Result, history: tuple[EarlierTurn, ...]) -> tuple[EarlierTurn, ...]:
-        """Give a result what its scoring needs, and return the history that the next turn has."""
-        result.history, result.judge_replies = history, self.judge_replies.get(result.case.place)
-        output = result.outcome.output if isinstance(result.outcome, Answer) else ""
-        return (*history, EarlierTurn(result.case.query, output))
-
-
-def answer_of(row: ResultRow) -> Answer:
-    return Answer(**{name: getattr(row, name) for name in ANSWER_COLUMNS}, **row.detail)
 
 
 def shares(conversations: int, shard: int, shards: int) -> Iterator[range]:
@@ -78,14 +71,27 @@ def unfinished(task_id: int, plan: Plan, numbers: range) -> list[Conversation]:
 
 
 def read_conversations(session: Session, task_id: int, plan: Plan, numbers: Sequence[int]) -> list[Conversation]:
-    rows = select(TaskCaseRow.place, TaskCaseRow.conversation, CaseRow).where(
-        TaskCaseRow.task_id == task_id,
-        col(TaskCaseRow.conversation).in_(numbers),
-        CaseRow.id == TaskCaseRow.case_row_id,
+    loaded = conversations.load(session, task_id, numbers, plan.cells).values()
+    found = [Conversation(each.cases) for each in loaded]
+    at = {case.place: conversation for conversation in found for case in conversation.cases}
+    calls = select(JudgeCallRow).where(JudgeCallRow.task_id == task_id, col(JudgeCallRow.place).in_(at))
+    for call in session.exec(calls.order_by(col(JudgeCallRow.id))):
+        if call.question:
+            reply = Reply(call.reply or "", None, call.finish_reason, call.tokens_in, call.tokens_out, call.tokens)
+            at[call.place].judge_replies.setdefault(call.place, {}).setdefault(call.question, []).append(reply)
+    verdicts = select(VerdictRow.result_id, VerdictRow.machine).where(VerdictRow.task_id == task_id)
+    machine = dict(session.exec(verdicts.where(col(VerdictRow.place).in_(at))).all())
+    scores = stored_outcomes(session, list(machine))
+    for row, turn in (result for each in loaded for result in each.results):
+        decided, replies = machine[row.id] is not None, at[row.place].judge_replies.get(row.place)
+        result = Result(turn, row.variant, row.repeat, None, row.id, scores[row.id], decided, replies)
+        at[row.place].stored[row.place, row.variant, row.repeat] = result
+    preferences = select(PreferenceRow.place, PreferenceRow.first_id, PreferenceRow.second_id).where(
+        PreferenceRow.task_id == task_id, col(PreferenceRow.place).in_(at), col(PreferenceRow.superseded_at).is_(None)
     )
-    found = {number: Conversation(turns) for number, turns in conversations_of(plan, session.exec(rows)).items()}
-    _add_stored(session, task_id, found)
-    return list(found.values())
+    for place, first_id, second_id in session.exec(preferences):
+        at[place].compared.add((first_id, second_id))
+    return found
 
 
 def _open(session: Session, task_id: int, plan: Plan, conversation_at: dict[int, int]) -> list[int]:
@@ -97,30 +103,3 @@ def _open(session: Session, task_id: int, plan: Plan, conversation_at: dict[int,
     done.update(count(PreferenceRow, col(PreferenceRow.superseded_at).is_(None)))
     whole = plan.repeats * (len(plan.variants) + len(plan.pairs))
     return sorted({number for place, number in conversation_at.items() if done[place] < whole})
-
-
-def _add_stored(session: Session, task_id: int, conversations: dict[int, Conversation]) -> None:
-    cases = {case.place: case for conversation in conversations.values() for case in conversation.cases}
-    current = select(ResultRow, VerdictRow.machine).where(
-        VerdictRow.task_id == task_id, col(VerdictRow.place).in_(cases), ResultRow.id == VerdictRow.result_id
-    )
-    rows = session.exec(current).all()
-    outcomes = stored_outcomes(session, [row.id for row, _ in rows])
-    for row, machine in rows:
-        outcome = AssayError(row.error_kind, Message(**row.error)) if row.error_kind and row.error else answer_of(row)
-        result = Result(cases[row.place], row.variant, row.repeat, outcome, id=row.id, scores=outcomes[row.id])
-        result.has_verdict = machine is not None
-        conversations[result.case.conversation].stored[row.place, row.variant, row.repeat] = result
-    preferences = select(PreferenceRow.place, PreferenceRow.first_id, PreferenceRow.second_id).where(
-        PreferenceRow.task_id == task_id,
-        col(PreferenceRow.place).in_(cases),
-        col(PreferenceRow.superseded_at).is_(None),
-    )
-    for place, first_id, second_id in session.exec(preferences):
-        conversations[cases[place].conversation].compared.add((first_id, second_id))
-    calls = select(JudgeCallRow).where(JudgeCallRow.task_id == task_id, col(JudgeCallRow.place).in_(cases))
-    for call in session.exec(calls.order_by(col(JudgeCallRow.id))):
-        if call.question:
-            reply = Reply(call.reply or "", None, call.finish_reason, call.tokens_in, call.tokens_out, call.tokens)
-            replies = conversations[cases[call.place].conversation].judge_replies.setdefault(call.place, {})
-            replies.setdefault(call.question, []).append(reply)

@@ -3,10 +3,10 @@
 from typing import Any
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from core.annotation.filters import PREFIX
 from core.annotation.results import ResultFilter
+from pages.streamlit_private import came_by_history
 from pages.widgets import links, paging
 
 VIEW, RESULT, PAGE = "view", "result", "page"
@@ -39,8 +39,7 @@ def move(*, view: str | None = None, result: int | None = None) -> None:
 
 def result() -> int | None:
     """The result to show. A request that left the browser before it heard of a move still names the one before."""
-    context = get_script_run_ctx()
-    if context and context.is_history_navigation:
+    if came_by_history():
         st.session_state.pop(_MOVED, None)
     left, target = st.session_state.get(_MOVED, (None, None))
     if left == st.query_params.to_dict():

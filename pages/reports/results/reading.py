@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from core import tasks
 from core.annotation import CaseView, Side
@@ -14,6 +13,7 @@ from core.text import shortened
 from core.translations import _
 from core.verdicts import Score, ScoreState, Verdict
 from pages.reports.results import differences, words
+from pages.streamlit_private import DeltaGenerator
 from pages.widgets.text import escaped, formatted
 
 COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red"}
@@ -183,7 +183,7 @@ def _preferences(task: Task, view: CaseView) -> None:
 
 
 def _columns(task: Task, result: ResultView) -> None:
-    outputs = {variant.column for variant in task.plan.variants}
+    outputs = task.plan.output_columns
     cells = {header: text for header, text in result.columns.items() if text and header not in outputs}
     if cells:
         with st.expander(_("Columns"), expanded=True, type="compact", key="case:columns"):

@@ -83,9 +83,9 @@ def _columns(task: Task) -> list[grid.Column]:
             grid.Column("session_id", _("Session"), 100, sortable=True),
             grid.Column("turn", _("Turn"), 70, sortable=True, numeric=True),
         ]
-    outputs = {variant.column for variant in plan.variants}
+    outputs = plan.output_columns
     columns += [grid.Column(f"column:{each}", each, 130, sortable=True) for each in plan.headers if each not in outputs]
-    if any(variant.connection for variant in plan.variants):
+    if plan.connections:
         columns.append(grid.Column("latency_ms", _("Latency (ms)"), 112, sortable=True, numeric=True))
     return [*columns, grid.Column("assignee", _("Assigned to"), 110)]
 

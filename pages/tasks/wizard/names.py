@@ -29,15 +29,9 @@ def split_name(variant: VariantDraft) -> tuple[VariantDraft, str]:
 
 
 def description(variant: PlannedVariant) -> str:
-    if (connection := variant.connection) is None:
-        return _("{label}: {value}", label=_("Column"), value=variant.column)
-    settings = {
-        _("Agent"): f"{variant.agent_name} v{variant.number}" if variant.agent_name else connection.url,
-        _("Model"): connection.model,
-        _("System prompt"): variant.override.prompt and in_a_line(variant.override.prompt),
-        _("Parameters"): ", ".join(f"{name} = {value}" for name, value in variant.override.parameters.items()),
-    }
-    return " · ".join(_("{label}: {value}", label=label, value=value) for label, value in settings.items() if value)
+    prompt = variant.override.prompt
+    shown = ((label, in_a_line(text) if text == prompt else text) for label, text in variant.summary() if text)
+    return " · ".join(_("{label}: {value}", label=label, value=text) for label, text in shown)
 
 
 def _looks_made(variant: VariantDraft, version: agents.AgentVersion | None) -> bool:

@@ -107,13 +107,13 @@ def current() -> Iterator[Wizard]:
     with Form(f"task:{source}") as form:
         kept = form.get("wizard")
         wizard = Wizard.model_validate_json(kept) if kept else _fresh(source)
-        wizard._form, start = form, None if kept else wizard.model_dump_json()
+        wizard._form, start = form, None if kept else wizard.model_dump_json()  # noqa: SLF001
         # Read now: a run that is being stopped can't touch the URL or the session any more.
         last, where = _last(), {**({} if source.keys() - {"set"} else {"new": 1}), **source, "step": step_of(wizard)}
         try:
             yield wizard
         finally:
-            if entered := not wizard._closed and (now := wizard.model_dump_json()) != start:
+            if entered := not wizard._closed and (now := wizard.model_dump_json()) != start:  # noqa: SLF001
                 form.set("wizard", now)
             last.set("_open", [wizard.entered.name, where] if entered else None)
 

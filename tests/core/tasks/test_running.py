@@ -276,4 +276,4 @@ def test_a_cost_that_leaves_some_tokens_out_says_so(tmp_path, chat_server):
 
 def test_an_inline_agents_rate_limit_is_among_those_that_shards_divide(tmp_path, echo):
     task = run_task(tmp_path, numbered(1), variants=[chat_agent(echo, requests_per_minute=600)])
-    assert Keyring().agent_access(task.plan.variants[0]).requests_per_minute == 600
+    assert task.plan.variants[0].access(Keyring().keys).requests_per_minute == 600

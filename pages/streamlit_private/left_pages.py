@@ -14,7 +14,7 @@ from streamlit.runtime.scriptrunner import RerunData, ScriptRunner
 _run_script = ScriptRunner._run_script
 
 
-def pass_over() -> None:
+def patch_runner() -> None:
     ScriptRunner._run_script = _run_unless_late  # type: ignore[method-assign]
 
 

@@ -12,14 +12,17 @@ from typing import Any
 
 from streamlit import auth_util
 from streamlit.errors import StreamlitAPIException
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from streamlit.user_info import generate_login_redirect_url
-from streamlit.web.server.starlette.starlette_server_config import USER_COOKIE_NAME
+from streamlit.web.server.starlette.starlette_server_config import SESSION_COOKIE_NAME, USER_COOKIE_NAME
 from streamlit.web.server.starlette.starlette_websocket import _get_signed_cookie_with_chunks
 
 from core.errors import AssayError
 from core.translations import msg, verbatim
 
 DEFAULT = "default"
+#: Holds what Streamlit remembers between the two steps.
+COOKIE = SESSION_COOKIE_NAME
 
 
 @cache
@@ -56,3 +59,10 @@ def claims_in(set_cookie_headers: Iterable[str]) -> dict[str, Any] | None:
         jar.load(header)
     signed = _get_signed_cookie_with_chunks({name: each.value for name, each in jar.items()}, USER_COOKIE_NAME)
     return json.loads(signed) if signed else None
+
+
+def redirect_frame(url: str) -> bytes:
+    """The websocket message that sends an open tab to this address."""
+    redirect = ForwardMsg()
+    redirect.auth_redirect.url = url
+    return bytes(redirect.SerializeToString())

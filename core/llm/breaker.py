@@ -1,7 +1,7 @@
 """Tells a case that fails from an endpoint that is failing.
 
 A failed call is held back, not stored. When a call that began after it succeeds, the endpoint is up and the failure
-was the case's own, so it is stored. When failures pile up instead, the task pauses and they are asked again on resume.
+was the case's own, so it is stored. When failures pile up instead, the job gives up, and a resume asks them again.
 """
 
 import asyncio
@@ -10,16 +10,13 @@ from dataclasses import dataclass
 from itertools import count
 from typing import TypeVar
 
-from core.errors import AssayError, placed
-from core.llm import CallError, Fault, Stopped
-from core.translations import Message, msg
+from core.llm.faults import CallError, Fault, Stopped
 
 T = TypeVar("T")
 
-#: Failures in a row that pause a task. An endpoint that has answered gets twice as many, so that a set in which
-#: half the cases fail isn't taken for an outage.
+#: Failures in a row after which a job gives up. An endpoint that has answered gets twice as many, so that a set in
+#: which half the cases fail isn't taken for an outage.
 PATIENCE = 10
-KEEPS_FAILING = "endpoint_failing"
 
 
 @dataclass(frozen=True)
@@ -30,9 +27,12 @@ class _Held:
 
 
 class Breaker:
-    def __init__(self, name: Message | str, outages: int, pause: Callable[[AssayError], None], stop: asyncio.Event):
-        """Patience doubles with each earlier outage, so a stretch of cases that always fail is got past in the end."""
-        self._name, self._pause, self._stop = name, pause, stop
+    def __init__(self, give_up: Callable[[CallError, int], None], stop: asyncio.Event, outages: int = 0) -> None:
+        """`give_up` gets the last error and, if their number was the reason, how many failed in a row. It sets `stop`.
+
+        Patience doubles with each earlier outage, so a stretch of cases that always fail is got past in the end.
+        """
+        self._give_up, self._stop = give_up, stop
         self._patience = PATIENCE << min(outages, 20)
         self._held: list[_Held] = []
         self._numbers = count()
@@ -63,7 +63,7 @@ class Breaker:
         except CallError as error:
             # A rate limit comes this far only after minutes of waiting. If no call got through meanwhile, none will.
             if error.lasting or (error.kind is Fault.rate_limit and self._last_success < began):
-                self._halt(error.code, error.message)
+                self._give_up(error, 0)
             else:
                 self._held.append(_Held(began, error, store_failure))
             return None
@@ -77,9 +77,11 @@ class Breaker:
 
     def finish(self) -> None:
         """Nothing is left to ask, so what is still held must be decided as it stands."""
+        if self._stop.is_set():
+            return
         for held in self._held:
             if held.error.kind is Fault.unreachable or (held.error.kind is Fault.auth and self._last_success < 0):
-                self._halt(held.error.code, held.error.message)
+                self._give_up(held.error, 0)
                 return
         self._release(before=next(self._numbers))
 
@@ -90,15 +92,10 @@ class Breaker:
         if self._held:
             self._release(before=self._last_success)
         if self._overflowing() and not self._in_flight and not self._stop.is_set():
-            error = self._held[-1].error
-            problem = msg("{count} calls in a row failed. {problem}", count=len(self._held), problem=error.message)
-            self._halt(error.code if error.kind is Fault.unreachable else KEEPS_FAILING, problem)
+            self._give_up(self._held[-1].error, len(self._held))
         self._settled.set()
 
     def _release(self, before: int) -> None:
         released, self._held = [h for h in self._held if h.began < before], [h for h in self._held if h.began >= before]
         for held in released:
             held.store(held.error)
-
-    def _halt(self, code: str, problem: Message) -> None:
-        self._pause(AssayError(code, placed(self._name, problem)))

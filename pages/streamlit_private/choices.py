@@ -10,27 +10,26 @@ from dataclasses import replace
 from typing import Any
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.state.common import WidgetMetadata
 
 from core import caller
-from pages.widgets import visitor
+from pages.streamlit_private import unguarded_state
 
-_DRAWN_IN = "relabelling:language"
+_DRAWN_IN = "choices:language"
 
 
 @contextmanager
-def choices_kept() -> Iterator[None]:
-    """Draw the page inside this."""
+def kept(language_switch: str) -> Iterator[None]:
+    """Draw the page inside this. `language_switch` is the key of the one choice to leave alone."""
     language = caller.current().language
     if st.session_state.setdefault(_DRAWN_IN, language) == language:
         yield
         return
-    state = get_script_run_ctx().session_state._state  # type: ignore[union-attr]
+    state = unguarded_state()
     widgets = state._new_widget_state.widget_metadata
     before = {id_: widget for id_, widget in widgets.items() if widget.formatted_options}
     for id_, key in state._key_id_mapper.id_key_mapping.items():
-        if id_ in before and key in state and key != visitor.LANGUAGE_SWITCH:
+        if id_ in before and key in state and key != language_switch:
             # A value that the program sets is sent to the browser, under its new label.
             state[key] = state[key]
     try:

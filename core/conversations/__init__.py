@@ -1,0 +1,35 @@
+"""Holding a conversation with a target, and reading a stored one back."""
+
+from core.conversations.driver import (
+    BLANK,
+    ERROR_NAMES,
+    Case,
+    Script,
+    Subject,
+    Target,
+    Turn,
+    User,
+    converse,
+    earlier_turn_failed,
+    replay,
+)
+from core.conversations.stored import StoredConversation, answer_of, in_turn_order, load, subjects
+
+__all__ = [
+    "BLANK",
+    "ERROR_NAMES",
+    "Case",
+    "Script",
+    "StoredConversation",
+    "Subject",
+    "Target",
+    "Turn",
+    "User",
+    "answer_of",
+    "converse",
+    "earlier_turn_failed",
+    "in_turn_order",
+    "load",
+    "replay",
+    "subjects",
+]

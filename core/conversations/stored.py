@@ -1,0 +1,74 @@
+"""Turns a task's stored results back into conversations, as its evaluators saw them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from sqlmodel import Session, col, select
+
+from core.answers import Answer
+from core.conversations.driver import Case, Subject, Turn, replay
+from core.errors import AssayError
+from core.store.tables.results import ResultRow, VerdictRow
+from core.store.tables.sets import CaseRow
+from core.store.tables.tasks import TaskCaseRow
+from core.translations import Message
+
+#: The fields of an Answer that have a column of their own.
+ANSWER_COLUMNS = ("output", "latency_ms", "first_token_ms", "tokens_in", "tokens_out", "tokens")
+
+
+#: Gives a case row's cells by header, from its set's id and its cells by column id.
+Cells = Callable[[int, Mapping[str, str]], Mapping[str, str | None]]
+
+
+@dataclass(frozen=True)
+class StoredConversation:
+    #: In turn order.
+    cases: list[Case]
+    #: The current results of every variant and repeat.
+    results: list[tuple[ResultRow, Turn]] = field(default_factory=list)
+
+
+def load(session: Session, task_id: int, numbers: Collection[int], cells: Cells) -> dict[int, StoredConversation]:
+    """A task's conversations, by their numbers."""
+    rows = select(TaskCaseRow.place, TaskCaseRow.conversation, CaseRow).where(
+        TaskCaseRow.task_id == task_id,
+        col(TaskCaseRow.conversation).in_(numbers),
+        CaseRow.id == TaskCaseRow.case_row_id,
+    )
+    found = {number: StoredConversation(cases) for number, cases in in_turn_order(session.exec(rows), cells).items()}
+    places = [case.place for conversation in found.values() for case in conversation.cases]
+    current = select(ResultRow, VerdictRow.conversation).where(
+        VerdictRow.task_id == task_id, col(VerdictRow.place).in_(places), ResultRow.id == VerdictRow.result_id
+    )
+    runs: dict[tuple[int, int, int], dict[int, ResultRow]] = defaultdict(dict)
+    for row, number in session.exec(current):
+        runs[number, row.variant, row.repeat][row.place] = row
+    for (number, _variant, _repeat), at in runs.items():
+        turns = replay((case, _outcome(at[case.place])) for case in found[number].cases if case.place in at)
+        found[number].results.extend((at[turn.case.place], turn) for turn in turns)
+    return found
+
+
+def subjects(session: Session, task_id: int, result_ids: Collection[int], cells: Cells) -> dict[int, Subject]:
+    """What an evaluator sees of each of these results, by its id. One that is superseded or failed is left out."""
+    numbers = set(session.exec(select(VerdictRow.conversation).where(col(VerdictRow.result_id).in_(result_ids))))
+    results = (each for found in load(session, task_id, numbers, cells).values() for each in found.results)
+    return {row.id: turn.subject for row, turn in results if row.id in result_ids and turn.answer}
+
+
+def in_turn_order(rows: Iterable[tuple[int, int, CaseRow]], cells: Cells) -> dict[int, list[Case]]:
+    """Group (place, conversation, row) by conversation."""
+    found: dict[int, list[Case]] = defaultdict(list)
+    for place, number, row in sorted(rows, key=lambda each: (each[1], each[2].turn or 0)):
+        found[number].append(Case(row.query, row.reference, cells(row.set_id, row.cells), place, number))
+    return found
+
+
+def answer_of(row: ResultRow) -> Answer:
+    return Answer(**{name: getattr(row, name) for name in ANSWER_COLUMNS}, **row.detail)
+
+
+def _outcome(row: ResultRow) -> Answer | AssayError:
+    return AssayError(row.error_kind, Message(**row.error)) if row.error_kind and row.error else answer_of(row)

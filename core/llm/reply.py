@@ -1,0 +1,22 @@
+"""What a model answered."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    reasoning: str | None = None
+    finish_reason: str | None = None
+    tokens_in: int | None = None
+    #: With the reasoning, which is billed as output.
+    tokens_out: int | None = None
+    #: The total, which a few services report alone.
+    tokens: int | None = field(default=None, compare=False)
+
+
+def count(value: Any) -> int | None:
+    """A number of tokens, which some services send as text. Anything else is unknown."""
+    text = str(value).removesuffix(".0")
+    return int(text) if text.isdecimal() and len(text) < 10 else None

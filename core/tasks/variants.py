@@ -1,0 +1,237 @@
+"""The kinds of variant: where a task's outputs come from. Each kind is planned, stored and asked here."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Protocol, Self
+
+from pydantic import BeforeValidator, SerializeAsAny
+
+from core import agents, evaluators, llm
+from core.agents import AgentClient, Connection, Override
+from core.answers import Answer, Question
+from core.conversations import BLANK, Case, Target
+from core.errors import AssayError, NotFound, suggesting, within
+from core.evaluators import rough_tokens
+from core.store.catalogue import Use
+from core.tasks.columns import guess_column, named_column
+from core.tasks.draft import Frozen, VariantDraft
+from core.text import as_json
+from core.translations import Message, msg
+
+#: Gives the keys of an agent that a task file defined, from its slot and URL.
+InlineKeys = Callable[[str, str], dict[str, str]]
+#: The guess at an answer's length, unless its reference is longer.
+USUAL_ANSWER = "word " * 120
+
+
+class OpenTarget(Target, Protocol):
+    """A target that is entered before its first question."""
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_exception: object) -> None:
+        return None
+
+
+class PlannedVariant(Frozen):
+    name: str
+    #: What it calls, with the override applied, and which column of the set it reads. Either may be None.
+    connection: Connection | None = None
+    column: str | None = None
+    override: Override = Override()
+    #: The agent's input field to a column's header.
+    inputs: dict[str, str] = {}
+
+    @property
+    def holds_session(self) -> bool:
+        """Whether the other side keeps the conversation, so that an interrupted one must start again."""
+        return False
+
+    def target(self, keys: InlineKeys, stop: asyncio.Event, shards: int) -> OpenTarget:
+        """It may read the database, so call it off the loop."""
+        raise NotImplementedError
+
+    def identity(self, keys: InlineKeys) -> object:
+        """Equal for two variants that would give the same outputs."""
+        raise NotImplementedError
+
+    def likely_output(self, case: Case) -> str:
+        """For the estimate."""
+        raise NotImplementedError
+
+    def uses(self) -> Iterator[Use]:
+        """The stored things that it can't be asked without."""
+        yield from ()
+
+    def summary(self) -> list[tuple[Message, str | None]]:
+        """What tells it from the task's other variants."""
+        raise NotImplementedError
+
+    def settings(self) -> list[tuple[Message, str, bool]]:
+        """All that a report says of it: a title, a value, and whether the value has lines of its own."""
+        raise NotImplementedError
+
+
+class ColumnVariant(PlannedVariant):
+    column: str
+
+    def target(self, keys: InlineKeys, stop: asyncio.Event, shards: int) -> OpenTarget:
+        return _ColumnTarget(self.column)
+
+    def identity(self, keys: InlineKeys) -> object:
+        return self.column
+
+    def likely_output(self, case: Case) -> str:
+        return case.columns[self.column] or ""
+
+    def summary(self) -> list[tuple[Message, str | None]]:
+        return [(msg("Column"), self.column)]
+
+    def settings(self) -> list[tuple[Message, str, bool]]:
+        return [(msg("Outputs from the column"), self.column, False)]
+
+
+@dataclass
+class _ColumnTarget(OpenTarget):
+    column: str
+
+    async def ask(self, question: Question) -> Answer:
+        if (output := question.row[self.column]) is None:
+            raise AssayError(BLANK, msg("The column “{name}” is blank for this case.", name=self.column))
+        return Answer(output=output)
+
+
+class AgentVariant(PlannedVariant):
+    connection: Connection
+    #: For a stored agent.
+    agent_id: int | None = None
+    agent_name: str | None = None
+    number: int | None = None
+    #: For an inline agent.
+    slot: str | None = None
+
+    @property
+    def holds_session(self) -> bool:
+        return self.connection.holds_session
+
+    def access(self, keys: InlineKeys) -> llm.Access:
+        if self.slot is None:
+            return agents.access(self.agent_id, self.connection)
+        return llm.Access(keys(self.slot, self.connection.url), self.connection.requests_per_minute)
+
+    def target(self, keys: InlineKeys, stop: asyncio.Event, shards: int) -> OpenTarget:
+        return _AgentTarget(self, shard_access(lambda: self.access(keys), shards), stop)
+
+    def identity(self, keys: InlineKeys) -> object:
+        # On some services the key is all that tells two agents apart.
+        sent = self.connection.model_dump(exclude={"profile", "price_in", "price_out", "requests_per_minute"})
+        return sent, self.inputs, dict(self.access(keys).keys)
+
+    def likely_output(self, case: Case) -> str:
+        return max(USUAL_ANSWER, case.reference or "", key=rough_tokens)
+
+    def uses(self) -> Iterator[Use]:
+        if self.agent_id:
+            yield agents.AGENTS, self.agent_id, self.number or 0, self.agent_name or ""
+        if (model_id := self.connection.model_id) and model_id > 0:
+            yield llm.MODELS, model_id, 0, self.connection.model or ""
+
+    def summary(self) -> list[tuple[Message, str | None]]:
+        return [
+            (msg("Agent"), self._version or self.connection.url),
+            (msg("Model"), self.connection.model),
+            (msg("System prompt"), self.override.prompt),
+            (msg("Parameters"), ", ".join(f"{name} = {value}" for name, value in self.override.parameters.items())),
+        ]
+
+    def settings(self) -> list[tuple[Message, str, bool]]:
+        connection = self.connection
+        body = None if connection.service.body else connection.body_template
+        return [
+            (msg("Agent"), self._version, False),
+            (msg("Preset"), connection.preset, False),
+            (msg("Address"), connection.url, False),
+            (msg("Model"), connection.model or "", False),
+            (msg("Inputs"), ", ".join(f"{name} ← {column}" for name, column in self.inputs.items()), False),
+            (msg("Parameters"), as_json(connection.parameters), False),
+            (msg("System prompt"), connection.prompt or "", True),
+            (msg("Request body"), as_json(body, indent=2), True),
+        ]
+
+    @property
+    def _version(self) -> str:
+        return f"{self.agent_name} v{self.number}" if self.agent_name else ""
+
+
+class _AgentTarget(AgentClient):
+    def __init__(self, variant: AgentVariant, access: llm.Access, stop: asyncio.Event) -> None:
+        super().__init__(variant.connection, access, stop)
+        self._inputs = variant.inputs
+
+    async def ask(self, question: Question) -> Answer:
+        inputs = {field: question.row[header] for field, header in self._inputs.items()}
+        return await super().ask(replace(question, inputs=inputs))
+
+
+def _of_its_kind(stored: Any) -> Any:
+    """Release 0.1.0 stored every kind's keys, with null for those of the others."""
+    if not isinstance(stored, dict):
+        return stored
+    kind = AgentVariant if stored.get("connection") else ColumnVariant
+    return kind.model_validate({key: value for key, value in stored.items() if value is not None})
+
+
+AnyVariant = Annotated[SerializeAsAny[PlannedVariant], BeforeValidator(_of_its_kind)]
+
+
+def plan_variant(draft: VariantDraft, headers: Sequence[str]) -> PlannedVariant:
+    with within(draft.name):
+        if sum(source is not None for source in (draft.agent_version_id, draft.inline, draft.column)) != 1:
+            raise AssayError("invalid_variant", msg("A variant needs either an agent or a column."))
+        if draft.column is not None:
+            if draft.override != agents.Override() or draft.inputs:
+                raise AssayError("not_overridable", msg("A column takes no override and no inputs."))
+            return ColumnVariant(name=draft.name, column=named_column(draft.column, headers))
+        stored = None if draft.agent_version_id is None else agents.version(draft.agent_version_id)
+        given = stored or draft.inline
+        assert given
+        connection = agents.overridden(given.connection, draft.override)
+        return AgentVariant(
+            name=draft.name,
+            connection=connection,
+            override=draft.override,
+            inputs=_inputs(connection, draft, [*headers, *evaluators.CASE_FIELDS]),
+            agent_id=stored.agent_id if stored else None,
+            agent_name=stored.name if stored else None,
+            number=stored.number if stored else None,
+            slot=draft.inline.slot if draft.inline else None,
+        )
+
+
+def _inputs(connection: agents.Connection, draft: VariantDraft, headers: Sequence[str]) -> dict[str, str]:
+    inputs = {}
+    for name in draft.inputs.keys() - connection.inputs:
+        raise AssayError("unknown_input", msg("The agent has no input field “{name}”.", name=name))
+    for name in connection.inputs:
+        if name not in draft.inputs and not guess_column(name, headers):
+            unmapped = msg("Map the agent's input field “{name}” to a column.", name=name)
+            raise AssayError("unmapped_input", suggesting(unmapped, name, headers, likeness=0.5))
+        inputs[name] = named_column(draft.inputs.get(name, name), headers)
+    return inputs
+
+
+def shard_access(look_up: Callable[[], llm.Access], shards: int) -> llm.Access:
+    """One shard's share of the rates, since each process has a limiter of its own.
+
+    An agent or model that was deleted gives no key, so that stored outputs can still be scored.
+    """
+    try:
+        access = look_up()
+    except NotFound:
+        return llm.Access()
+    requests, tokens = (
+        rate and max(1, rate // shards) for rate in (access.requests_per_minute, access.tokens_per_minute)
+    )
+    return replace(access, requests_per_minute=requests, tokens_per_minute=tokens)
