@@ -12,10 +12,25 @@ if (!window.assayShell) {
   };
   document.addEventListener("click", toStart, true);
 
-  // On a move to another page, Streamlit can add the open address to the history again, so that Back would do nothing.
+  // Streamlit moves to another page in two steps, the query and then the path. Back must not stop between them.
   const push = history.pushState.bind(history);
-  history.pushState = (state, title, url) =>
-    new URL(url, location.href).href === location.href ? history.replaceState(state, title, url) : push(state, title, url);
+  let halfway = false;
+  history.pushState = (state, title, url) => {
+    const { pathname, search } = new URL(url, location.href);
+    const replaces = search === location.search && (halfway || pathname === location.pathname);
+    halfway = !replaces && pathname === location.pathname;
+    replaces ? history.replaceState(state, title, url) : push(state, title, url);
+  };
+  for (const act of ["pointerdown", "keydown", "popstate"]) addEventListener(act, () => (halfway = false), true);
+
+  // A report is HTML that is drawn anew in another language. What was unfolded in it stays so.
+  const folds = () => [...document.querySelectorAll(".report details")];
+  let unfolded = { at: "", open: [] };
+  const remember = () => (unfolded = { at: location.href, open: folds().map((fold) => fold.open) });
+  document.addEventListener("toggle", ({ target }) => target.matches(".report details") && remember(), true);
+  new MutationObserver(() => {
+    if (unfolded.at === location.href) folds().forEach((fold, n) => unfolded.open[n] && (fold.open = true));
+  }).observe(document.body, { childList: true, subtree: true });
 
   // A tab whose sign-in has ended can't connect again, and Streamlit would show the refusal as raw JSON.
   setInterval(async () => {

@@ -1,7 +1,8 @@
-"""Choices outlast a change of language.
+"""Keeps choices and open sections through a change of language.
 
 The browser holds the choice in a select box, radio or multiselect as its label. Streamlit 1.69 leaves the old label
-there when the labels change, takes it for an unknown option on the next request, and falls back on the default.
+there when the labels change, takes it for an unknown option on the next request, and falls back on the default. A
+section with a new label counts as another, and starts closed.
 """
 
 from collections.abc import Iterator
@@ -28,8 +29,9 @@ def kept(language_switch: str) -> Iterator[None]:
     state = unguarded_state()
     widgets = state._new_widget_state.widget_metadata
     before = {id_: widget for id_, widget in widgets.items() if widget.formatted_options}
+    switches = {id_ for id_, widget in widgets.items() if widget.value_type == "bool_value"}
     for id_, key in state._key_id_mapper.id_key_mapping.items():
-        if id_ in before and key in state and key != language_switch:
+        if (id_ in before or id_ in switches) and key in state and key != language_switch:
             # A value that the program sets is sent to the browser, under its new label.
             state[key] = state[key]
     try:

@@ -70,9 +70,11 @@ def test_the_reading_view_keeps_what_one_person_typed_for_one_result(finished, a
     # A verdict saves what the boxes hold, which must not be older than what another tab saved.
     with acting_as(Caller("Lee")):
         annotation.annotate(task.id, ids[2:3], {"note": "from elsewhere"})
-    box(tab, "Corrected score: exact").fill("7")
-    tab.page.keyboard.press("Escape")
-    tab.sees("Not saved").fill("Corrected score: exact", "").page.keyboard.press("f")
+    for typed in ("7", ""):
+        tab.page.get_by_role("textbox", name="Corrected score").fill(typed)
+        tab.page.keyboard.press("Escape")
+        expect(tab.idle().page.get_by_text("Not saved")).to_have_count(len(typed))
+    tab.page.keyboard.press("f")
     tab.sees("4 / 5")
     assert said(task, "lee", "note") == {ids[2]: "from elsewhere"}
 
@@ -133,7 +135,7 @@ def test_ten_rows_are_in_view_and_each_task_has_its_own_filters(finished, annota
 
     tab.pick("EN").choose("Verdict", "Fail").page.get_by_role("button", name="Page 2").click()
     tab.sees("51–80 of 80").page.get_by_test_id("stTopNavLink").filter(has_text="Reports").click()
-    tab.idle().page.get_by_role("link", name="Other").first.click()
+    tab.idle().page.locator(f".st-key-report-{narrow.id} button").click()
     tab.idle().page.get_by_role("tab", name="Results").click()
     assert_in_view(tab.sees("1–50 of 60").shot("results-narrow"), narrow, fields)
     expect(tab.page).not_to_have_url(re.compile("f_|page="))

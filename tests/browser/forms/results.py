@@ -1,6 +1,7 @@
 import tempfile
 from pathlib import Path
 
+from core.annotation import results
 from tests.support.forms import KeptForm
 from tests.support.tasks import numbered, run_task
 
@@ -21,7 +22,7 @@ def forms():
         task = run_task(Path(folder), [case | {"output": "x"} for case in numbered(3)])
     grid = f"reports?task={task.id}&tab=results"
     return [
-        KeptForm(f"{grid}&view=case", "Annotation note", [named]),
+        KeptForm(f"{grid}&view=case&result={results.ids(task.id)[0]}", "Annotation note", [named]),
         KeptForm(grid, "Annotation note", [select_all, "Annotate…"], saved=""),
         KeptForm(grid, "Name", [select_all, "Add to a set…"], saved=""),
         KeptForm(grid, "Names, with commas between", [select_all, "Split among people…"], saved=""),
