@@ -88,7 +88,7 @@ def delete_cases(set_id: Id, id: Annotated[list[Number], Query(min_length=1, max
     return Deleted(deleted=sets.delete_cases(set_id, id))
 
 
-def _shown(case: sets.Case, columns: Sequence[sets.Column]) -> Case:
+def _shown(case: sets.SetCase, columns: Sequence[sets.Column]) -> Case:
     return Case(
         id=case.case_id,
         session_id=case.session_id,

@@ -32,7 +32,7 @@ class Fault(BaseModel):
     message: str
 
     @staticmethod
-    def of(fault: sets.Fault) -> "Fault":
+    def of(fault: sets.RowFault) -> "Fault":
         place = {"file": fault.file, "sheet": fault.sheet or None, "row": fault.row}
         return Fault.model_validate(place | {"code": fault.code, "message": str(fault.message)})
 

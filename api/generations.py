@@ -56,7 +56,7 @@ def start_generation(given: NewGeneration) -> Generation:
         "agent_version_id": agents.by_reference(given.agent).id if given.agent else None,
     }
     documents = [knowledge.read(document.name, document.content) for document in given.documents]
-    return get_generation(generation.start(as_core(generation.Request, fields), documents))
+    return get_generation(generation.start(as_core(generation.GenerationRequest, fields), documents))
 
 
 @router.get("/{generation_id}")

@@ -108,7 +108,7 @@ def import_set(given: Annotated[Import, Form(media_type="multipart/form-data")])
         raise AssayError("name_taken", exists)
     read = sets.read_files([sets.Upload(file.filename or "", file.file) for file in given.file], options)
     imported = sets.import_sheets(
-        read, sets.Target(found.id if found else None, given.mode or "append", given.name), options
+        read, sets.ImportTarget(found.id if found else None, given.mode or "append", given.name), options
     )
     return Imported(
         id=imported.version.set_id,

@@ -8,7 +8,7 @@ import typer
 from cli.output import Exit, JsonFlag, give, progress_bar, refusals, say
 
 if TYPE_CHECKING:
-    from core.generation import Progress
+    from core.generation import GenerationProgress
 
 
 def generate(
@@ -34,7 +34,7 @@ def generate(
         from core.translations import _
 
         existing = sets.named(into)
-        request = generation.Request(
+        request = generation.GenerationRequest(
             scenario=scenario,
             count=count,
             model_id=llm.model_named(model).id if model else _only_model(),
@@ -85,7 +85,7 @@ def _only_model() -> int:
     raise AssayError("model_required", msg("Name a stored model with --model, or set OPENAI_MODEL."))
 
 
-def _followed(generation_id: int) -> "Progress":
+def _followed(generation_id: int) -> "GenerationProgress":
     """Ctrl-C cancels it."""
     from core import generation
 

@@ -33,8 +33,8 @@ def run(
 ) -> None:
     """Run a task file, and wait for its report."""
     with refusals(as_json):
-        from cli.ending import Ending
-        from cli.waiting import Interruption
+        from cli.interruption import Interruption
+        from cli.outcome import Ending
         from core import runtime, tasks
         from core.errors import AssayError
         from core.translations import _, msg
@@ -71,8 +71,8 @@ def resume(
 ) -> None:
     """Go on with a task that is paused, or whose process died."""
     with refusals(as_json):
-        from cli.ending import Ending, task_named
-        from cli.waiting import Interruption
+        from cli.interruption import Interruption
+        from cli.outcome import Ending, task_named
         from core import runtime, tasks
 
         ending = Ending(out, fail_under, baseline, junit, as_json)
@@ -97,7 +97,7 @@ def report(
 ) -> None:
     """Print a task's report, as far as it has got."""
     with refusals(as_json):
-        from cli.ending import Ending, task_named
+        from cli.outcome import Ending, task_named
 
         ending = Ending(out, fail_under, baseline, junit, as_json)
         task = task_named(name)

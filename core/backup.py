@@ -12,9 +12,9 @@ from core import jobs
 from core.access import requires
 from core.caller import Role
 from core.errors import AssayError
-from core.store import archive, database, restoring, secrets
+from core.store import archive, database, restorer, secrets
 from core.store.tables.tasks import TaskRow
-from core.tasks import scheduling
+from core.tasks import scheduler
 from core.translations import msg
 
 
@@ -62,12 +62,12 @@ def write(path: Path) -> Backup:
 def restore(path: Path) -> Restored:
     """Into this workspace, which must be empty. All of it is restored, or none."""
     with path.open("rb") as file:
-        manifest = restoring.manifest_of(file)
+        manifest = restorer.manifest_of(file)
         _check_nothing_runs()
-        with restoring.restored(file, manifest) as session:
+        with restorer.restored(file, manifest) as session:
             live = session.exec(select(TaskRow).where(col(TaskRow.status).in_(("queued", "running")))).all()
             for task in live:
-                scheduling.stop(session, task, "paused")
+                scheduler.stop(session, task, "paused")
             paused, unreadable = [task.name for task in live], secrets.unreadable(session)
     return Restored(manifest.release, manifest.created_at, manifest.rows, paused, unreadable)
 
@@ -96,7 +96,7 @@ def _is_backup(path: Path) -> bool:
         return False
     try:
         with path.open("rb") as file:
-            restoring.manifest_of(file)
+            restorer.manifest_of(file)
     except AssayError:
         return False
     return True

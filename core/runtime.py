@@ -6,17 +6,19 @@ from contextlib import contextmanager
 from core import jobs, logs, sample
 from core.errors import AssayError
 from core.generation import lifecycle as generation
-from core.knowledge import embedding
+from core.knowledge import embeddings
 from core.reports.downloads import background as downloads
-from core.reports.trust import grouping, trying
+from core.reports.trust import theme_job, trial_job
 from core.sets import background as imports
 from core.store import database, reserve
-from core.tasks import scheduling
+from core.tasks import scheduler
 from core.tasks.run import shard
 from core.translations import msg
 
-jobs.register(*(module.JOB_KIND for module in (shard, generation, imports, embedding, downloads, grouping, trying)))
-jobs.chore(scheduling.advance, sample.keep_serving, downloads.sweep_now_and_then)
+jobs.register(
+    *(module.JOB_KIND for module in (shard, generation, imports, embeddings, downloads, theme_job, trial_job))
+)
+jobs.chore(scheduler.advance, sample.keep_serving, downloads.sweep_now_and_then)
 
 
 def check() -> None:

@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from core import caller, people, runtime
 from core.errors import AssayError
 from pages.account import visits
-from pages.account.gate import Gate
+from pages.account.gate import SignInGate
 from pages.streamlit_private import config, left_pages, single_sign_on
 from pages.widgets import keystrokes
 
@@ -63,4 +63,4 @@ def _with_policy(app: ASGIApp) -> ASGIApp:
     return respond
 
 
-MIDDLEWARE = [Middleware(_with_policy), Middleware(Gate)]
+MIDDLEWARE = [Middleware(_with_policy), Middleware(SignInGate)]

@@ -50,7 +50,10 @@ from core.agents.suggestions import (
     suggested,
 )
 from core.agents.task_file import from_task_file, to_task_file
-from core.agents.trial import Trial, read_card, reread, start_trial, try_agent
+from core.agents.trial import AgentTrial, read_card, reread, start_trial, try_agent
+
+# The names that release 0.1.0 exported.
+Trial = AgentTrial
 
 __all__ = [
     "AGENTS",
@@ -58,6 +61,7 @@ __all__ = [
     "PRESETS",
     "Ability",
     "AgentClient",
+    "AgentTrial",
     "AgentVersion",
     "Card",
     "Carried",

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from core import templating
+from core import placeholders
 from core.agents import paths
 from core.agents.connection import VARIABLES, unknown_among
 from core.errors import AssayError, suggesting
@@ -54,7 +54,7 @@ def read_fields(text: str, what: Message) -> dict[str, Any]:
 def read_body(text: str, inputs: tuple[str, ...]) -> Any:
     """A body template whose variables are all known."""
     body = read_json(text, what := msg("Body"))
-    for found in templating.VARIABLE.finditer(text):
+    for found in placeholders.VARIABLE.finditer(text):
         if unknown_among([found[1]], inputs) and '"' not in found[1]:
             raise AssayError("unknown_variable", _at(what, text, found.start(), unknown_variable(found[1], inputs)))
     return body
@@ -91,4 +91,4 @@ def write_pairs(pairs: Mapping[str, str]) -> str:
 def body_fields(body: Any) -> list[str]:
     """Paths to the constants of a body, which a task could override."""
     leaves = ((place, value) for place, value in paths.walk(body) if place and not isinstance(value, dict | list))
-    return [paths.spelled(place) for place, value in leaves if not templating.VARIABLE.fullmatch(str(value))]
+    return [paths.spelled(place) for place, value in leaves if not placeholders.VARIABLE.fullmatch(str(value))]

@@ -9,12 +9,12 @@ from typing import Self
 from core.agents.card import Card, fetch_card, find_interface
 from core.agents.connection import Connection
 from core.agents.presets import a2a
-from core.agents.reading import Reader, Reading
-from core.agents.sending import Sender
+from core.agents.request import Sender
+from core.agents.response import Reader, Reading
 from core.answers import Answer, Question
 from core.llm import Access, CallError, Fault
 from core.llm.frames import Frame, frames
-from core.llm.masking import SHORTEST_REAL_KEY, Masker
+from core.llm.masks import SHORTEST_REAL_KEY, Masker
 from core.llm.transport import Request, Response, Transport
 from core.translations import msg
 

@@ -6,12 +6,12 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
-from core import templating
+from core import placeholders
 from core.agents import paths
 from core.agents.outputs import Outputs
 from core.agents.preset import Preset
 from core.agents.presets import PRESETS
-from core.agents.rules import Rule
+from core.agents.rules import OutputRule
 from core.errors import AssayError, validated
 from core.llm.addresses import parse_url
 from core.translations import msg
@@ -121,7 +121,7 @@ class Connection(Spec):
         return not {"messages", "history"}.isdisjoint(variables_in([self.url, self.headers, self.body_template]))
 
     @property
-    def rules(self) -> tuple[Rule, ...]:
+    def rules(self) -> tuple[OutputRule, ...]:
         return self.output.rules(self.service)
 
     @property
@@ -184,7 +184,7 @@ class Connection(Spec):
         if not all(map(_HEADER_NAME.fullmatch, self.headers)):
             raise AssayError("invalid_header", msg("A header's name may hold only letters, digits and hyphens."))
         for name in self.inputs:
-            if templating.variables("{{" + name + "}}") != [name] or not unknown_among([name], ()):
+            if placeholders.variables("{{" + name + "}}") != [name] or not unknown_among([name], ()):
                 raise AssayError("invalid_input", msg("“{name}” can't name an input field. Choose another.", name=name))
         self._check_settings()
         for path in filter(None, (self.marks.model, self.marks.prompt, *self.marks.parameters)):
@@ -239,7 +239,7 @@ def overridden(connection: Connection, override: Override) -> Connection:
 
 def variables_in(template: Any) -> list[str]:
     texts = (value for _place, value in paths.walk(template) if isinstance(value, str))
-    return list(dict.fromkeys(name for text in texts for name in templating.variables(text)))
+    return list(dict.fromkeys(name for text in texts for name in placeholders.variables(text)))
 
 
 def unknown_among(names: list[str], inputs: tuple[str, ...]) -> list[str]:

@@ -12,6 +12,7 @@ from core.agents.body import read_json
 from core.agents.connection import Connection, read_connection
 from core.agents.keys import lift_keys
 from core.agents.presets import PRESETS
+from core.agents.request import FORM
 from core.agents.request_parts import (
     SESSION_NAME,
     SYSTEM_PROMPT_NAME,
@@ -22,7 +23,6 @@ from core.agents.request_parts import (
     request_fields,
     with_parts,
 )
-from core.agents.sending import FORM
 from core.errors import AssayError
 from core.llm import MAIN_KEY
 from core.llm.frames import parsed

@@ -6,11 +6,11 @@ from itertools import count
 from typing import Any, Literal
 from urllib.parse import unquote, unquote_plus
 
-from core import templating
+from core import placeholders
 from core.agents import paths
 from core.agents.connection import Connection, read_connection
 from core.llm import MAIN_KEY
-from core.llm.masking import could_be_a_key, holds_a_key, looks_random
+from core.llm.masks import could_be_a_key, holds_a_key, looks_random
 
 _SCHEME = re.compile(r"((?:Bearer|Basic|Token|Api-?Key|AppCode|Key)[ ;]+)?(.*)", re.IGNORECASE | re.DOTALL)
 _LIKE_A_KEY = re.compile(
@@ -30,7 +30,7 @@ def lift_keys(connection: Connection, also: Collection[str] = ()) -> tuple[Conne
 
     def lifted(part: Part, name: str, value: str) -> str:
         scheme, key = _SCHEME.findall(value.strip())[0]
-        if not key or templating.variables(value) or not (key in also or _is_key(part, name, value)):
+        if not key or placeholders.variables(value) or not (key in also or _is_key(part, name, value)):
             return value
         free = (MAIN_KEY if number == 1 else f"{MAIN_KEY}_{number}" for number in count(1))
         variable = next(each for each in free if each not in taken and keys.get(each, key) == key)

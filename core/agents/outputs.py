@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from core.agents import paths
 from core.agents.pieces import Pieces
 from core.agents.preset import Preset
-from core.agents.rules import Paths, Rule, complete, error
+from core.agents.rules import OutputRule, Paths, complete, error
 from core.agents.values import says_it_failed
 from core.errors import AssayError
 from core.translations import msg
@@ -74,7 +74,7 @@ class Outputs(BaseModel):
                 paths.compiled(path)
         return self
 
-    def rules(self, preset: Preset) -> tuple[Rule, ...]:
+    def rules(self, preset: Preset) -> tuple[OutputRule, ...]:
         taken = {slot for name, slots in _SLOTS.items() if getattr(self, name) for slot in slots}
         rules = [
             replace(rule, take={slot: path for slot, path in rule.take.items() if slot not in taken})
@@ -82,30 +82,30 @@ class Outputs(BaseModel):
         ]
         append, repeats = self.pieces != "replace", self.pieces != "append"
         if self.error:
-            rules.append(Rule({"error_if_set": self.error}))
+            rules.append(OutputRule({"error_if_set": self.error}))
         if not preset.rules:
             rules.append(error("error", only="streamed"))
             if not self.error:
-                rules.append(Rule({"error_if_set": "error"}, only="streamed"))
-            rules.append(Rule({"soft_error": lambda data: [data] * says_it_failed(data)}))
-            rules.append(Rule({"finish_reason": "choices[0].finish_reason"}))
+                rules.append(OutputRule({"error_if_set": "error"}, only="streamed"))
+            rules.append(OutputRule({"soft_error": lambda data: [data] * says_it_failed(data)}))
+            rules.append(OutputRule({"finish_reason": "choices[0].finish_reason"}))
         if self.answer or not preset.rules:
             slot = "answer" if self.answer not in ("", "$") else "json" if self.answer else "text"
-            rules.append(Rule({slot: self.answer or "$"}, self.event and f"{self.event} whole", append=append))
+            rules.append(OutputRule({slot: self.answer or "$"}, self.event and f"{self.event} whole", append=append))
         if self.reasoning:
-            rules.append(Rule({"reasoning": self.reasoning}, append=append))
+            rules.append(OutputRule({"reasoning": self.reasoning}, append=append))
         if self.context:
-            rules.append(Rule(_PASSAGE, each=self.context, key="$" if repeats else ""))
+            rules.append(OutputRule(_PASSAGE, each=self.context, key="$" if repeats else ""))
         if self.tool_calls:
-            rules.append(Rule(_TOOL, each=self.tool_calls, key="$" if repeats else "id"))
+            rules.append(OutputRule(_TOOL, each=self.tool_calls, key="$" if repeats else "id"))
         if self.tokens:
-            rules.append(Rule(_USAGE, each=self.tokens))
+            rules.append(OutputRule(_USAGE, each=self.tokens))
         if self.end:
-            rules.append(Rule({"complete": self.end}) if self.end.startswith("$") else complete(self.end))
+            rules.append(OutputRule({"complete": self.end}) if self.end.startswith("$") else complete(self.end))
         single = {"session": self.session} | {f"field.{name}": path for name, path in self.fields.items()}
         for slot, path in single.items():
             if path.startswith(HEADER):
-                rules.append(Rule({slot: paths.spelled((path.removeprefix(HEADER).strip().lower(),))}, "headers"))
+                rules.append(OutputRule({slot: paths.spelled((path.removeprefix(HEADER).strip().lower(),))}, "headers"))
             elif path:
-                rules.append(Rule({slot: path}))
+                rules.append(OutputRule({slot: path}))
         return tuple(rules)

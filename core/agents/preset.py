@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-from core.agents.rules import Rule
+from core.agents.rules import OutputRule
 from core.answers import Passage, Question, ToolCall
 from core.llm import Fault
 from core.llm.frames import Frame
 from core.translations import Message
 
 
-class Given(Protocol):
+class PresetSettings(Protocol):
     """What a preset's body is made from."""
 
     @property
@@ -36,8 +36,8 @@ class Preset:
     query: Mapping[str, str] = field(default_factory=dict)
     headers: Mapping[str, str] = field(default_factory=lambda: {"Authorization": "Bearer {{secret}}"})
     #: A template. Fields that are None are left out.
-    body: Callable[[Given], dict[str, Any]] | None = None
-    rules: tuple[Rule, ...] = ()
+    body: Callable[[PresetSettings], dict[str, Any]] | None = None
+    rules: tuple[OutputRule, ...] = ()
     #: Where a frame names its event, if not on the `event:` line.
     event: str = ""
     streaming: Literal["always", "default", "optional"] = "always"

@@ -29,7 +29,7 @@ LAST = "last"
 
 
 @dataclass(frozen=True)
-class Rule:
+class OutputRule:
     #: By slot.
     take: Mapping[str, Paths]
     #: Names of events, separated by spaces. Empty for any frame.
@@ -47,15 +47,15 @@ class Rule:
     status: int = 200
 
 
-def complete(on: str = "", when: str = "", only: Literal["streamed", "whole", ""] = "") -> Rule:
-    return Rule({"complete": "$"}, on, when, only=only)
+def complete(on: str = "", when: str = "", only: Literal["streamed", "whole", ""] = "") -> OutputRule:
+    return OutputRule({"complete": "$"}, on, when, only=only)
 
 
 def error(
     on: str = "", when: str = "", only: Literal["streamed", "whole", ""] = "", *, each: Paths = (), status: int = 200
-) -> Rule:
-    return Rule({"error": "$"}, on, when, each, only=only, status=status)
+) -> OutputRule:
+    return OutputRule({"error": "$"}, on, when, each, only=only, status=status)
 
 
-def usage(under: str, tokens_in: str, tokens_out: str, total: str, on: str = "") -> Rule:
-    return Rule({"tokens_in": tokens_in, "tokens_out": tokens_out, "tokens": total}, on, each=under)
+def usage(under: str, tokens_in: str, tokens_out: str, total: str, on: str = "") -> OutputRule:
+    return OutputRule({"tokens_in": tokens_in, "tokens_out": tokens_out, "tokens": total}, on, each=under)

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from core.agents.sending import Sender
+from core.agents.request import Sender
 from core.agents.suggestions import is_good_reply, session_ids
-from core.agents.trial import Trial
+from core.agents.trial import AgentTrial
 from core.llm import Fault
 from core.text import shortened
 from core.translations import Message, msg
@@ -17,14 +17,14 @@ class Carried:
     message: Message
 
 
-def may_refuse_session(trial: Trial) -> bool:
+def may_refuse_session(trial: AgentTrial) -> bool:
     """Whether a first turn may have been refused for its session id, or for having none."""
     has_choice = trial.connection and not trial.connection.service.rules and "session" in trial.connection.variables
     is_refusal = trial.error and "reply" in trial.exchange and trial.error.kind in (Fault.request, Fault.reply)
     return bool(has_choice and is_refusal and not trial.question.history and not is_good_reply(trial))
 
 
-def carried(earlier: Trial, later: Trial) -> Carried | None:
+def carried(earlier: AgentTrial, later: AgentTrial) -> Carried | None:
     """What the later turn's request held of the earlier turn. None if it wasn't sent."""
     if later.connection is None or earlier.answer is None or not later.exchange:
         return None

@@ -10,7 +10,7 @@ from core.agents.connection import Connection
 from core.agents.outputs import HEADER, Outputs
 from core.agents.pieces import Pieces, counted, guess_pieces
 from core.agents.request_parts import SESSION_NAME, parts_of, session_names, session_path
-from core.agents.trial import Trial
+from core.agents.trial import AgentTrial
 from core.agents.values import CODE_NAME, ERROR_NAME, is_error, says_it_failed
 from core.llm.frames import Frame, parsed
 from core.llm.transport import json_text
@@ -47,7 +47,7 @@ class ReplyField:
         return {"answer": self.path, "event": self.event, "pieces": self.pieces}
 
 
-def reply_fields(trial: Trial) -> list[ReplyField]:
+def reply_fields(trial: AgentTrial) -> list[ReplyField]:
     """The likeliest answer first."""
     seen: dict[paths.Place, list[tuple[str, Any]]] = defaultdict(list)
     for frame in trial.frames:
@@ -68,11 +68,11 @@ def reply_fields(trial: Trial) -> list[ReplyField]:
     return sorted(fields, key=lambda field: _unlikeness(field, trial.question.query))[:MOST_FIELDS]
 
 
-def header_fields(trial: Trial) -> list[ReplyField]:
+def header_fields(trial: AgentTrial) -> list[ReplyField]:
     return [ReplyField(HEADER + name, name, value, True) for name, value in trial.headers.items()]
 
 
-def session_ids(trial: Trial) -> list[ReplyField]:
+def session_ids(trial: AgentTrial) -> list[ReplyField]:
     """The fields and headers of a reply that seem to hold its session id. Those named as in the request come first."""
     asked = {_bare(name) for name in session_names(trial.connection)} if trial.connection else set()
     found = [
@@ -85,14 +85,14 @@ def session_ids(trial: Trial) -> list[ReplyField]:
     return sorted(found, key=lambda field: _bare(field.name) not in asked)
 
 
-def settled_pieces(trial: Trial, output: Outputs) -> Pieces:
+def settled_pieces(trial: AgentTrial, output: Outputs) -> Pieces:
     """What this reply shows a stream's frames to be, where an earlier one left that open."""
     same = (field for field in reply_fields(trial) if (field.path, field.event) == (output.answer, output.event))
     is_open = output.pieces == "auto" and any(frame.form != "whole" for frame in trial.frames)
     return next((field.pieces for field in same), output.pieces) if is_open else output.pieces
 
 
-def is_good_reply(trial: Trial) -> bool:
+def is_good_reply(trial: AgentTrial) -> bool:
     """Whether a reply came that shows no sign of an error, so that paths can be guessed from it."""
     if not trial.frames or any(says_it_failed(frame.data) or _event(frame) == "error" for frame in trial.frames):
         return False
@@ -103,7 +103,7 @@ def is_good_reply(trial: Trial) -> bool:
     return has_answer or not has_code
 
 
-def suggested(trial: Trial, connection: Connection) -> Outputs:
+def suggested(trial: AgentTrial, connection: Connection) -> Outputs:
     """The connection's output fields, with guesses in the empty ones. Nothing is guessed from an error."""
     fields, output = reply_fields(trial), connection.output
     if not fields or not fields[0].is_text or not is_good_reply(trial):
@@ -150,7 +150,7 @@ def _error_path(fields: list[ReplyField]) -> str:
     return ranked[0].path if ranked else ""
 
 
-def _text_frames(trial: Trial) -> list[Frame]:
+def _text_frames(trial: AgentTrial) -> list[Frame]:
     """The frames of a reply in plain text. It has none if it is all JSON objects and lists."""
     frames = plain.text_frames([frame for frame in trial.frames if not _is_marker(frame)], "")
     return [] if all(isinstance(frame.data, dict | list) for frame in frames) else frames

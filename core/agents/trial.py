@@ -14,19 +14,19 @@ from core.agents.client import AgentClient
 from core.agents.connection import Connection
 from core.agents.keys import lift_keys
 from core.agents.outputs import Outputs
-from core.agents.reading import Reader, Reading
+from core.agents.response import Reader, Reading
 from core.answers import Answer, Question
 from core.caller import Role
 from core.conversations import Case, Script, converse
 from core.errors import AssayError
 from core.llm import Access, CallError, Fault
 from core.llm.frames import Frame
-from core.llm.masking import MASK, SHORTEST_REAL_KEY, Masker, shortened
+from core.llm.masks import MASK, SHORTEST_REAL_KEY, Masker, shortened
 from core.translations import msg
 
 
 @dataclass(frozen=True)
-class Trial:
+class AgentTrial:
     """One turn: an answer or an error, with all that came back. Keys are masked throughout."""
 
     question: Question
@@ -54,7 +54,7 @@ class Trial:
 
 def try_agent(
     connection: Connection, question: Question, *, agent_id: int | None = None, keys: Mapping[str, str] | None = None
-) -> Trial:
+) -> AgentTrial:
     """`keys` were just typed, and go before the agent's stored ones."""
     return start_trial(connection, question, agent_id=agent_id, keys=keys).result()
 
@@ -62,7 +62,7 @@ def try_agent(
 @requires(Role.ADMIN)
 def start_trial(
     connection: Connection, question: Question, *, agent_id: int | None = None, keys: Mapping[str, str] | None = None
-) -> Future[Trial]:
+) -> Future[AgentTrial]:
     """The same without waiting. Cancelling the future ends the call."""
     connection, access = _prepared(connection, agent_id, keys)
     masker, frames = Masker(access.keys.values(), SHORTEST_REAL_KEY), list[Frame]()
@@ -70,19 +70,21 @@ def start_trial(
     def masked() -> list[Frame]:
         return [frame._replace(data=masker.value(frame.data), text=masker.text(frame.text)) for frame in frames]
 
-    async def ask() -> Trial:
+    async def ask() -> AgentTrial:
         async with AgentClient(connection, access, watch=frames.append) as client:
             [turn] = [each async for each in converse(Script([Case(question.query, None, {})]), client, question)]
         if isinstance(turn.outcome, AssayError) and not isinstance(turn.outcome, CallError):
             raise turn.outcome
         answer, error = turn.answer, turn.outcome if isinstance(turn.outcome, CallError) else None
         exchange = (answer.exchange if answer else error and error.exchange) or {}
-        return Trial(question, connection.output, answer, error, exchange, await asyncio.to_thread(masked), connection)
+        return AgentTrial(
+            question, connection.output, answer, error, exchange, await asyncio.to_thread(masked), connection
+        )
 
     return loop.submit(ask())
 
 
-def reread(trial: Trial, connection: Connection) -> Trial:
+def reread(trial: AgentTrial, connection: Connection) -> AgentTrial:
     """What other output fields make of the same reply. Nothing is sent."""
     unread = trial.error is not None and (trial.error.kind in (Fault.connection, Fault.timeout) or not trial.frames)
     if unread or trial.output == connection.output:

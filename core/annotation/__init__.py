@@ -4,17 +4,17 @@
 that people annotate in a download.
 """
 
+from core.annotation.assignments import Share, assign, shares, unassign
+from core.annotation.case_view import CaseView, Side, column_values, most_turns, read_case, tags
 from core.annotation.choices import Chosen, choose, chosen, my_choice, pair_step, swapped
 from core.annotation.earlier import Offer, accept_offers, offers
-from core.annotation.editing import annotate, person_named, withdraw
-from core.annotation.harvesting import Harvest, add_to_set
+from core.annotation.edits import annotate, person_named, withdraw
 from core.annotation.labels import combined, field_names, score_field, text_of
 from core.annotation.marked import Problem
-from core.annotation.reading import CaseView, Side, column_values, most_turns, read_case, tags
+from core.annotation.navigation import Step, step
 from core.annotation.shapes import Annotation, Label
-from core.annotation.sharing import Share, assign, shares, unassign
-from core.annotation.uploading import Change, UploadPreview, apply_upload, preview_upload
-from core.annotation.walking import Step, step
+from core.annotation.to_set import Harvest, add_to_set
+from core.annotation.uploads import Change, UploadPreview, apply_upload, preview_upload
 
 __all__ = [
     "Annotation",

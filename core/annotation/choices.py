@@ -10,10 +10,10 @@ from sqlmodel import Session, col, select
 
 from core import caller
 from core.access import requires
-from core.annotation import editing, walking
+from core.annotation import edits, navigation
+from core.annotation.case_view import verdict_row
 from core.annotation.conditions import matching
 from core.annotation.filters import ResultFilter
-from core.annotation.reading import verdict_row
 from core.annotation.results import scope_of
 from core.caller import Role
 from core.errors import AssayError
@@ -37,10 +37,10 @@ class Chosen:
 @requires(Role.ANNOTATOR)
 def choose(task_id: int, first_id: int, second_id: int, winner: str | None) -> None:
     """`first_id` is the result of the earlier variant. `winner` is first, second or tie; None withdraws the choice."""
-    person = editing.me()
+    person = edits.me()
     with writing() as session:
         scope = scope_of(session, task_id)
-        editing.lock(session, task_id, [first_id, second_id])
+        edits.lock(session, task_id, [first_id, second_id])
         first, second = verdict_row(scope, first_id), verdict_row(scope, second_id)
         paired = (first.place, first.repeat) == (second.place, second.repeat) and first.variant < second.variant
         if not paired or winner not in ("first", "second", "tie", None):
@@ -67,7 +67,9 @@ def swapped(first_id: int, second_id: int) -> bool:
     return bool(blake2b(f"{first_id} {second_id} {names.known_as(caller.current().name)}".encode()).digest()[0] & 1)
 
 
-def pair_step(task_id: int, wanted: ResultFilter, pair: tuple[int, int], result_id: int | None) -> walking.Step | None:
+def pair_step(
+    task_id: int, wanted: ResultFilter, pair: tuple[int, int], result_id: int | None
+) -> navigation.Step | None:
     """Through the second variant's results that match, where both variants gave an output."""
     other = aliased(VerdictRow)
     same = (col(other.task_id) == task_id, col(other.place) == VerdictRow.place, col(other.repeat) == VerdictRow.repeat)
@@ -82,7 +84,7 @@ def pair_step(task_id: int, wanted: ResultFilter, pair: tuple[int, int], result_
     with reading() as session:
         scope = scope_of(session, task_id)
         chosen = matching(scope, wanted.but(variant=pair[1], agent_error=False)) & rival.correlate(VerdictRow)
-        return walking.step_among(scope, chosen, mine.correlate(VerdictRow), result_id)
+        return navigation.step_among(scope, chosen, mine.correlate(VerdictRow), result_id)
 
 
 def chosen(task_id: int) -> dict[tuple[int, int], Chosen]:

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Integer, Text, and_, bindparam, case, cast
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, select
 
-from core.annotation import audit, pairing
+from core.annotation import audit, shared_cases
 from core.annotation.filters import ResultFilter
 from core.store import names
 from core.store.columns import clean
@@ -182,7 +182,7 @@ def _change(scope: Scope, wanted: ResultFilter) -> Conditions:
         same = (other.task_id == scope.task_id, other.place == VerdictRow.place, other.repeat == VerdictRow.repeat)
         yield _has(other, *same, *was)
         return
-    ours = {theirs: place for place, theirs in pairing.pair(scope.task_id, wanted.against).places.items()}
+    ours = {theirs: place for place, theirs in shared_cases.pair(scope.task_id, wanted.against).places.items()}
     places: dict[int, list[int]] = {}
     theirs = select(other.place, other.repeat).where(other.task_id == wanted.against, *was)
     for place, repeat in scope.session.exec(theirs):

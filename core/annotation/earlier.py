@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from sqlmodel import Session, col, select
 
 from core.access import requires
-from core.annotation import editing, loading, pairing
+from core.annotation import edits, loader, shared_cases
 from core.annotation.conditions import Scope
 from core.annotation.results import scope_of
 from core.annotation.shapes import Annotation, Label, ResultView
-from core.batching import batches
+from core.batches import batches
 from core.caller import Role
 from core.store.database import reading, writing
 from core.store.tables.annotations import AnnotationRow
@@ -36,7 +36,7 @@ def offers(task_id: int) -> list[Offer]:
         here = scope_of(session, task_id)
         earlier = TASKS.live().where(col(TaskRow.id) < task_id, labelled).order_by(col(TaskRow.id).desc())
         for task in session.exec(earlier).all():
-            if places := pairing.pair(task.id, task_id).places:
+            if places := shared_cases.pair(task.id, task_id).places:
                 found = _from(here, scope_of(session, task.id), task.name, dict(places)) | found
     return sorted(found.values(), key=lambda offer: (offer.place, offer.result_id))
 
@@ -47,12 +47,12 @@ def accept_offers(task_id: int, result_ids: Collection[int] | None = None) -> in
     wanted = {each.result_id: each for each in offers(task_id) if result_ids is None or each.result_id in result_ids}
     taken = 0
     with writing() as session:
-        plan = loading.plan_of(session, task_id)
-        for ids in batches(sorted(wanted), loading.BATCH):
-            current, said = editing.lock(session, task_id, ids), loading.annotations(session, ids)
+        plan = loader.plan_of(session, task_id)
+        for ids in batches(sorted(wanted), loader.BATCH):
+            current, said = edits.lock(session, task_id, ids), loader.annotations(session, ids)
             free = [result_id for result_id in current if not said[result_id]]
             copies = {(one, each.person): each.label for one in free for each in wanted[one].annotations}
-            editing.store(session, task_id, plan, copies, "earlier_task")
+            edits.store(session, task_id, plan, copies, "earlier_task")
             taken += len(free)
     return taken
 
@@ -64,7 +64,7 @@ def _from(here: Scope, there: Scope, name: str, places: dict[int, int]) -> dict[
     )
     shared = sorted((result_id, places[place]) for result_id, place in session.exec(annotated) if place in places)
     for batch in batches(shared, 100):
-        theirs = loading.views(session, there.plan, [result_id for result_id, _ in batch])
+        theirs = loader.views(session, there.plan, [result_id for result_id, _ in batch])
         prints = zip(_fingerprints(session, there, theirs), theirs, strict=True)
         labelled = {(places[each.place], fingerprint): each for fingerprint, each in prints}
         same_cases = select(VerdictRow.result_id).where(
@@ -73,7 +73,7 @@ def _from(here: Scope, there: Scope, name: str, places: dict[int, int]) -> dict[
             ~col(VerdictRow.annotated),
             ~col(VerdictRow.agent_error),
         )
-        ours = [each for each in loading.views(session, here.plan, session.exec(same_cases).all()) if not each.revision]
+        ours = [each for each in loader.views(session, here.plan, session.exec(same_cases).all()) if not each.revision]
         for result, fingerprint in zip(ours, _fingerprints(session, here, ours), strict=True):
             if same := labelled.get((result.place, fingerprint)):
                 fitted = (replace(each, label=_fitted(each.label, there.plan, here.plan)) for each in same.annotations)
@@ -84,12 +84,12 @@ def _from(here: Scope, there: Scope, name: str, places: dict[int, int]) -> dict[
 
 def _fingerprints(session: Session, scope: Scope, results: Sequence[ResultView]) -> list[Hashable]:
     """All that a person judged: what was asked and answered so far, the reference, and the agent's inputs."""
-    threads = loading.threads(session, scope.task_id, results)
+    threads = loader.threads(session, scope.task_id, results)
     earlier = sorted({result_id for thread in threads.values() for result_id in thread})
     turns = {
         each.id: (each.query, each.output)
-        for ids in batches(earlier, loading.BATCH)
-        for each in loading.views(session, scope.plan, ids)
+        for ids in batches(earlier, loader.BATCH)
+        for each in loader.views(session, scope.plan, ids)
     }
     return [
         (

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from core import caller
-from core.annotation.workbook import Layout, RowId
+from core.annotation.workbook import RowId, WorkbookLayout
 from core.errors import AssayError, placed, within
 from core.sets import header_key, sheets
 from core.settings import Language
@@ -41,7 +41,7 @@ class Problem:
 
 def read(task: Task, file: sheets.Upload) -> tuple[list[MarkedRow], list[Problem]]:
     """Every row that has a result id. A file with none of this task's is refused."""
-    fields, layout = _fields(task), Layout(task)
+    fields, layout = _fields(task), WorkbookLayout(task)
     found = sheets.read(
         [file], known_headers=lambda cells: sum(header_key(cell) in fields for cell in cells), exact=True
     )
@@ -85,7 +85,7 @@ def _fields(task: Task) -> dict[str, str]:
     fields: dict[str, str] = {}
     for language in get_args(Language):
         with caller.speaking(language):
-            layout = Layout(task)
+            layout = WorkbookLayout(task)
         read_only = {layout.id_header: _ID, layout.final_header: _FINAL, layout.machine_header: _MACHINE}
         fields |= {header_key(header): field for header, field in read_only.items()}
         fields |= {header_key(column.header): column.field for column in layout.columns if column.editable}

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import tuple_
 from sqlmodel import Session, col, func, select
 
-from core.annotation import labels, loading
+from core.annotation import labels, loader
 from core.annotation.conditions import Scope, cell, matching, verdict_on
 from core.annotation.filters import ResultFilter
 from core.annotation.shapes import Annotation, Label, ResultView
@@ -47,7 +47,7 @@ def page(
         if sort and (key := _sort_key(scope, sort[0])) is not None:
             found = found.order_by((key.desc() if sort[1] else key.asc()).nulls_last())
         chosen = session.exec(found.order_by(*ORDER).offset(offset).limit(limit)).all()
-        return loading.views(session, scope.plan, chosen)
+        return loader.views(session, scope.plan, chosen)
 
 
 def ids(task_id: int, wanted: ResultFilter = EVERY, *, keep: Collection[int] = ()) -> list[int]:
@@ -60,7 +60,7 @@ def ids(task_id: int, wanted: ResultFilter = EVERY, *, keep: Collection[int] = (
 def get(task_id: int, result_ids: Sequence[int]) -> list[ResultView]:
     """Those of a few ids that are current results of this task."""
     with reading() as session:
-        return loading.views(session, loading.plan_of(session, task_id), own(session, task_id, result_ids))
+        return loader.views(session, loader.plan_of(session, task_id), own(session, task_id, result_ids))
 
 
 def stream(task_id: int, wanted: ResultFilter = EVERY) -> Iterator[ResultView]:
@@ -72,16 +72,16 @@ def stream(task_id: int, wanted: ResultFilter = EVERY) -> Iterator[ResultView]:
     while True:
         with reading() as session:
             later = found.where(col(VerdictRow.place) >= last[0], tuple_(*ORDER) > last)
-            rows = session.exec(later.order_by(*ORDER).limit(loading.BATCH)).all()
+            rows = session.exec(later.order_by(*ORDER).limit(loader.BATCH)).all()
             if not rows:
                 return
-            batch = loading.views(session, scope.plan, [row[3] for row in rows])
+            batch = loader.views(session, scope.plan, [row[3] for row in rows])
         yield from batch
         last = (rows[-1][0], rows[-1][1], rows[-1][2])
 
 
 def scope_of(session: Session, task_id: int) -> Scope:
-    return Scope(session, task_id, loading.plan_of(session, task_id))
+    return Scope(session, task_id, loader.plan_of(session, task_id))
 
 
 def own(session: Session, task_id: int, result_ids: Sequence[int]) -> list[int]:

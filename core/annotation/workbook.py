@@ -22,7 +22,7 @@ _ID = re.compile(r"r([0-9a-f]{8})-(\d{1,9})-(\d{1,9})-([0-9a-f]{4})x")
 
 
 @dataclass(frozen=True)
-class Column:
+class WorkbookColumn:
     field: str
     header: str
     #: In characters.
@@ -43,7 +43,7 @@ class RowId:
     revision: int
 
 
-class Layout:
+class WorkbookLayout:
     def __init__(self, task: Task) -> None:
         self._taken = {header.casefold() for header in task.plan.headers}
         self._stamp = _digest(f"{task.id} {task.created_at:%Y%m%d%M%S%f}", 4)
@@ -52,7 +52,7 @@ class Layout:
         #: An upload reads these only to notice a verdict that was typed in the wrong column.
         self.final_header, self.machine_header = self._free(_("Final verdict")), self._free(_("Machine verdict"))
         scores = [
-            Column(
+            WorkbookColumn(
                 labels.score_field(index),
                 self._free(_("Corrected score: {name}", name=each.name)),
                 18,
@@ -61,12 +61,12 @@ class Layout:
             for index, each in task.plan.scoring.items()
         ]
         self.columns = (
-            Column("verdict", self._free(_("Annotated verdict")), 18, choices=tuple(self._verdicts.values())),
+            WorkbookColumn("verdict", self._free(_("Annotated verdict")), 18, choices=tuple(self._verdicts.values())),
             *scores,
-            Column("tags", self._free(_("Annotation tags")), 18),
-            Column("note", self._free(_("Annotation note")), 36),
-            Column("corrected_output", self._free(_("Corrected answer")), 40),
-            Column("people", self._free(_("Annotated by")), 16, editable=False),
+            WorkbookColumn("tags", self._free(_("Annotation tags")), 18),
+            WorkbookColumn("note", self._free(_("Annotation note")), 36),
+            WorkbookColumn("corrected_output", self._free(_("Corrected answer")), 40),
+            WorkbookColumn("people", self._free(_("Annotated by")), 16, editable=False),
         )
 
     def id_of(self, result: ResultView) -> str:

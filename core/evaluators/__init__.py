@@ -1,12 +1,13 @@
 """Evaluators: versioned ways to score an answer, by a judge, by rules or by code."""
 
 from core.conversations import Subject
-from core.evaluators.asking import Prompted
-from core.evaluators.binding import bind
+from core.evaluators.bindings import bind
 from core.evaluators.checks import check, require_model
-from core.evaluators.debugging import MOST_CASES, Trial, debug, debug_pairs, typed_subject
+from core.evaluators.code import MODULES, Code
+from core.evaluators.debugger import MOST_CASES, EvaluatorTrial, debug, debug_pairs, typed_subject
 from core.evaluators.examples import CODE_EXAMPLES
-from core.evaluators.judging import Judge, blank_judge, from_template
+from core.evaluators.interview import Prompted
+from core.evaluators.judge import Judge, blank_judge, from_template
 from core.evaluators.kinds import KIND_NAMES, KINDS, SPEC, KindName, Spec
 from core.evaluators.operators import OPERATORS, Operator, Rule
 from core.evaluators.paid_calls import Exchange
@@ -14,7 +15,7 @@ from core.evaluators.pairwise import PairJudge, Pairwise, Preference, pairwise_f
 from core.evaluators.references import checklist_items, is_process, without_process_marker
 from core.evaluators.rules import Rules
 from core.evaluators.samples import (
-    Sample,
+    DebugSample,
     likely_outputs,
     sample_sets,
     sample_tasks,
@@ -22,7 +23,6 @@ from core.evaluators.samples import (
     set_sample,
     task_sample,
 )
-from core.evaluators.sandbox import MODULES, Code
 from core.evaluators.scorer import Scorer, added_instruction, estimated_tokens
 from core.evaluators.stored import (
     EVALUATORS,
@@ -43,6 +43,10 @@ from core.evaluators.templates import PAIRWISE_TEMPLATES, TEMPLATES, Template
 from core.evaluators.text import rough_tokens
 from core.evaluators.variables import ANSWER_FIELDS, BUILT_IN, CASE_FIELDS, Source
 
+# The names that release 0.1.0 exported.
+Sample = DebugSample
+Trial = EvaluatorTrial
+
 __all__ = [
     "ANSWER_FIELDS",
     "BUILT_IN",
@@ -58,6 +62,8 @@ __all__ = [
     "SPEC",
     "TEMPLATES",
     "Code",
+    "DebugSample",
+    "EvaluatorTrial",
     "EvaluatorVersion",
     "Exchange",
     "Judge",

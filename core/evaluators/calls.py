@@ -63,7 +63,7 @@ def _unreadable(given: str) -> AssayError:
 
 
 def difference(
-    made: list[Call], expected: list[Call], comparison: text.Comparison, *, arguments: bool, ordered: bool
+    made: list[Call], expected: list[Call], comparison: text.TextComparison, *, arguments: bool, ordered: bool
 ) -> Message | None:
     """How the calls differ, as multisets or in order."""
 

@@ -1,7 +1,7 @@
 """What is refused before an evaluator is saved or run. A stored version is never checked again."""
 
 from core.errors import AssayError
-from core.evaluators.asking import no_model
+from core.evaluators.interview import no_model
 from core.evaluators.kinds import Spec
 from core.evaluators.pairwise import Pairwise
 from core.translations import msg

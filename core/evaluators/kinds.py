@@ -4,9 +4,9 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import Field, JsonValue, TypeAdapter
 
-from core.evaluators.judging import Judge
+from core.evaluators.code import Code
+from core.evaluators.judge import Judge
 from core.evaluators.rules import Rules
-from core.evaluators.sandbox import Code
 from core.written import Number, Part
 
 AnyKind = Judge | Rules | Code

@@ -13,8 +13,8 @@ from core.answers import Answer
 from core.errors import AssayError
 from core.evaluators import calls, choices, extraction, patterns, structured, text
 from core.evaluators.numerals import Number
-from core.evaluators.specs import Frozen
-from core.evaluators.text import Comparison
+from core.evaluators.specs import FrozenSpec
+from core.evaluators.text import TextComparison
 from core.evaluators.variables import NotApplicable, as_text
 from core.text import shortened
 from core.translations import Message, msg
@@ -23,7 +23,7 @@ COMPARING = ("exact", "match_case", "match_width", "spaces")
 BOUNDS = ("min", "max")
 
 
-class Rule(Frozen):
+class Rule(FrozenSpec):
     op: str
     #: None is the reference.
     value: str | tuple[str, ...] | None = None
@@ -51,10 +51,10 @@ class Rule(Frozen):
         return given | {"value": _as_text(value)}
 
     @property
-    def comparison(self) -> Comparison:
+    def comparison(self) -> TextComparison:
         if self.exact:
-            return Comparison(match_case=True, match_width=True, spaces="keep")
-        return Comparison(self.match_case, self.match_width, self.spaces)
+            return TextComparison(match_case=True, match_width=True, spaces="keep")
+        return TextComparison(self.match_case, self.match_width, self.spaces)
 
     @property
     def templates(self) -> tuple[str, ...]:

@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from core import prompts, templating
+from core import placeholders, prompts
 from core.conversations import Subject
 from core.errors import AssayError
-from core.evaluators.asking import Interview, Prompt, Prompted
+from core.evaluators.interview import Interview, Prompt, Prompted
 from core.evaluators.paid_calls import Exchange, PaidCalls
 from core.evaluators.replies import UnusableReply, read_winner
 from core.evaluators.templates import PAIRWISE_TEMPLATES, known_template
@@ -43,10 +43,12 @@ class Pairwise(Prompted):
     @property
     def variables(self) -> tuple[str, ...]:
         """`output_a` and `output_b` count as `output`: both sides are mapped alike."""
-        return canonical_names(SIDED[name][0] if name in SIDED else name for name in templating.variables(self.prompt))
+        return canonical_names(
+            SIDED[name][0] if name in SIDED else name for name in placeholders.variables(self.prompt)
+        )
 
     def check(self) -> None:
-        if not {"output_a", "output_b"} <= set(templating.variables(self.prompt)):
+        if not {"output_a", "output_b"} <= set(placeholders.variables(self.prompt)):
             both = msg("The prompt must show both answers: add {a} and {b}.", a="{{output_a}}", b="{{output_b}}")
             raise AssayError("invalid_prompt", both)
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from core.errors import AssayError
-from core.evaluators.text import Comparison
+from core.evaluators.text import TextComparison
 from core.text import shortened
 from core.translations import msg
 
@@ -17,10 +17,10 @@ MOST_REPEATS = 10_000
 _PIECE = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\{\s*(\d+)\s*(?:,\s*\d*\s*)?\}|\S", re.DOTALL)
 _WIDE = re.compile(r"\\\\|\\?([^\x00-\x7f])")
 
-AS_TYPED = Comparison(match_case=True, match_width=True, spaces="keep")
+AS_TYPED = TextComparison(match_case=True, match_width=True, spaces="keep")
 
 
-def search(pattern: str, text: str, comparison: Comparison = AS_TYPED) -> str | None:
+def search(pattern: str, text: str, comparison: TextComparison = AS_TYPED) -> str | None:
     """What matched. This may take a second, so call it from a thread."""
     text = comparison._replace(match_case=True).form(text)
     try:
@@ -32,7 +32,7 @@ def search(pattern: str, text: str, comparison: Comparison = AS_TYPED) -> str | 
 
 
 @lru_cache(maxsize=256)
-def compiled(pattern: str, comparison: Comparison = AS_TYPED) -> Any:
+def compiled(pattern: str, comparison: TextComparison = AS_TYPED) -> Any:
     import regex
 
     if _repeats(pattern) > MOST_REPEATS:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
-from core import templating
+from core import placeholders
 from core.errors import AssayError, offering
 from core.evaluators import structured, text
 from core.evaluators.operators import OPERATORS, Given, Rule
@@ -40,7 +40,7 @@ class Rules(Kind):
     @property
     def variables(self) -> tuple[str, ...]:
         names = [OPERATORS[rule.op].reads for rule in self.rules if rule.op in OPERATORS]
-        names += [name for rule in self.rules for text in rule.templates for name in templating.variables(text)]
+        names += [name for rule in self.rules for text in rule.templates for name in placeholders.variables(text)]
         return canonical_names(names)
 
     @property
@@ -95,10 +95,10 @@ def _check_value(rule: Rule) -> None:
     may_be_empty = operator.may_be_empty or (operator.value == "pattern" and values != [""])
     if not may_be_empty and not (values and all(map(rule.comparison.form, values))):
         raise AssayError("invalid_rule", msg("The value is empty. Type one, or use {name}.", name="{{reference}}"))
-    if operator.check and not templating.variables(values[0]):
+    if operator.check and not placeholders.variables(values[0]):
         operator.check(values[0])
     elif operator.check and operator.value == "pattern":
-        operator.check(templating.fill(values[0], lambda _: "x"))
+        operator.check(placeholders.fill(values[0], lambda _: "x"))
 
 
 class _Finding(NamedTuple):
@@ -147,7 +147,7 @@ class _Prepared:
         self.rule, self.operator = rule, OPERATORS[rule.op]
         self._label = msg("Not “{rule}”", rule=self.operator.label) if rule.negate else self.operator.label
         self._json: Any = None
-        if self.operator.value == "json" and templating.variables(rule.templates[0]):
+        if self.operator.value == "json" and placeholders.variables(rule.templates[0]):
             with suppress(structured.NotJson):
                 self._json = structured.parse(rule.templates[0])
 
@@ -176,10 +176,10 @@ class _Prepared:
 
         templates = self.rule.templates
         if self._json is not None:
-            return [structured.dump(structured.map_strings(self._json, lambda part: templating.fill(part, value_of)))]
-        if self.operator.value == "pattern" and not templating.VARIABLE.fullmatch(templates[0].strip()):
-            return [templating.fill(templates[0], lambda name: re.escape(value_of(name)))]
-        filled = [templating.fill(template, value_of) for template in templates]
+            return [structured.dump(structured.map_strings(self._json, lambda part: placeholders.fill(part, value_of)))]
+        if self.operator.value == "pattern" and not placeholders.VARIABLE.fullmatch(templates[0].strip()):
+            return [placeholders.fill(templates[0], lambda name: re.escape(value_of(name)))]
+        filled = [placeholders.fill(template, value_of) for template in templates]
         if self.operator.value == "list":
             filled = filled if isinstance(self.rule.value, tuple) else text.items(filled[0])
             if not filled:

@@ -11,7 +11,7 @@ from sqlmodel import Session, col, select
 
 from core import conversations
 from core.answers import Answer
-from core.batching import batches
+from core.batches import batches
 from core.conversations import Case, Subject
 from core.store import database
 from core.store.catalogue import Catalogue
@@ -32,7 +32,7 @@ _ABOUT = re.compile(r"time|latency|token|length|score|format|type|时间|耗时|
 
 
 @dataclass(frozen=True)
-class Sample:
+class DebugSample:
     #: For each case, one subject, or the two sides of a pair.
     cases: list[tuple[Subject, ...]]
     headers: list[str]
@@ -69,7 +69,7 @@ def likely_outputs(headers: Sequence[str]) -> list[str]:
     ]
 
 
-def set_sample(set_id: int, outputs: Sequence[str], count: int = 3, skip: int = 0) -> Sample:
+def set_sample(set_id: int, outputs: Sequence[str], count: int = 3, skip: int = 0) -> DebugSample:
     """A set holds no answers, so for each side a column (or "reference") stands in for them."""
     draft = select(CaseRow).where(CaseRow.set_id == set_id, col(CaseRow.until).is_(None))
     with database.reading() as session:
@@ -88,10 +88,10 @@ def set_sample(set_id: int, outputs: Sequence[str], count: int = 3, skip: int = 
 
         rows = session.exec(draft.order_by(col(CaseRow.position)).offset(skip).limit(count)).all()
         cases = [tuple(subject(case, output) for output in outputs) for case in rows]
-    return Sample(cases, [column["header"] for column in columns], [])
+    return DebugSample(cases, [column["header"] for column in columns], [])
 
 
-def task_sample(task_id: int, sides: int = 1, count: int = 3, skip: int = 0) -> Sample:
+def task_sample(task_id: int, sides: int = 1, count: int = 3, skip: int = 0) -> DebugSample:
     """Answers in the task's order. With two sides, those of its first two variants, where both answered."""
     answered = select(ResultRow.id).where(ResultRow.task_id == task_id, ResultRow.repeat == 1)
     answered = answered.where(col(ResultRow.superseded_at).is_(None), col(ResultRow.output).is_not(None))
@@ -108,7 +108,7 @@ def task_sample(task_id: int, sides: int = 1, count: int = 3, skip: int = 0) -> 
     subjects = [found[result_id] for result_id in ids]
     headers = dict.fromkeys(header for subject in subjects for header in subject.columns)
     fields = dict.fromkeys(name for subject in subjects for name in subject.answer.fields)
-    return Sample([tuple(case) for case in batches(subjects, sides)], list(headers), list(fields))
+    return DebugSample([tuple(case) for case in batches(subjects, sides)], list(headers), list(fields))
 
 
 def _has_other_side() -> ColumnElement[bool]:

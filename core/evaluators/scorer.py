@@ -6,7 +6,7 @@ from typing import Self
 
 from core.conversations import Subject
 from core.errors import AssayError
-from core.evaluators.asking import Prompted
+from core.evaluators.interview import Prompted
 from core.evaluators.kinds import Spec
 from core.evaluators.paid_calls import Exchange, PaidCalls, StoredCalls
 from core.evaluators.specs import BaseSpec

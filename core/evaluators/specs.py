@@ -19,7 +19,7 @@ from core.verdicts import Scale, Score
 Model = TypeVar("Model", bound=BaseModel)
 
 
-class Frozen(BaseModel):
+class FrozenSpec(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, protected_namespaces=())
 
 
@@ -37,7 +37,7 @@ class KindScorer(Protocol):
         return 0
 
 
-class BaseSpec(Frozen):
+class BaseSpec(FrozenSpec):
     #: Whether it needs a model. Its `model_id` then names a stored one, or is None when the task supplies it.
     asks_model: ClassVar[bool] = False
 

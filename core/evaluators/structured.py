@@ -8,7 +8,7 @@ from typing import Any
 
 from core.errors import AssayError
 from core.evaluators import patterns
-from core.evaluators.text import Comparison
+from core.evaluators.text import TextComparison
 from core.text import folded, shortened
 from core.translations import msg
 
@@ -47,7 +47,7 @@ def map_strings(value: Any, change: Callable[[str], str]) -> Any:
     return value
 
 
-def same(first: Any, second: Any, comparison: Comparison) -> bool:
+def same(first: Any, second: Any, comparison: TextComparison) -> bool:
     """6 equals 6.0, but true doesn't equal 1."""
     match first, second:
         case str(), str():
@@ -63,7 +63,7 @@ def dump(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def equals_text(field: Any, typed: str, comparison: Comparison) -> bool:
+def equals_text(field: Any, typed: str, comparison: TextComparison) -> bool:
     """A cell holds only text, so `18` stands for the number and for the string alike."""
     if isinstance(field, str) and same(field, typed, comparison):
         return True

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from core import templating
+from core import placeholders
 from core.errors import unknown_key
 from core.evaluators.checks import check
 from core.evaluators.kinds import KINDS, Spec
 from core.evaluators.pairwise import Pairwise, pairwise_from_template, pairwise_material
-from core.evaluators.specs import Frozen, one_kind_needed, valid
+from core.evaluators.specs import FrozenSpec, one_kind_needed, valid
 from core.evaluators.templates import template_key
 from core.settings import Language
 
@@ -17,7 +17,7 @@ _SCALE_KEYS = ("range", "threshold", "lower_is_better", "report_only")
 _NOT_IN_A_FILE = ("kind", "scale", "model_id")
 
 
-class _Choice(Frozen):
+class _Choice(FrozenSpec):
     """The keys that are read before the evaluator can be made."""
 
     template: str | None = None
@@ -54,7 +54,7 @@ def pairwise_from_task_file(mapping: Mapping[str, Any], folder: Path, language: 
     start: dict[str, Any] = {"language": language}
     if choice.prompt is None:
         start = pairwise_from_template(template_key(given.pop("template", "overall")), language).model_dump()
-    elif not {"output_a", "output_b"} & set(templating.variables(choice.prompt)):
+    elif not {"output_a", "output_b"} & set(placeholders.variables(choice.prompt)):
         given["prompt"] = f"{choice.prompt.strip()}\n\n{pairwise_material(language)}"
     spec = valid(Pairwise, start | given)
     check(spec)

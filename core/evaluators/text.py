@@ -15,7 +15,7 @@ _SEPARATORS = re.compile("[\r\n,;|，；、]")
 _LONG = 10_000_000
 
 
-class Comparison(NamedTuple):
+class TextComparison(NamedTuple):
     """Which differences between two texts count."""
 
     match_case: bool = False

@@ -1,7 +1,7 @@
 """Generating cases from a scenario, documents and an agent, and reviewing them."""
 
 from core.generation.lifecycle import (
-    Progress,
+    GenerationProgress,
     cancel,
     documents_of,
     get,
@@ -13,7 +13,7 @@ from core.generation.lifecycle import (
     under_way,
     wait,
 )
-from core.generation.request import KINDS, LEAST_DEMANDING, Kind, Request
+from core.generation.request import KINDS, LEAST_DEMANDING, GenerationRequest, Kind
 from core.generation.review import (
     Coverage,
     GeneratedCase,
@@ -30,11 +30,17 @@ from core.generation.review import (
     unreviewed,
 )
 
+# The names that release 0.1.0 exported.
+Progress = GenerationProgress
+Request = GenerationRequest
+
 __all__ = [
     "KINDS",
     "LEAST_DEMANDING",
     "Coverage",
     "GeneratedCase",
+    "GenerationProgress",
+    "GenerationRequest",
     "Kind",
     "Progress",
     "Request",

@@ -6,10 +6,10 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from core.batching import batches
-from core.generation.material import Material, Subject, evenly
+from core.batches import batches
+from core.generation.material import CaseTopic, Material, evenly
 from core.generation.request import Kind, apportion
-from core.knowledge import Passage
+from core.knowledge import DocumentPassage
 
 Form = Literal["answer", "checklist", "process", "conversation"]
 
@@ -22,7 +22,7 @@ class Batch(BaseModel, frozen=True):
     kind: Kind
     form: Form
     #: One for each case or conversation. They may repeat.
-    subjects: list[Subject]
+    subjects: list[CaseTopic]
     #: Queries that there are already on these subjects.
     avoid: list[str] = []
 
@@ -32,11 +32,11 @@ class Batch(BaseModel, frozen=True):
 
 
 def deal(
-    wanted: Mapping[Kind, int], conversations: int, material: Material, written: Sequence[tuple[Subject, str]] = ()
+    wanted: Mapping[Kind, int], conversations: int, material: Material, written: Sequence[tuple[CaseTopic, str]] = ()
 ) -> list[Batch]:
     """`written` has the subject and query of each case so far, so that a top-up turns to what is still uncovered."""
-    groups: dict[tuple[Kind, Form], list[Subject]] = defaultdict(list)
-    used: frozenset[Passage] = frozenset(subject.passage for subject, _query in written if subject.passage)
+    groups: dict[tuple[Kind, Form], list[CaseTopic]] = defaultdict(list)
+    used: frozenset[DocumentPassage] = frozenset(subject.passage for subject, _query in written if subject.passage)
     left = dict(wanted)
 
     if abilities := material.abilities:
@@ -69,13 +69,13 @@ def deal(
     ]
 
 
-def _parts(subjects: list[Subject], size: int) -> list[list[Subject]]:
+def _parts(subjects: list[CaseTopic], size: int) -> list[list[CaseTopic]]:
     """Cases on one subject stay together, since a batch can't see what another writes."""
     first = {subject: number for number, subject in reversed(list(enumerate(subjects)))}
     ordered = sorted(subjects, key=first.__getitem__)
     return [list(part) for part in batches(ordered, size)]
 
 
-def _asked_about(subjects: list[Subject], written: Sequence[tuple[Subject, str]]) -> list[str]:
+def _asked_about(subjects: list[CaseTopic], written: Sequence[tuple[CaseTopic, str]]) -> list[str]:
     queries = [query[:200] for subject, query in written if subject in subjects]
     return evenly(queries, 12) if len(queries) > 12 else queries

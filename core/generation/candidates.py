@@ -8,8 +8,8 @@ from core.generation import quotations, references, replies
 from core.generation.batches import Batch
 from core.generation.duplicates import Asked
 from core.generation.flags import Flag, flags
-from core.generation.material import Material, Subject
-from core.generation.request import DEMANDING, KINDS, Kind, Request, least_demanding
+from core.generation.material import CaseTopic, Material
+from core.generation.request import DEMANDING, KINDS, GenerationRequest, Kind, least_demanding
 from core.knowledge.words import terms
 from core.settings import settings
 
@@ -18,7 +18,7 @@ from core.settings import settings
 class Written:
     query: str
     reference: str
-    subject: Subject
+    subject: CaseTopic
     quotation: str
     flags: tuple[Flag, ...]
 
@@ -41,7 +41,7 @@ class Candidate:
 class Pool:
     """Every usable candidate so far, in the order of the batches."""
 
-    request: Request
+    request: GenerationRequest
     material: Material
     asked: Asked
     candidates: list[Candidate] = field(default_factory=list)
@@ -91,7 +91,7 @@ class Pool:
             needed += DEMANDING
         return {kind: count for kind, count in short.items() if kind in needed}
 
-    def _usable(self, item: list[replies.Turn], batch: Batch, number: int) -> tuple[Written, ...]:
+    def _usable(self, item: list[replies.WrittenTurn], batch: Batch, number: int) -> tuple[Written, ...]:
         """The turns before the first faulty one."""
         most, tools = settings(), [ability.topic for ability in self.material.abilities]
         turns: list[Written] = []
@@ -117,11 +117,13 @@ class Pool:
             turns.append(Written(turn.query, reference, subject, quotation, tuple(found)))
         return tuple(turns)
 
-    def _source(self, turn: replies.Turn, kind: Kind, reference: str, batch: Batch, number: int) -> tuple[Subject, str]:
+    def _source(
+        self, turn: replies.WrittenTurn, kind: Kind, reference: str, batch: Batch, number: int
+    ) -> tuple[CaseTopic, str]:
         """A turn's subject and quotation. The source is where the quotation is found, not where the model says."""
         words = set(terms(f"{turn.query} {reference} {turn.quotation}"))
 
-        def likeness(subject: Subject) -> tuple[int, bool]:
+        def likeness(subject: CaseTopic) -> tuple[int, bool]:
             shared = words.intersection(terms(subject.passage.headed if subject.passage else subject.topic))
             return len(shared), subject == batch.subjects[number % len(batch.subjects)]
 
@@ -144,7 +146,7 @@ def _rank(candidate: Candidate) -> tuple[bool, bool, bool]:
     return candidate.spare, len(candidate.turns) == 1, any(turn.check == "flagged" for turn in candidate.turns)
 
 
-def _kind(turn: replies.Turn, batch: Batch) -> Kind:
+def _kind(turn: replies.WrittenTurn, batch: Batch) -> Kind:
     """As the model says of what it wrote. Having been asked for doesn't make a case demanding."""
     if batch.kind == "unanswerable":
         return "unanswerable" if turn.kind == "unanswerable" else "fact"

@@ -12,7 +12,7 @@ from core.errors import AssayError, NotFound
 from core.generation import steps
 from core.generation.notes import Notes
 from core.generation.pipeline import Generation
-from core.generation.request import Request
+from core.generation.request import GenerationRequest
 from core.jobs import records
 from core.jobs.tokens import Tokens
 from core.sets import draft
@@ -25,12 +25,12 @@ JOB = "generate"
 
 
 @dataclass(frozen=True)
-class Progress:
+class GenerationProgress:
     id: int
     #: A new set is gone once its generation has failed or been cancelled.
     set_id: int
     set_name: str
-    request: Request
+    request: GenerationRequest
     #: queued, running, paused, completed, cancelled or failed.
     status: str
     stage: Message | None
@@ -47,7 +47,7 @@ class Progress:
 
 
 @requires(Role.EDITOR)
-def start(request: Request, documents: Sequence[knowledge.Document] = ()) -> int:
+def start(request: GenerationRequest, documents: Sequence[knowledge.Document] = ()) -> int:
     """Queue a generation and give its id. A new set is listed at once, and stays empty until the end."""
     request.check()
     knowledge.check_names(documents)
@@ -70,10 +70,10 @@ def start(request: Request, documents: Sequence[knowledge.Document] = ()) -> int
 
 
 @requires(Role.EDITOR)
-def start_here(request: Request, documents: Sequence[knowledge.Document] = ()) -> int:
+def start_here(request: GenerationRequest, documents: Sequence[knowledge.Document] = ()) -> int:
     """For a command: if the set has this same generation unfinished, after a crash or a pause, go on with that one."""
 
-    def is_same(other: Progress, *apart_from: str) -> bool:
+    def is_same(other: GenerationProgress, *apart_from: str) -> bool:
         apart = {"set_id", "name", "concurrency", *apart_from}
         alike = other.request.model_dump(exclude=apart) == request.model_dump(exclude=apart)
         return alike and other.set_id == request.set_id and documents_of(other.id) == list(documents)
@@ -105,24 +105,24 @@ def resume(generation_id: int, model_id: int | None = None, concurrency: int | N
         records.hand_on(session, row)
 
 
-def get(generation_id: int) -> Progress:
+def get(generation_id: int) -> GenerationProgress:
     if (job := jobs.get(generation_id)).kind != JOB:
         raise NotFound("job_not_found", msg("This job doesn't exist."))
     return _progress(job)
 
 
-def latest(set_id: int) -> Progress | None:
+def latest(set_id: int) -> GenerationProgress | None:
     with reading() as session:
         job = jobs.latest(session, (JOB,), set_id)
     return _progress(job) if job else None
 
 
-def under_way() -> list[Progress]:
+def under_way() -> list[GenerationProgress]:
     with reading() as session:
         return [_progress(job) for job in jobs.active(session, (JOB,))]
 
 
-def paused() -> list[Progress]:
+def paused() -> list[GenerationProgress]:
     """The generations that can be resumed, the latest first."""
     live = select(SetRow.id).where(col(SetRow.deleted_at).is_(None))
     failed = select(JobRow).where(JobRow.kind == JOB, JobRow.status == "failed", col(JobRow.subject_id).in_(live))
@@ -131,7 +131,9 @@ def paused() -> list[Progress]:
     return [each for each in found if each.status == "paused"]
 
 
-def wait(generation_id: int, on_progress: Callable[[Progress], object] = lambda progress: None) -> Progress:
+def wait(
+    generation_id: int, on_progress: Callable[[GenerationProgress], object] = lambda progress: None
+) -> GenerationProgress:
     return _progress(jobs.wait(generation_id, lambda job: on_progress(_progress(job))))
 
 
@@ -166,20 +168,20 @@ def _cause_of_pause(job: jobs.Job) -> AssayError | None:
     return AssayError.from_json(job.result["paused"]) if job.result and "paused" in job.result else None
 
 
-def _profile(request: Request) -> agents.Profile:
+def _profile(request: GenerationRequest) -> agents.Profile:
     if request.agent_version_id is None:
         return agents.Profile()
     connection = agents.version(request.agent_version_id).connection
     return connection.profile.model_copy(update={"prompt": connection.profile.prompt or connection.prompt or ""})
 
 
-def _progress(job: jobs.Job) -> Progress:
+def _progress(job: jobs.Job) -> GenerationProgress:
     result, cause = job.result or {}, _cause_of_pause(job)
-    return Progress(
+    return GenerationProgress(
         id=job.id,
         set_id=job.subject_id or 0,
         set_name=job.payload["set_name"],
-        request=Request.model_validate(job.payload["request"]),
+        request=GenerationRequest.model_validate(job.payload["request"]),
         status="paused" if cause else {"done": "completed", "stopping": "running"}.get(job.status, job.status),
         stage=job.stage,
         share_done=job.share_done,

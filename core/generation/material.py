@@ -9,8 +9,8 @@ from pydantic import BaseModel
 
 from core import agents, knowledge
 from core.errors import AssayError
-from core.generation.request import Request, apportion
-from core.knowledge import Passage
+from core.generation.request import GenerationRequest, apportion
+from core.knowledge import DocumentPassage
 from core.translations import Message, msg
 
 T = TypeVar("T")
@@ -19,11 +19,11 @@ T = TypeVar("T")
 LEAST_MATCH = 0.25
 
 
-class Subject(BaseModel, frozen=True):
+class CaseTopic(BaseModel, frozen=True):
     """What one case is about."""
 
     topic: str
-    passage: Passage | None = None
+    passage: DocumentPassage | None = None
     #: The topic is a tool, and the case tests that it is called.
     tool: bool = False
 
@@ -31,28 +31,28 @@ class Subject(BaseModel, frozen=True):
 class Material(BaseModel, frozen=True):
     topics: list[str]
     #: A list for each document and knowledge base, in its own order.
-    sources: list[list[Subject]]
+    sources: list[list[CaseTopic]]
     profile: agents.Profile
     warnings: list[Message]
 
     @property
-    def passages(self) -> list[Subject]:
+    def passages(self) -> list[CaseTopic]:
         return [subject for source in self.sources for subject in source]
 
     @property
-    def abilities(self) -> list[Subject]:
+    def abilities(self) -> list[CaseTopic]:
         """A tool, a skill and a sub-agent in turn, so that a few cases reach all three."""
         groups = (self.profile.tools, self.profile.skills, self.profile.sub_agents)
         mixed = [ability for row in zip_longest(*groups) for ability in row if ability]
-        return [Subject(topic=ability.name, tool=ability in self.profile.tools) for ability in mixed]
+        return [CaseTopic(topic=ability.name, tool=ability in self.profile.tools) for ability in mixed]
 
-    def spread(self, count: int, used: frozenset[Passage] = frozenset()) -> list[Subject]:
+    def spread(self, count: int, used: frozenset[DocumentPassage] = frozenset()) -> list[CaseTopic]:
         """Subjects from every source, each from its start to its end. Used passages come last."""
         sources = [[subject for subject in source if subject.passage not in used] for source in self.sources]
         if sum(map(len, sources)) < count:
             sources = self.sources
         if not (sources := [source for source in sources if source]):
-            return evenly([Subject(topic=topic) for topic in self.topics], count)
+            return evenly([CaseTopic(topic=topic) for topic in self.topics], count)
         if count <= len(sources):
             return [source[len(source) // 2] for source in evenly(sources, count)]
         shares = apportion(count - len(sources), [len(source) for source in sources])
@@ -69,7 +69,7 @@ def evenly(items: Sequence[T], count: int) -> list[T]:
 
 
 def gather(
-    request: Request,
+    request: GenerationRequest,
     topics: dict[str, str],
     documents: Sequence[knowledge.Document],
     profile: agents.Profile,
@@ -103,7 +103,7 @@ def gather(
     return Material(topics=list(topics), sources=sources, profile=profile, warnings=warnings)
 
 
-def _labelled(document: knowledge.Document, topics: dict[str, str], count: int) -> list[Subject]:
+def _labelled(document: knowledge.Document, topics: dict[str, str], count: int) -> list[CaseTopic]:
     """A document's passages under their topics. Of a long one, those that match best in each stretch, and the last."""
     passages = document.passages
     index = knowledge.Index(passages)
@@ -117,15 +117,15 @@ def _labelled(document: knowledge.Document, topics: dict[str, str], count: int) 
     for number in chosen:
         (score, topic), passage = best[number], passages[number]
         own = passage.heading.rpartition(" › ")[2] or document.name
-        subjects.append(Subject(topic=topic if score >= LEAST_MATCH else own, passage=passage))
+        subjects.append(CaseTopic(topic=topic if score >= LEAST_MATCH else own, passage=passage))
     return subjects
 
 
-def _retrieved(hits: list[tuple[str, knowledge.Hit]]) -> list[Subject]:
+def _retrieved(hits: list[tuple[str, knowledge.Hit]]) -> list[CaseTopic]:
     """Each passage once, under the topic that it matches best. A service's long passage is cut like any text."""
     best = {hit.passage: topic for topic, hit in sorted(hits, key=lambda pair: pair[1].score)}
     return [
-        Subject(topic=topic, passage=Passage(passage.document, passage.heading, part.text))
+        CaseTopic(topic=topic, passage=DocumentPassage(passage.document, passage.heading, part.text))
         for topic, passage in dict.fromkeys((topic, hit.passage) for topic, hit in hits if best[hit.passage] == topic)
         for part in knowledge.cut(passage.document, [passage.text])
     ]

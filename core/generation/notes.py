@@ -30,7 +30,7 @@ class Notes:
         names = {header: note for note, headers in NOTE_HEADERS.items() for header in headers}
         return cls({names[header]: column for column in columns if (header := column.header.lower()) in names})
 
-    def read(self, case: sets.Case, note: str) -> str:
+    def read(self, case: sets.SetCase, note: str) -> str:
         text = case.cells.get(self.columns[note].id, "") if note in self.columns else ""
         return value_of(note, text)
 

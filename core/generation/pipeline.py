@@ -9,12 +9,12 @@ from sqlmodel import col, or_, select
 
 from core import agents, llm, sets
 from core.errors import AssayError
-from core.generation import asking, batches, material, replies, saving, steps
+from core.generation import batches, material, prompt_builder, replies, steps, to_set
 from core.generation.batches import Batch
 from core.generation.candidates import Pool
 from core.generation.duplicates import Asked
 from core.generation.material import Material
-from core.generation.request import Request
+from core.generation.request import GenerationRequest
 from core.jobs import Interrupted, Running, records
 from core.model_calls import ModelCalls
 from core.sets import draft
@@ -30,7 +30,7 @@ Outcome = dict[str, Any]
 
 class Generation:
     def __init__(self, job: Running) -> None:
-        self.job, self.request = job, Request.model_validate(job.payload["request"])
+        self.job, self.request = job, GenerationRequest.model_validate(job.payload["request"])
         self.set_id = job.subject_id or 0
         self.steps = steps.stored(job.id)
         #: The calls that have failed in a row.
@@ -54,7 +54,7 @@ class Generation:
         self.job.progress(msg("Checking and saving the cases"), 97, 100)
         errors = [outcome["error"] for name in rounds if "error" in (outcome := self.steps[name])]
         problems = [AssayError.from_json(error) for error in errors]
-        saving.save(self.job, self._pool(found, rounds), problems)
+        to_set.save(self.job, self._pool(found, rounds), problems)
 
     def _worth_keeping(self, cause: llm.CallError) -> bool:
         """Whether a reply has been paid for. A plan alone is no use where the model refuses every batch."""
@@ -74,16 +74,20 @@ class Generation:
         request, warnings = self.request, list[Message]()
         documents = steps.documents(self.steps)
         profile = agents.Profile.model_validate(self.job.payload["profile"])
-        if len(profile.prompt) > asking.PROMPT_CHARACTERS:
-            long = msg("Only the first {n:,} characters of the agent's prompt were used.", n=asking.PROMPT_CHARACTERS)
+        if len(profile.prompt) > prompt_builder.PROMPT_CHARACTERS:
+            long = msg(
+                "Only the first {n:,} characters of the agent's prompt were used.", n=prompt_builder.PROMPT_CHARACTERS
+            )
             warnings.append(long)
         if request.agent_version_id and profile == agents.Profile():
             warnings.append(msg("The agent has no profile. Describe its prompt and tools on the Agents page."))
 
         self.job.progress(msg("Planning topics"), 2, 100)
-        self._call({"topics": asking.planning(request, profile, documents)})
+        self._call({"topics": prompt_builder.planning(request, profile, documents)})
         planned = self.steps["topics"]
-        topics = dict(islice(replies.topics(planned.get("reply", "")).items(), 2 * asking.topics_wanted(request)))
+        topics = dict(
+            islice(replies.topics(planned.get("reply", "")).items(), 2 * prompt_builder.topics_wanted(request))
+        )
         if not topics:
             error = planned.get("error")
             problem = AssayError.from_json(error).message if error else msg("The model's reply had no topics.")
@@ -109,7 +113,7 @@ class Generation:
             stage = msg("Topping up") if number else msg("Writing cases")
             start, width = (85 + 4 * (number - 1), 4) if number else (15, 70)
             prompts = {
-                name: asking.writing(self.request, found.profile, batch, index)
+                name: prompt_builder.writing(self.request, found.profile, batch, index)
                 for index, (name, batch) in enumerate(new.items(), len(done))
             }
             self._call(prompts, partial(self._tell, stage, start, width / len(new)))

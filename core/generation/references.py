@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from core.evaluators import checklist_items, is_process, without_process_marker
-from core.generation.replies import Turn
+from core.generation.replies import WrittenTurn
 from core.settings import Language
 
 CHECKLIST = {"en": "[Checklist]", "zh": "【评分标准】"}
@@ -27,7 +27,7 @@ class UnknownTool(Exception):
     """A process names a tool that the agent lacks, or none that it has."""
 
 
-def written(turn: Turn, tools: Collection[str], language: Language) -> str:
+def written(turn: WrittenTurn, tools: Collection[str], language: Language) -> str:
     """Blank if the model gave none."""
     steps = turn.steps
     if not steps and is_process(turn.reference):

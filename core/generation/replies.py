@@ -25,7 +25,7 @@ _PLACEHOLDER = re.compile(r"<[^<>]*>|[.…\s]*")
 
 
 @dataclass(frozen=True)
-class Turn:
+class WrittenTurn:
     """Whatever is missing is blank."""
 
     query: str
@@ -37,7 +37,7 @@ class Turn:
     kind: Kind | None
 
 
-def items(reply: str) -> list[list[Turn]]:
+def items(reply: str) -> list[list[WrittenTurn]]:
     """Each item is a conversation, most often of one turn."""
     found = []
     for item in objects_with(reply, (*_NAMES["query"], *_NAMES["turns"], *_NAMES["reference"])):
@@ -58,10 +58,10 @@ def topics(reply: str) -> dict[str, str]:
     return {" ".join(topic.split())[:80]: search or topic for topic, search in named if topic}
 
 
-def _turn(item: dict[str, Any], kind: Kind | None) -> Turn:
+def _turn(item: dict[str, Any], kind: Kind | None) -> WrittenTurn:
     reference, checklist, steps = (_field(item, name) for name in ("reference", "checklist", "steps"))
     points = checklist or reference if isinstance(reference, list) else checklist
-    return Turn(
+    return WrittenTurn(
         query=_text(_field(item, "query")),
         reference=_text(reference),
         checklist=[text for point in _listed(points) if (text := _line(point))],

@@ -19,7 +19,7 @@ DEMANDING: tuple[Kind, ...] = ("application", "reasoning")
 LEAST_DEMANDING = 30
 
 
-class Request(BaseModel):
+class GenerationRequest(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", protected_namespaces=())
 
     scenario: str

@@ -26,7 +26,7 @@ Show = Literal["unreviewed", "flagged", "all"]
 
 @dataclass(frozen=True)
 class GeneratedCase:
-    case: sets.Case
+    case: sets.SetCase
     #: The query of the turn before, in a conversation.
     follows: str
     kind: str
@@ -95,7 +95,7 @@ def to_review(set_id: int, show: Show = "unreviewed", offset: int = 0, limit: in
 
 
 @requires(Role.EDITOR)
-def accept(set_id: int, seen: sets.Case, query: str | None = None, reference: str | None = None) -> sets.Case:
+def accept(set_id: int, seen: sets.SetCase, query: str | None = None, reference: str | None = None) -> sets.SetCase:
     """Accept the case as the reviewer saw it, or with their changes. Another's edit meanwhile is refused."""
     notes = Notes.among(sets.get(set_id).columns)
     if "review" not in notes.columns:
@@ -107,7 +107,7 @@ def accept(set_id: int, seen: sets.Case, query: str | None = None, reference: st
     return sets.edit_case(set_id, seen.case_id, after, before)
 
 
-def rejected_with(set_id: int, case_id: int) -> list[sets.Case]:
+def rejected_with(set_id: int, case_id: int) -> list[sets.SetCase]:
     """The case and the later turns of its conversation, which make no sense without it."""
     turns = sets.conversation(set_id, case_id)
     return turns[[turn.case_id for turn in turns].index(case_id) :]
@@ -119,7 +119,7 @@ def reject(set_id: int, case_id: int) -> int:
     return sets.delete_cases(set_id, [case.case_id for case in rejected_with(set_id, case_id)])
 
 
-def not_accepted(set_id: int) -> list[sets.Case]:
+def not_accepted(set_id: int) -> list[sets.SetCase]:
     """The draft's unreviewed cases, with the later turns of their conversations, which make no sense without them."""
     with reading() as session:
         columns = draft.columns_of(sets.SETS.get(session, set_id))
@@ -160,7 +160,7 @@ def coverage(set_id: int) -> Coverage:
         return Coverage(tally("kind"), tally("topic", "topics"), tally("source", "documents"))
 
 
-def _before(session: Session, set_id: int, case: sets.Case) -> str:
+def _before(session: Session, set_id: int, case: sets.SetCase) -> str:
     if not case.turn or case.turn == 1:
         return ""
     conversation = select(CaseRow.query).where(draft.in_draft(set_id), CaseRow.session_id == case.session_id)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from sqlmodel import col, select, update
 
-from core.jobs import process, recovery, running
+from core.jobs import attempts, process, recovery
 from core.jobs.admission import admit
 from core.jobs.job import ACTIVE
 from core.jobs.kinds import CHORES
@@ -50,7 +50,7 @@ def start(kind: WorkerKind) -> None:
     threads = [_repeat(me, lambda: _beat(pulse), me.leaving, CHORE_SECONDS)]
     queue.launch(me)
     lookout = recovery.Recovery()
-    threads.append(_repeat(me, running.pass_on_stops, me.leaving, WATCH_SECONDS))
+    threads.append(_repeat(me, attempts.pass_on_stops, me.leaving, WATCH_SECONDS))
     threads.append(_repeat(me, lambda: _keep_house(me, lookout), process.wake, CHORE_SECONDS))
     if kind != "command":
         threads.append(_repeat(me, recovery.tidy, me.leaving, TIDY_SECONDS, wait_first=True))
@@ -66,7 +66,7 @@ def stop() -> None:
     engine.me.leaving.set()
     process.wake.set()
     deadline = time.monotonic() + GRACE_SECONDS
-    while (jobs := running.here()) and time.monotonic() < deadline + GRACE_SECONDS:
+    while (jobs := attempts.here()) and time.monotonic() < deadline + GRACE_SECONDS:
         for job in jobs:
             job.stop.set()
         if time.monotonic() >= deadline:
@@ -82,7 +82,7 @@ def stop() -> None:
 
 def abandon() -> None:
     """Have this process's jobs drop their calls in flight."""
-    for job in running.here():
+    for job in attempts.here():
         job.stop.set()
         job.abandon.set()
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dbos import DBOS, DBOSConfig, SetEnqueueOptions, SetWorkflowID
 from filelock import FileLock
 
-from core.jobs import process, running
+from core.jobs import attempts, process
 from core.jobs.kinds import KINDS, Lane
 from core.jobs.process import Process
 from core.settings import settings
@@ -26,7 +26,7 @@ _connections = ExitStack()
 @DBOS.workflow(name="job")
 def _job(job_id: int, attempt: int) -> None:
     if me := process.current():
-        running.run(job_id, attempt, me)
+        attempts.run(job_id, attempt, me)
 
 
 def launch(me: Process) -> None:

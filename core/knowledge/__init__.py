@@ -3,11 +3,11 @@
 `words` splits English or Chinese text into words, for whatever else compares texts.
 """
 
-from core.knowledge.embedding import Embedding, embedding_state
+from core.knowledge.embeddings import Embedding, embedding_state
 from core.knowledge.index import Hit, Index
-from core.knowledge.passages import Passage, cut
-from core.knowledge.reading import EXTENSIONS, Document, read
-from core.knowledge.searching import Found, search
+from core.knowledge.parser import EXTENSIONS, Document, read
+from core.knowledge.passages import DocumentPassage, cut
+from core.knowledge.retrieval import Found, search
 from core.knowledge.services import SERVICES
 from core.knowledge.stored import (
     KnowledgeBase,
@@ -25,10 +25,14 @@ from core.knowledge.stored import (
     remove_documents,
 )
 
+# The names that release 0.1.0 exported.
+Passage = DocumentPassage
+
 __all__ = [
     "EXTENSIONS",
     "SERVICES",
     "Document",
+    "DocumentPassage",
     "Embedding",
     "Found",
     "Hit",

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from core.knowledge.passages import Passage
+from core.knowledge.passages import DocumentPassage
 from core.knowledge.words import terms
 
 K1 = 1.2
@@ -14,12 +14,12 @@ K1 = 1.2
 
 @dataclass(frozen=True)
 class Hit:
-    passage: Passage
+    passage: DocumentPassage
     score: float
 
 
 class Index:
-    def __init__(self, passages: Sequence[Passage]) -> None:
+    def __init__(self, passages: Sequence[DocumentPassage]) -> None:
         import bm25s
 
         # It sets its own logger to DEBUG.

@@ -14,7 +14,7 @@ _BREAKS = (r"(?<=\n)", r"(?<=[。！？；])|(?<=[.!?;] )", r"(?<=[，、\s])", 
 
 
 @dataclass(frozen=True)
-class Passage:
+class DocumentPassage:
     document: str
     #: The headings above it, outermost first.
     heading: str
@@ -30,25 +30,25 @@ class Heading(NamedTuple):
     text: str
 
 
-class Table(NamedTuple):
+class DocumentTable(NamedTuple):
     rows: list[list[str]]
 
 
-Block = Heading | Table | str
+Block = Heading | DocumentTable | str
 
 
-def cut(document: str, blocks: Iterable[Block]) -> list[Passage]:
+def cut(document: str, blocks: Iterable[Block]) -> list[DocumentPassage]:
     """No passage crosses a heading, and each part of a long table starts with the table's first row."""
     return [
-        Passage(document, heading, text)
+        DocumentPassage(document, heading, text)
         for heading, body in _sections(blocks)
         for text in _packed((piece for block in body for piece in _pieces(block)), "\n")
     ]
 
 
-def _sections(blocks: Iterable[Block]) -> Iterator[tuple[str, list[Table | str]]]:
+def _sections(blocks: Iterable[Block]) -> Iterator[tuple[str, list[DocumentTable | str]]]:
     above: list[Heading] = []
-    body: list[Table | str] = []
+    body: list[DocumentTable | str] = []
     for block, following in pairwise([*blocks, Heading(0, "")]):
         if not isinstance(block, Heading):
             body.append(block)
@@ -65,7 +65,7 @@ def _path(headings: list[Heading]) -> str:
     return " › ".join(heading.text for heading in headings)
 
 
-def _pieces(block: Table | str) -> list[str]:
+def _pieces(block: DocumentTable | str) -> list[str]:
     if isinstance(block, str):
         return _split(block)
     first, *rest = [" | ".join(" ".join(cell.split()) for cell in row) for row in block.rows if any(row)] or [""]

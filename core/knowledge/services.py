@@ -9,7 +9,7 @@ from urllib.parse import quote
 from yarl import URL
 
 from core.knowledge.index import Hit
-from core.knowledge.passages import Passage
+from core.knowledge.passages import DocumentPassage
 from core.llm import MAIN_KEY, Access, CallError
 from core.llm.faults import fault_of
 from core.llm.frames import parsed
@@ -75,7 +75,10 @@ async def retrieve(service: Service, url: str, dataset: str, access: Access, que
         said = await response.text()
         try:
             return [
-                Hit(Passage(clean(str(name or service.name)), "", clean(response.masked(text).strip())), _share(score))
+                Hit(
+                    DocumentPassage(clean(str(name or service.name)), "", clean(response.masked(text).strip())),
+                    _share(score),
+                )
                 for name, text, score in service.read(parsed(said))
                 if text.strip()
             ]

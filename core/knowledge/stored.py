@@ -10,9 +10,9 @@ from core import jobs, limits, llm, loop
 from core.access import requires
 from core.caller import Role
 from core.errors import AssayError
-from core.knowledge import embedding
-from core.knowledge.embedding import BASES
-from core.knowledge.reading import Document
+from core.knowledge import embeddings
+from core.knowledge.embeddings import BASES
+from core.knowledge.parser import Document
 from core.knowledge.services import SERVICES, retrieve
 from core.llm import keyring
 from core.llm.addresses import parse_url
@@ -122,7 +122,7 @@ def change(base_id: int, name: str, description: str, embedding_model_id: int | 
         row = _local(session, base_id)
         row.embedding_model_id = embedding_model_id
         BASES.label(session, row, name, description)
-        embedding.queue(session, row)
+        embeddings.queue(session, row)
 
 
 @requires(Role.EDITOR)
@@ -144,7 +144,7 @@ def remove_documents(base_id: int, document_ids: Sequence[int]) -> None:
 def delete_base(base_id: int) -> None:
     with writing() as session:
         BASES.hide(session, BASES.get(session, base_id, lock=True))
-        for job in jobs.active(session, (embedding.JOB,), base_id):
+        for job in jobs.active(session, (embeddings.JOB,), base_id):
             jobs.cancel(session, job.id)
 
 
@@ -180,7 +180,7 @@ def _add(session: Session, row: KnowledgeBaseRow, given: Sequence[Document]) -> 
         values = [{"heading": passage.heading, "text": passage.text} for passage in document.passages]
         session.connection().execute(insert(PassageRow).values(document_id=stored.id, embedded_with=""), values)
     row.updated_at = now()
-    embedding.queue(session, row)
+    embeddings.queue(session, row)
 
 
 def _public(session: Session, row: KnowledgeBaseRow) -> KnowledgeBase:

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from core import loop
 from core.access import requires
-from core.batching import batches
+from core.batches import batches
 from core.caller import Role
 from core.llm.endpoint import Access, Endpoint
 from core.llm.faults import CallError, Fault
-from core.llm.masking import SHORTEST_REAL_KEY, Masker
+from core.llm.masks import SHORTEST_REAL_KEY, Masker
 from core.llm.parameters import Adaptation
 from core.llm.reply import Reply
 from core.llm.transport import Request, Response, Transport, json_text

@@ -8,10 +8,10 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 from yarl import URL
 
-from core import templating
+from core import placeholders
 from core.errors import AssayError, validated
 from core.llm.addresses import parse_url
-from core.llm.masking import holds_a_key, names_a_key
+from core.llm.masks import holds_a_key, names_a_key
 from core.translations import msg
 
 MAIN_KEY = "secret"
@@ -58,7 +58,7 @@ class Endpoint(BaseModel):
     @classmethod
     def _sendable(cls, headers: dict[str, str]) -> dict[str, str]:
         for name, value in headers.items():
-            others = [each for each in templating.variables(value) if not _KEY_VARIABLE.fullmatch(each)]
+            others = [each for each in placeholders.variables(value) if not _KEY_VARIABLE.fullmatch(each)]
             if others or not HEADER_NAME.fullmatch(name) or not value.isprintable():
                 wrong = msg(
                     "The header “{name}” can't be sent. It takes one line of text, in which {key} is the key.",
@@ -72,19 +72,19 @@ class Endpoint(BaseModel):
 
     @property
     def key_names(self) -> set[str]:
-        return {MAIN_KEY, *(name for value in self.headers.values() for name in templating.variables(value))}
+        return {MAIN_KEY, *(name for value in self.headers.values() for name in placeholders.variables(value))}
 
     def request_headers(self, keys: Mapping[str, str]) -> dict[str, str]:
         """The key is a bearer token unless a header takes it. A header whose key is missing is left out."""
         own = {name.lower() for name in self.headers}
         usual = {"Content-Type": "application/json"}
-        if not any(MAIN_KEY in templating.variables(value) for value in self.headers.values()):
+        if not any(MAIN_KEY in placeholders.variables(value) for value in self.headers.values()):
             usual["Authorization"] = "Bearer {{secret}}"
         templates = {name: value for name, value in usual.items() if name.lower() not in own} | self.headers
         return {
-            name: templating.fill(value, lambda key: keys[key].strip())
+            name: placeholders.fill(value, lambda key: keys[key].strip())
             for name, value in templates.items()
-            if all(keys.get(key, "").strip() for key in templating.variables(value))
+            if all(keys.get(key, "").strip() for key in placeholders.variables(value))
         }
 
     def address(self, path: str) -> URL:
@@ -107,7 +107,7 @@ def read_endpoint(given: Mapping[str, Any], code: str, where: str = "") -> tuple
 
 
 def _is_typed_key(name: str, value: str) -> bool:
-    return holds_a_key(name, value) and bool(value.strip()) and not templating.variables(value)
+    return holds_a_key(name, value) and bool(value.strip()) and not placeholders.variables(value)
 
 
 def _refuse_keys(fields: Mapping[str, Any]) -> None:

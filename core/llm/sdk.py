@@ -17,7 +17,7 @@ from openai.types.chat import ChatCompletionChunk
 
 from core.llm.faults import CallError, Fault, fault_in_answer, fault_of
 from core.llm.frames import frames, split_reasoning
-from core.llm.masking import Masker
+from core.llm.masks import Masker
 from core.llm.reply import Reply, count
 from core.llm.transport import Request, Response, Transport, json_text
 from core.translations import Message, msg

@@ -21,7 +21,7 @@ from core.llm import addresses
 from core.llm.endpoint import MAIN_KEY, Access
 from core.llm.faults import CallError, Codes, Fault, fault_of, refusal
 from core.llm.limiter import limiter_for, unless_stopped
-from core.llm.masking import MASK, Masker, holds_a_key, shortened
+from core.llm.masks import MASK, Masker, holds_a_key, shortened
 from core.settings import RELEASE, settings
 from core.translations import msg
 

@@ -13,7 +13,7 @@ from sqlmodel import Session, col, delete, select
 from core import limits
 from core.caller import Role
 from core.errors import AssayError, Forbidden
-from core.people import credentials, guessing
+from core.people import credentials, throttle
 from core.people.credentials import Identity, digest
 from core.settings import settings
 from core.store.columns import now
@@ -37,7 +37,7 @@ def by_password(name: str, password: str, address: str) -> str:
     if not name:
         raise AssayError("name_required", msg("A name is required."))
     limits.check("max_name_characters", len(name), msg("Characters in a name"))
-    with guessing.limited(address):
+    with throttle.limited(address):
         typed = digest(password, "typed")
         roles = [role for role, known in passwords().items() if hmac.compare_digest(typed, digest(known, "typed"))]
         if not roles:

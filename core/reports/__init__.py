@@ -1,11 +1,10 @@
 """Reports: a task's figures, comparisons, gates and downloads. docs/numbers.md says what each figure means."""
 
-from core.reports import drilling, markup, sections, wording
+from core.reports import drilldown, markup, phrases, sections
 from core.reports.between import TaskComparison, compare_tasks, previous_run
 from core.reports.breakdown import Breakdown, Dimension, Group, breakdown, categories, dimensions
 from core.reports.comparison import Comparison, Preferences
 from core.reports.configuration import configuration
-from core.reports.counting import BASIS_NAMES, Basis
 from core.reports.differences import Difference
 from core.reports.document import document
 from core.reports.downloads import FORMATS, check_format, write
@@ -15,9 +14,19 @@ from core.reports.junit import write_junit
 from core.reports.rates import Rate
 from core.reports.report import Report, report
 from core.reports.scores import BANDS, Scores
-from core.reports.tables import Cell, Column, Table
+from core.reports.tables import Cell, Table, TableColumn
 from core.reports.terminal import as_text
 from core.reports.trend import Trend, trend
+from core.reports.verdict_counts import BASIS_NAMES, Basis
+
+# The names that release 0.1.0 exported.
+Column = TableColumn
+
+# The name that release 0.1.0 exported.
+drilling = drilldown
+
+# The name that release 0.1.0 exported.
+wording = phrases
 
 __all__ = [
     "BANDS",
@@ -39,6 +48,7 @@ __all__ = [
     "Report",
     "Scores",
     "Table",
+    "TableColumn",
     "TaskComparison",
     "Trend",
     "as_text",
@@ -51,10 +61,12 @@ __all__ = [
     "configuration",
     "dimensions",
     "document",
+    "drilldown",
     "drilling",
     "gate_lines",
     "headline_figures",
     "markup",
+    "phrases",
     "previous_run",
     "report",
     "sections",

@@ -9,19 +9,19 @@ from sqlalchemy import select
 from sqlmodel import col
 
 from core import tasks
-from core.annotation import pairing
+from core.annotation import shared_cases
 from core.errors import NotFound
 from core.reports.comparison import clusters_of
-from core.reports.counting import FAIL, PASS, Basis, unlabelled_error, verdict
 from core.reports.differences import Difference, differences
 from core.reports.rates import labelling
+from core.reports.verdict_counts import FAIL, PASS, Basis, unlabelled_error, verdict
 from core.statistics import Clusters
 from core.store.database import reading
 from core.store.tables.results import VerdictRow
 from core.tasks import PlannedEvaluator, Task
 
 
-class Side(NamedTuple):
+class TaskSide(NamedTuple):
     task: Task
     variant: int
     basis: Basis
@@ -53,13 +53,13 @@ def compare_tasks(task_id: int, other_id: int, other_variant: int | None = None)
     The verdicts are the machine's unless people labelled both sides whole, or annotating one would look like a change.
     """
     task, other = tasks.get(task_id), tasks.get(other_id)
-    paired, theirs = pairing.pair(task_id, other_id), {each.name: i for i, each in enumerate(other.plan.variants)}
+    paired, theirs = shared_cases.pair(task_id, other_id), {each.name: i for i, each in enumerate(other.plan.variants)}
     sides = []
     for variant, planned in enumerate(task.plan.variants):
         versus = theirs.get(planned.name, 0) if other_variant not in theirs.values() else other_variant or 0
         whole = labelling(task, variant).whole and labelling(other, versus).whole
         basis = Basis.PEOPLE if whole else Basis.MACHINE
-        sides.append((Side(task, variant, basis), Side(other, versus, basis)))
+        sides.append((TaskSide(task, variant, basis), TaskSide(other, versus, basis)))
     counted = [paired_verdicts(*pair) for pair in sides]
     tested = differences([each.clusters for each in counted], min(task.plan.repeats, other.plan.repeats))
     cases = (len(paired.places), paired.only_here, paired.only_there)
@@ -94,9 +94,9 @@ class Paired(NamedTuple):
     broken: list[int]
 
 
-def paired_verdicts(ours: Side, theirs: Side) -> Paired:
+def paired_verdicts(ours: TaskSide, theirs: TaskSide) -> Paired:
     """By case and repeat, where both sides passed or failed."""
-    places = pairing.pair(ours.task.id, theirs.task.id).places
+    places = shared_cases.pair(ours.task.id, theirs.task.id).places
     before = {(place, repeat): outcome for _id, place, repeat, _conversation, *outcome in _decided(theirs)}
     conversations: dict[int, list[int]] = defaultdict(lambda: [0, 0, 0, 0])
     passes, broken = 0, []
@@ -125,7 +125,7 @@ def _essence(evaluator: PlannedEvaluator) -> object:
     return evaluator.spec.model_dump(exclude={"model_id", "template"}), evaluator.mapping, model
 
 
-def _decided(side: Side) -> Iterator[tuple[int, int, int, int, bool, bool]]:
+def _decided(side: TaskSide) -> Iterator[tuple[int, int, int, int, bool, bool]]:
     given = verdict(side.basis)
     keys = (col(VerdictRow.result_id), col(VerdictRow.place), col(VerdictRow.repeat), col(VerdictRow.conversation))
     rows = select(*keys, given == PASS, unlabelled_error(side.basis)).where(

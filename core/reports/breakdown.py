@@ -8,8 +8,8 @@ from sqlmodel import col
 
 from core.annotation.conditions import cell
 from core.errors import AssayError
-from core.reports.counting import Basis, shapes
 from core.reports.rates import Rate, counts, rate_of
+from core.reports.verdict_counts import Basis, shapes
 from core.store.database import reading
 from core.store.tables.results import VerdictRow
 from core.store.tables.sets import CaseRow

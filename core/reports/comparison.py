@@ -8,8 +8,8 @@ from sqlalchemy import ColumnElement, and_, select
 from sqlalchemy.orm import aliased
 from sqlmodel import col
 
-from core.reports.counting import FAIL, PASS, Basis, count_if, shapes, summed, unlabelled_error, verdict
 from core.reports.differences import Difference, differences
+from core.reports.verdict_counts import FAIL, PASS, Basis, count_if, shapes, summed, unlabelled_error, verdict
 from core.statistics import Cluster, Clusters
 from core.store.database import reading
 from core.store.tables.results import PreferenceRow, VerdictRow

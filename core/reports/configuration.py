@@ -19,19 +19,21 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Part:
+class SettingGroup:
     title: str
     settings: list[Setting]
 
 
-def configuration(task: Task) -> list[Part]:
+def configuration(task: Task) -> list[SettingGroup]:
     plan = task.plan
-    parts = [Part(_("Task"), _task(task))]
-    parts += [Part(_("Variant: {name}", name=each.name), _variant(each)) for each in plan.variants]
-    parts += [Part(_("Evaluator: {name}", name=each.name), _evaluator(each)) for each in plan.scoring.values()]
+    parts = [SettingGroup(_("Task"), _task(task))]
+    parts += [SettingGroup(_("Variant: {name}", name=each.name), _variant(each)) for each in plan.variants]
+    parts += [SettingGroup(_("Evaluator: {name}", name=each.name), _evaluator(each)) for each in plan.scoring.values()]
     if judge := plan.pairwise:
-        parts.append(Part(_("Pairwise judge"), [*_how_it_scores(judge.spec, judge.model), _mapping(judge.mapping)]))
-    return [Part(part.title, [setting for setting in part.settings if setting.value != ""]) for part in parts]
+        parts.append(
+            SettingGroup(_("Pairwise judge"), [*_how_it_scores(judge.spec, judge.model), _mapping(judge.mapping)])
+        )
+    return [SettingGroup(part.title, [setting for setting in part.settings if setting.value != ""]) for part in parts]
 
 
 def _task(task: Task) -> list[Setting]:

@@ -4,15 +4,15 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
-from core.reports import wording
+from core.reports import phrases
 from core.reports.comparison import Comparison, Preferences
-from core.reports.counting import Basis
 from core.reports.differences import Difference
 from core.reports.performance import Timing
 from core.reports.rates import Rate
 from core.reports.report import Report, report
 from core.reports.scores import Scores
 from core.reports.trust.document import audit, corrected
+from core.reports.verdict_counts import Basis
 
 Json = dict[str, Any]
 
@@ -29,7 +29,7 @@ def document(task_id: int) -> Json:
         "partial": machine.partial,
         "reason": {"code": task.reason.code, "message": str(task.reason)} if task.reason else None,
         "basis": machine.basis.value,
-        "summary": wording.headline(people or machine),
+        "summary": phrases.headline(people or machine),
         "label": task.draft.label or None,
         "sets": [{"name": planned.name, "version": planned.number} for planned in task.plan.sets],
         "cases": task.cases,

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from core import tasks
-from core.annotation import pairing, results
+from core.annotation import results, shared_cases
 from core.errors import AssayError
-from core.reports import wording
-from core.reports.between import Side, differing_evaluators, paired_verdicts
-from core.reports.counting import Basis
+from core.reports import phrases
+from core.reports.between import TaskSide, differing_evaluators, paired_verdicts
 from core.reports.differences import Difference, differences
 from core.reports.faults import idle_evaluators
 from core.reports.rates import Rate, rates
 from core.reports.report import report
+from core.reports.verdict_counts import Basis
 from core.tasks import Task
 from core.text import in_a_line
 from core.translations import _, msg, n_
@@ -102,15 +102,15 @@ def _fail_under(name: str, machine: Rate, strict: Rate, least: float) -> _Outcom
         else msg("“{name}” passed {rate} ({passed:,} of {decided:,}), which is below the required {least}.")
     )
     # Enough digits to tell a near miss from the mark.
-    shown = f"{rate:.4%}" if 0 < abs(rate - least) < 0.001 else wording.percent(rate)
+    shown = f"{rate:.4%}" if 0 < abs(rate - least) < 0.001 else phrases.percent(rate)
     counts = {"passed": strict.passed, "decided": strict.decided}
     text = _(sentence.template, name=name, rate=shown, least=f"{least * 100:.6g}%", **counts)
-    return _Outcome(passed, wording.joined([text, _erred_note(machine, strict)]))
+    return _Outcome(passed, phrases.joined([text, _erred_note(machine, strict)]))
 
 
 def _baseline(task: Task, gated: Sequence[int], other: Task) -> list[_Outcome]:
     check_baseline(other)
-    paired = pairing.pair(task.id, other.id)
+    paired = shared_cases.pair(task.id, other.id)
     if not paired.places:
         apart = _("“{name}” and “{baseline}” share no case.", name=task.name, baseline=other.name)
         return [_Outcome(False, apart)] * len(gated)
@@ -118,12 +118,12 @@ def _baseline(task: Task, gated: Sequence[int], other: Task) -> list[_Outcome]:
         return [_Outcome(False, _("No result of “{name}” was scored.", name=other.name))] * len(gated)
 
     def against(basis: Basis) -> list[tuple[Difference, list[int]]]:
-        counted = [paired_verdicts(Side(task, i, Basis.GATE), Side(other, 0, basis)) for i in gated]
+        counted = [paired_verdicts(TaskSide(task, i, Basis.GATE), TaskSide(other, 0, basis)) for i in gated]
         tested = differences([each.clusters for each in counted], min(task.plan.repeats, other.plan.repeats))
         return [(found, each.broken) for found, each in zip(tested, counted, strict=True)]
 
     machine, strict = rates(task, Basis.MACHINE), rates(task, Basis.GATE)
-    caveats = wording.caveats(paired.only_here, paired.only_there, differing_evaluators(task, other))
+    caveats = phrases.caveats(paired.only_here, paired.only_there, differing_evaluators(task, other))
     outcomes = []
     if task.id == other.id:
         caveats.append(_("The baseline is this very task."))
@@ -134,14 +134,14 @@ def _baseline(task: Task, gated: Sequence[int], other: Task) -> list[_Outcome]:
         hidden = alike.conclusion != "worse" and (scored.conclusion == "worse" or not scored.pairs)
         found = scored if hidden else alike
         sentences = [
-            wording.difference_sentence(task.plan.variants[variant].name, other.name, found),
-            wording.changes(found),
-            wording.size_advice(found),
+            phrases.difference_sentence(task.plan.variants[variant].name, other.name, found),
+            phrases.changes(found),
+            phrases.size_advice(found),
             _("The baseline's own evaluator errors are left out.") if hidden and found != alike else "",
             _erred_note(machine[variant], strict[variant]),
         ]
         passed = bool(found.pairs) and found.conclusion != "worse"
-        outcomes.append(_Outcome(passed, wording.joined(sentences + caveats), broken))
+        outcomes.append(_Outcome(passed, phrases.joined(sentences + caveats), broken))
     return outcomes
 
 

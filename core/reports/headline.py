@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from core.reports.counting import BASIS_NAMES, Basis
 from core.reports.rates import Rate, labelling
 from core.reports.report import Report
+from core.reports.verdict_counts import BASIS_NAMES, Basis
 from core.statistics import Interval
 from core.translations import Message, msg
 

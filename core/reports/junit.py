@@ -13,8 +13,8 @@ from xml.sax.saxutils import escape, quoteattr
 from core import tasks
 from core.annotation import results
 from core.annotation.results import ResultFilter, ResultView
+from core.reports.atomic_write import replacing
 from core.reports.gates import Gate
-from core.reports.saving import replacing
 from core.tasks import Task
 from core.translations import _
 from core.verdicts import ScoreState, Verdict

@@ -5,13 +5,13 @@ from html import escape
 from pathlib import Path
 
 from core.annotation.results import ResultFilter
-from core.reports import wording
-from core.reports.configuration import Part
-from core.reports.drilling import behind
+from core.reports import phrases
+from core.reports.configuration import SettingGroup
+from core.reports.drilldown import behind
 from core.reports.headline import SOURCE_NAMES, Figure, headline_figures
 from core.reports.report import Report
-from core.reports.sections.comparing import TONES
-from core.reports.tables import Cell, Column, Table, shown
+from core.reports.sections.comparisons import TONES
+from core.reports.tables import Cell, Table, TableColumn, shown
 from core.translations import _
 
 CSS = Path(__file__).with_suffix(".css").read_text(encoding="utf-8")
@@ -31,7 +31,7 @@ def safe(text: object) -> str:
 
 def lead(sentences: Sequence[str], notes: Sequence[str]) -> str:
     said = "".join(f"<p>{safe(sentence)}</p>" for sentence in sentences)
-    return f'<div class="lead">{said}<p class="note">{safe(wording.joined(list(notes)))}</p></div>'
+    return f'<div class="lead">{said}<p class="note">{safe(phrases.joined(list(notes)))}</p></div>'
 
 
 def cards(report: Report, link: Linker = None) -> str:
@@ -50,8 +50,8 @@ def table(found: Table, link: Linker = None) -> str:
     return f"<section><h3>{safe(found.title)}</h3>{grid}{notes}</section>"
 
 
-def settings(parts: Sequence[Part]) -> str:
-    def part(found: Part) -> str:
+def settings(parts: Sequence[SettingGroup]) -> str:
+    def part(found: SettingGroup) -> str:
         items = (
             f'<dt>{safe(each.name)}</dt><dd class="{"long" if each.long else ""}">{safe(each.value)}</dd>'
             for each in found.settings
@@ -66,10 +66,10 @@ def _card(report: Report, figure: Figure, baseline: Figure, link: Linker) -> str
     badge = f'<span class="badge">{safe(_("Baseline"))}</span>' if len(report.names) > 1 and not index else ""
     advice = ""
     if index and (found := report.comparisons[index - 1].difference).pairs:
-        tone, advice = TONES[found.conclusion], wording.size_advice(found)
+        tone, advice = TONES[found.conclusion], phrases.size_advice(found)
         # Beside an estimate, the points would be taken for the gap between the cards.
-        points = "" if "sample" in (figure.source, baseline.source) else f" {wording.points(found.value)}"
-        words = f"{_SIGNS[tone]}{wording.CONCLUSION_NAMES[found.conclusion]}{points}"
+        points = "" if "sample" in (figure.source, baseline.source) else f" {phrases.points(found.value)}"
+        words = f"{_SIGNS[tone]}{phrases.CONCLUSION_NAMES[found.conclusion]}{points}"
         badge, changed = f'<span class="badge {tone}">{safe(words)}</span>', behind(report.basis, index)
         counts.append((_("Fixed"), found.only_variant, changed.but(change="fixed")))
         counts.append((_("Broken"), found.only_baseline, changed.but(change="broken")))
@@ -78,11 +78,11 @@ def _card(report: Report, figure: Figure, baseline: Figure, link: Linker) -> str
     )
     about = _("No pass rate")
     if figure.interval:
-        about = f"{_('95% interval')} {wording.rate_range(figure.interval)} · {SOURCE_NAMES[figure.source]}"
+        about = f"{_('95% interval')} {phrases.rate_range(figure.interval)} · {SOURCE_NAMES[figure.source]}"
     note = f'<p class="note">{safe(advice)}</p>' if advice else ""
     return (
         f'<div class="card"><header><span class="name">{safe(report.names[index])}</span>{badge}</header>'
-        f'<div class="rate"><strong>{safe(wording.percent(figure.value))}</strong><span>{safe(about)}</span></div>'
+        f'<div class="rate"><strong>{safe(phrases.percent(figure.value))}</strong><span>{safe(about)}</span></div>'
         f'{_gauge(figure)}<div class="counts">{listed}</div>{note}</div>'
     )
 
@@ -109,7 +109,7 @@ def _gauge(figure: Figure) -> str:
     return f'<div class="gauge" aria-hidden="true"><i style="width:{figure.value:.2%}"></i>{whisker}</div>'
 
 
-def _cell(cell: Cell, column: Column, link: Linker) -> str:
+def _cell(cell: Cell, column: TableColumn, link: Linker) -> str:
     text = shown(cell.value, column.kind)
     text = text if len(text) <= MOST_CHARACTERS else text[:MOST_CHARACTERS] + "…"
     content = _linked(text, cell.leads_to if cell.value else None, link, column.header)

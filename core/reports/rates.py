@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, func, select
 from sqlmodel import col
 
 from core import statistics, verdicts
-from core.reports.counting import FAIL, PASS, UNSCORED, Basis, count_if, shapes, summed, unlabelled_error, verdict
+from core.reports.verdict_counts import FAIL, PASS, UNSCORED, Basis, count_if, shapes, summed, unlabelled_error, verdict
 from core.statistics import Cluster, Interval
 from core.store.database import reading
 from core.store.tables.results import VerdictRow

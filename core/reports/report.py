@@ -6,10 +6,10 @@ from functools import cached_property
 from core import tasks
 from core.annotation.audit import Audit, audit
 from core.reports.comparison import Comparison, Preferences, comparisons, preferences
-from core.reports.counting import Basis
 from core.reports.performance import Performance, performance
 from core.reports.rates import Labelling, Rate, Stability, labelling, rates, stability, whole_conversations
 from core.reports.scores import Scores, scores
+from core.reports.verdict_counts import Basis
 from core.tasks import Plan, Spending, Task
 
 

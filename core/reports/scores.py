@@ -8,7 +8,7 @@ from math import fsum
 from sqlalchemy import Text, cast, func, select
 from sqlmodel import Session, col
 
-from core.reports.counting import count_if
+from core.reports.verdict_counts import count_if
 from core.store.database import reading
 from core.store.tables.annotations import AnnotationRow
 from core.store.tables.results import ScoreRow, VerdictRow

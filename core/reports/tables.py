@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from core.annotation.results import ResultFilter
-from core.reports import wording
+from core.reports import phrases
 
 #: A `share` and `points` are fractions. The two ranges take an Interval.
 Kind = Literal[
@@ -15,7 +15,7 @@ Tone = Literal["", "good", "bad"]
 
 
 @dataclass(frozen=True)
-class Column:
+class TableColumn:
     header: str
     kind: Kind = "count"
 
@@ -31,7 +31,7 @@ class Cell:
 @dataclass(frozen=True)
 class Table:
     title: str
-    columns: Sequence[Column]
+    columns: Sequence[TableColumn]
     #: Each item is a Cell, or a bare value.
     rows: Sequence[Sequence[Any]]
     notes: Sequence[str] = field(default_factory=list)
@@ -45,18 +45,18 @@ class Table:
 
 def shown(value: Any, kind: Kind) -> str:
     if value is None:
-        return "" if kind == "text" else wording.NOTHING
+        return "" if kind == "text" else phrases.NOTHING
     formats: dict[Kind, Callable[[Any], str]] = {
         "text": str,
         "count": "{:,}".format,
-        "share": wording.percent,
-        "share_range": wording.rate_range,
-        "points": wording.points,
-        "points_range": wording.points_range,
+        "share": phrases.percent,
+        "share_range": phrases.rate_range,
+        "points": phrases.points,
+        "points_range": phrases.points_range,
         "score": "{:.3f}".format,
         "whole": "{:,.0f}".format,
         "tenths": "{:,.1f}".format,
-        "p": wording.p_value,
+        "p": phrases.p_value,
         "cost": "{:,.4f}".format,
     }
     return formats[kind](value)

@@ -3,7 +3,7 @@
 import re
 from unicodedata import east_asian_width
 
-from core.reports import sections, wording
+from core.reports import phrases, sections
 from core.reports.report import report
 from core.reports.tables import Table, shown
 
@@ -22,12 +22,12 @@ _SECTIONS = (
 
 def as_text(task_id: int) -> str:
     found = report(task_id)
-    lines = [found.task.name, wording.partial_note(found), *wording.headline(found)]
+    lines = [found.task.name, phrases.partial_note(found), *phrases.headline(found)]
     for each in found.comparisons:
         if each.difference.pairs:
-            detail = [wording.changes(each.difference), wording.size_advice(each.difference)]
-            lines.append(f"{found.names[each.variant]}: {wording.joined(detail)}")
-    blocks = ["\n".join(filter(None, [*lines, wording.joined(wording.notes(found))]))]
+            detail = [phrases.changes(each.difference), phrases.size_advice(each.difference)]
+            lines.append(f"{found.names[each.variant]}: {phrases.joined(detail)}")
+    blocks = ["\n".join(filter(None, [*lines, phrases.joined(phrases.notes(found))]))]
     more = (sections.against_previous, sections.speed, sections.errors, sections.usage)
     blocks += map(_table, sections.tables(found, (*_SECTIONS, *more)))
     return _CONTROLS.sub("\ufffd", "\n\n".join(blocks))

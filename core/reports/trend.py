@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from core import tasks
 from core.reports.between import differing_evaluators
-from core.reports.counting import Basis
 from core.reports.rates import Rate, labelling, rates
+from core.reports.verdict_counts import Basis
 from core.tasks import Task
 
 #: The latest tasks that a trend shows.

@@ -10,8 +10,8 @@ from core import agents, evaluators, sets, tasks
 from core.access import requires
 from core.caller import Role
 from core.evaluators import Rule, Rules
-from core.sample import serving, stored
-from core.sample.serving import keep_serving
+from core.sample import server, stored
+from core.sample.server import keep_serving
 from core.translations import _, msg
 from core.verdicts import Scale
 
@@ -63,12 +63,12 @@ def _add_set(rows: list[list[Any]]) -> sets.SetVersion:
 
 
 def _add_agent() -> list[agents.AgentVersion]:
-    port = serving.serve(min(serving.served_here(), default=0))
+    port = server.serve(min(server.served_here(), default=0))
 
     def connection(version: int) -> agents.Connection:
         return agents.Connection(
             url=f"http://127.0.0.1:{port}/v{version}/ask",
-            headers={serving.MARK: "faq"},
+            headers={server.MARK: "faq"},
             body={"messages": "{{messages}}"},
             output=agents.Outputs(answer="$.answer", context="$.passages"),
             profile=agents.Profile(prompt=_("Answers a tea shop's customers about orders, shipping, returns and tea.")),

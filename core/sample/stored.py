@@ -3,7 +3,7 @@
 from typing import get_args
 
 from core import agents, caller, evaluators, sets, tasks
-from core.sample.serving import MARK
+from core.sample.server import MARK
 from core.settings import Language
 from core.translations import Message
 

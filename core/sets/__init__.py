@@ -4,15 +4,7 @@ Other packages of core may also use `draft`, for queries on cases, and `sheets`,
 """
 
 from core.sets.background import INLINE_ROWS, start_import
-from core.sets.browsing import CaseChange, Difference, cases, conversation, difference, has_conversations
-from core.sets.columns import add_column, change_column, header_key, remove_column
-from core.sets.draft import SETS
-from core.sets.editing import add_cases, add_rows, append_to, delete_cases, edit_case
-from core.sets.exporting import FORMATS, export, export_to, exported, faults_as_csv, template
-from core.sets.headers import Layout
-from core.sets.history import by_reference, commit, commit_in, locate, restore, version, versions
-from core.sets.importing import Imported, Mode, Target, from_file, import_files, import_sheets, name_for
-from core.sets.listing import (
+from core.sets.catalogue import (
     copy,
     create,
     create_in,
@@ -25,13 +17,28 @@ from core.sets.listing import (
     rename,
     to_fill,
 )
+from core.sets.columns import add_column, change_column, header_key, remove_column
+from core.sets.draft import SETS
+from core.sets.edits import add_cases, add_rows, append_to, delete_cases, edit_case
+from core.sets.exports import FORMATS, export, export_to, exported, faults_as_csv, template
+from core.sets.headers import Layout
+from core.sets.history import by_reference, commit, commit_in, locate, restore, version, versions
+from core.sets.imports import Imported, ImportTarget, Mode, from_file, import_files, import_sheets, name_for
 from core.sets.overlap import Origin, export_origin
-from core.sets.previewing import Duplicate, ImportRefused, Preview, preview, read_files
+from core.sets.parser import ImportOptions, ParsedSheet, RowFault, SheetChoice, understand
+from core.sets.previews import Duplicate, ImportRefused, Preview, preview, read_files
+from core.sets.queries import CaseChange, VersionDifference, cases, conversation, difference, has_conversations
 from core.sets.remarks import Remark, remarks_on
 from core.sets.rules import check_size
-from core.sets.shapes import NOTE_HEADERS, ROLES, Case, CasePage, Column, NewCase, SetSummary, SetVersion, Status
+from core.sets.shapes import NOTE_HEADERS, ROLES, CasePage, Column, NewCase, SetCase, SetSummary, SetVersion, Status
 from core.sets.sheets import EXTENSIONS, Sheet, Upload, file_name
-from core.sets.understanding import Fault, ImportOptions, SheetChoice, Source, understand
+
+# The names that release 0.1.0 exported.
+Case = SetCase
+Difference = VersionDifference
+Fault = RowFault
+Source = ParsedSheet
+Target = ImportTarget
 
 __all__ = [
     "EXTENSIONS",
@@ -49,13 +56,17 @@ __all__ = [
     "Fault",
     "ImportOptions",
     "ImportRefused",
+    "ImportTarget",
     "Imported",
     "Layout",
     "Mode",
     "NewCase",
     "Origin",
+    "ParsedSheet",
     "Preview",
     "Remark",
+    "RowFault",
+    "SetCase",
     "SetSummary",
     "SetVersion",
     "Sheet",
@@ -64,6 +75,7 @@ __all__ = [
     "Status",
     "Target",
     "Upload",
+    "VersionDifference",
     "add_cases",
     "add_column",
     "add_rows",

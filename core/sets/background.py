@@ -8,11 +8,11 @@ from sqlmodel import Session
 from core import events, jobs, notices
 from core.access import requires
 from core.caller import Role
-from core.sets import listing, sheets
-from core.sets.importing import Imported, Target, import_sheets
-from core.sets.previewing import read_files
+from core.sets import catalogue, sheets
+from core.sets.imports import Imported, ImportTarget, import_sheets
+from core.sets.parser import ImportOptions
+from core.sets.previews import read_files
 from core.sets.sheets import Upload
-from core.sets.understanding import ImportOptions
 from core.store import files
 from core.store.database import writing
 from core.store.tables.sets import SetRow
@@ -23,12 +23,12 @@ INLINE_ROWS = 5_000
 
 
 @requires(Role.EDITOR)
-def start_import(uploads: Sequence[Upload], target: Target, options: ImportOptions) -> int:
+def start_import(uploads: Sequence[Upload], target: ImportTarget, options: ImportOptions) -> int:
     """Queue an import and give the set's id. The set's status shows how it goes."""
     for upload in uploads:
         sheets.check_size(upload)
     with writing() as session:
-        row = listing.to_fill(session, target.set_id, target.name, target.description)
+        row = catalogue.to_fill(session, target.set_id, target.name, target.description)
         stored = [files.put(session, upload.name, upload.content) for upload in uploads]
         payload = {"files": stored, "mode": target.mode, "options": options.model_dump(mode="json")}
         jobs.submit(session, "import", row.id, payload)
@@ -49,7 +49,7 @@ def _run(job: jobs.Running) -> None:
         uploads = [Upload(*stack.enter_context(files.opened(file_id))) for file_id in job.payload["files"]]
         read = read_files(uploads, options, tell)
     job.progress(msg("Checking and saving the cases"), 60, 100)
-    import_sheets(read, Target(job.subject_id, job.payload["mode"]), options, finish)
+    import_sheets(read, ImportTarget(job.subject_id, job.payload["mode"]), options, finish)
 
 
 def _ended(session: Session, job: jobs.Job) -> None:

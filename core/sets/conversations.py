@@ -6,11 +6,11 @@ from itertools import count
 
 from core.errors import AssayError
 from core.sets import rules
-from core.sets.understanding import Incoming, Source
+from core.sets.parser import Incoming, ParsedSheet
 from core.translations import msg
 
 
-def arrange(sources: Sequence[Source], existing: Mapping[str, int], rename: bool) -> dict[str, list[str]]:
+def arrange(sources: Sequence[ParsedSheet], existing: Mapping[str, int], rename: bool) -> dict[str, list[str]]:
     """Give every row its turn, and fault those that would break a conversation.
 
     `existing` has the lengths of the set's own conversations. A sheet may go on with one that began elsewhere, but if
@@ -19,7 +19,7 @@ def arrange(sources: Sequence[Source], existing: Mapping[str, int], rename: bool
     parts = [(source, name, cases) for source in sources for name, cases in numbered(source).items()]
     begun, used = set(existing), {*existing, *(name for _source, name, _cases in parts)}
     shared: dict[str, list[str]] = defaultdict(list)
-    whole: dict[str, list[tuple[Source, Incoming]]] = defaultdict(list)
+    whole: dict[str, list[tuple[ParsedSheet, Incoming]]] = defaultdict(list)
     for source, name, cases in parts:
         begins = any(case.turn == 1 for case in cases)
         if begins and name in begun:
@@ -46,7 +46,7 @@ def arrange(sources: Sequence[Source], existing: Mapping[str, int], rename: bool
     return dict(shared)
 
 
-def numbered(source: Source) -> dict[str, list[Incoming]]:
+def numbered(source: ParsedSheet) -> dict[str, list[Incoming]]:
     """A sheet's conversations. A row with no turn gets the one after the row before it."""
     groups: dict[str, list[Incoming]] = defaultdict(list)
     for case in source.cases:
@@ -57,7 +57,7 @@ def numbered(source: Source) -> dict[str, list[Incoming]]:
     return groups
 
 
-def _check(name: str, turns: list[tuple[Source, Incoming]], last: int) -> None:
+def _check(name: str, turns: list[tuple[ParsedSheet, Incoming]], last: int) -> None:
     """The turns before the first fault can be imported, and none after it."""
     broken = False
     for source, case in turns:
@@ -73,7 +73,7 @@ def _check(name: str, turns: list[tuple[Source, Incoming]], last: int) -> None:
         broken = not case.valid
 
 
-def _refuse(source: Source, case: Incoming, error: AssayError) -> None:
+def _refuse(source: ParsedSheet, case: Incoming, error: AssayError) -> None:
     if case.valid:
         source.fault(case.row, error)
     case.valid = False

@@ -10,9 +10,9 @@ from typing import Any
 from sqlalchemy import ColumnElement
 from sqlmodel import Session, and_, col, delete, exists, func, insert, or_, select, update
 
-from core.batching import batches
+from core.batches import batches
 from core.errors import NotFound
-from core.sets.shapes import Case, Column
+from core.sets.shapes import Column, SetCase
 from core.store import case_index
 from core.store.catalogue import LARGEST_ID, Catalogue
 from core.store.columns import now
@@ -22,7 +22,7 @@ from core.translations import msg
 SETS = Catalogue(SetRow, msg("set"), shortest_name=2, name_limit="max_set_name_characters")
 
 _CASES = CaseRow.metadata.tables["cases"]
-_FIELDS: tuple[str, ...] = Case.__match_args__
+_FIELDS: tuple[str, ...] = SetCase.__match_args__
 
 
 def columns_of(row: SetRow | SetVersionRow) -> tuple[Column, ...]:
@@ -47,7 +47,7 @@ def version_row(session: Session, row: SetRow, number: int) -> SetVersionRow:
 
 def read(
     session: Session, columns: Iterable[Column], *where: ColumnElement[bool], order: Sequence[Any] = (CaseRow.position,)
-) -> Iterator[Case]:
+) -> Iterator[SetCase]:
     """Cases, with the cells of these columns only. Leave a few picked rows unordered, or SQLite walks the whole set."""
     ids = {column.id for column in columns}
     query = _CASES.select().with_only_columns(*(_CASES.c[name] for name in _FIELDS)).where(*where)
@@ -55,10 +55,10 @@ def read(
     for case_id, position, session_id, turn, text, reference, cells in found:
         if not ids.issuperset(cells):
             cells = {key: value for key, value in cells.items() if key in ids}
-        yield Case(case_id, position, session_id, turn, text, reference, cells)
+        yield SetCase(case_id, position, session_id, turn, text, reference, cells)
 
 
-def write(session: Session, row: SetRow, put: Sequence[Case] = (), remove: Sequence[int] = ()) -> None:
+def write(session: Session, row: SetRow, put: Sequence[SetCase] = (), remove: Sequence[int] = ()) -> None:
     """Add or replace cases, and remove others by id. The set's columns must already be the new ones."""
     connection, number, mine = session.connection(), row.latest_version + 1, col(CaseRow.set_id) == row.id
     known = {case.case_id: case for case in put if case.case_id <= row.last_case_id}

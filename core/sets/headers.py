@@ -10,7 +10,7 @@ from core.errors import AssayError
 from core.sets import sheets
 from core.sets.columns import RESERVED, header_key, tidy
 from core.sets.shapes import ROLES
-from core.sets.sheets import Row, Sheet, column_letters
+from core.sets.sheets import Sheet, SheetRow, column_letters
 from core.translations import msg
 
 #: In order of preference.
@@ -142,7 +142,7 @@ def repeats_header(cells: list[str], found: Layout) -> bool:
     return all((known := alias(cells[index])) and known[0] == role for role, index in roles.items())
 
 
-def _header(sheet: Sheet, mapping: Mapping[str, str | None], chosen: int | None) -> Row:
+def _header(sheet: Sheet, mapping: Mapping[str, str | None], chosen: int | None) -> SheetRow:
     top = sheet.rows[:SEARCHED_ROWS]
     if chosen is not None:
         for row in sheet.rows:
@@ -163,7 +163,7 @@ def _header(sheet: Sheet, mapping: Mapping[str, str | None], chosen: int | None)
     return best or next(row for row in top if _filled(row) * 2 > widest)
 
 
-def _with_subheaders(sheet: Sheet, top: Row, mapping: Mapping[str, str | None]) -> Row:
+def _with_subheaders(sheet: Sheet, top: SheetRow, mapping: Mapping[str, str | None]) -> SheetRow:
     """The header's last row, with each column named by its group and its own header: `Tags / Level 1`."""
     header, upper = top, top
     for row in (row for row in sheet.rows[: SEARCHED_ROWS + _DEEPEST_HEADER] if row.number > top.number):
@@ -171,11 +171,11 @@ def _with_subheaders(sheet: Sheet, top: Row, mapping: Mapping[str, str | None]) 
             break
         if not _is_subheader(sheet, header, row, mapping):
             break
-        header, upper = Row(row.number, _joined(header.cells, upper.cells, row.cells, mapping)), row
+        header, upper = SheetRow(row.number, _joined(header.cells, upper.cells, row.cells, mapping)), row
     return header
 
 
-def _is_subheader(sheet: Sheet, header: Row, row: Row, mapping: Mapping[str, str | None]) -> bool:
+def _is_subheader(sheet: Sheet, header: SheetRow, row: SheetRow, mapping: Mapping[str, str | None]) -> bool:
     """Header cells are merged down into it, or it divides a header that spans several columns."""
     merged_down = [area for area in sheet.merged if area.top <= header.number < area.bottom]
     if "query" not in (roles := roles_in(header.cells, mapping)):
@@ -206,11 +206,11 @@ def _joined(names: list[str], upper: list[str], lower: list[str], mapping: Mappi
     return joined
 
 
-def _filled(row: Row) -> int:
+def _filled(row: SheetRow) -> int:
     return sum(1 for cell in row.cells if cell.strip())
 
 
-def _id_column(headers: list[str], rows: list[Row]) -> int | None:
+def _id_column(headers: list[str], rows: list[SheetRow]) -> int | None:
     """Someone's own `case_id` column is a custom column like any other."""
     for index, header in enumerate(headers):
         values = (row.cells[index].strip() for row in rows if index < len(row.cells))

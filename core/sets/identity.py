@@ -8,7 +8,7 @@ from itertools import count, pairwise
 from typing import NamedTuple
 
 from core.sets.headers import EXPORTED_ID
-from core.sets.shapes import Case
+from core.sets.shapes import SetCase
 
 # Halving a gap between positions can't go on for ever in a float.
 _SMALLEST_STEP = 1e-7
@@ -26,7 +26,7 @@ class Outline(NamedTuple):
     rest: bytes
 
 
-def outline(case: Case) -> Outline:
+def outline(case: SetCase) -> Outline:
     rest = hashlib.sha256(repr((case.reference, sorted(case.cells.items()))).encode()).digest()
     return Outline(case.case_id, case.position, case.session_id, case.turn, case.query, rest)
 
@@ -41,7 +41,7 @@ def parsed(text: str | None) -> tuple[str, int] | None:
     return (found[1].lower(), int(found[2])) if found else None
 
 
-def identified(new: Sequence[Case], old: Sequence[Outline], last_id: int) -> list[int]:
+def identified(new: Sequence[SetCase], old: Sequence[Outline], last_id: int) -> list[int]:
     """An id for each new case. Its `case_id` is the one that it was exported with, or 0."""
     before = {case.case_id: case for case in old}
     ids, taken = [0] * len(new), set()
@@ -67,11 +67,11 @@ def identified(new: Sequence[Case], old: Sequence[Outline], last_id: int) -> lis
     return [case_id or next(fresh) for case_id in ids]
 
 
-def _place(case: Case | Outline) -> Hashable:
+def _place(case: SetCase | Outline) -> Hashable:
     return case.query, case.session_id, case.turn
 
 
-def _content(case: Case | Outline) -> Hashable:
+def _content(case: SetCase | Outline) -> Hashable:
     """Tells apart cases that have one query."""
     return _place(case), (case if isinstance(case, Outline) else outline(case)).rest
 

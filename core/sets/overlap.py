@@ -11,7 +11,7 @@ from core.sets import conversations, draft, identity
 from core.sets.columns import header_key
 from core.sets.draft import SETS
 from core.sets.headers import Layout
-from core.sets.understanding import Incoming, Source
+from core.sets.parser import Incoming, ParsedSheet
 from core.store.database import reading
 from core.store.tables.sets import SetRow
 from core.text import folded
@@ -21,7 +21,7 @@ Origin = Literal["this", "related", "other"]
 _Shape = tuple[bool, tuple[str, ...]]
 
 
-def export_origin(sources: Sequence[Source], set_id: int) -> Origin | None:
+def export_origin(sources: Sequence[ParsedSheet], set_id: int) -> Origin | None:
     """Which set the sheets were exported from, or None if none is an export.
 
     A set that was made from another's export shares its ids, so then they only show a "related" one.
@@ -46,7 +46,7 @@ def loose_query(query: str) -> str:
     return "".join(folded(query).split()).rstrip("?!.。")
 
 
-def mark(session: Session, row: SetRow, sources: Sequence[Source]) -> None:
+def mark(session: Session, row: SetRow, sources: Sequence[ParsedSheet]) -> None:
     """Note on each source the rows that the draft has already, and the lone ones of which it has only the query."""
     drafts: dict[_Shape, _Draft] = {}
     for source in sources:

@@ -7,8 +7,8 @@ from itertools import groupby
 from core.errors import placed
 from core.sets import headers, stray_rows
 from core.sets.headers import Layout
-from core.sets.sheets import Row, column_letters
-from core.sets.understanding import Source, encoding_advice
+from core.sets.parser import ParsedSheet, encoding_advice
+from core.sets.sheets import SheetRow, column_letters
 from core.text import in_a_line
 from core.translations import Message, msg
 
@@ -30,7 +30,7 @@ def coded(code: str, message: Message, rows: Sequence[int] = ()) -> Remark:
     return Remark(template=message.template, values=message.values, code=code, rows=tuple(rows))
 
 
-def remarks_on(source: Source) -> list[Remark]:
+def remarks_on(source: ParsedSheet) -> list[Remark]:
     """Each names its file and sheet."""
     return [
         coded(each.code, placed(source.title, Message(template=each.template, values=each.values)), each.rows)
@@ -38,7 +38,7 @@ def remarks_on(source: Source) -> list[Remark]:
     ]
 
 
-def _on_sheet(source: Source) -> Iterator[Remark]:
+def _on_sheet(source: ParsedSheet) -> Iterator[Remark]:
     sheet, layout = source.sheet, source.layout
     if not source.included and sheet.rows and sheet.hidden:
         yield coded("hidden_sheet", msg("This sheet is hidden, and is left out."))
@@ -65,7 +65,7 @@ def _on_sheet(source: Source) -> Iterator[Remark]:
     yield from _on_columns(source, layout)
 
 
-def _on_overlap(source: Source) -> Iterator[Remark]:
+def _on_overlap(source: ParsedSheet) -> Iterator[Remark]:
     added = {case.row for case in source.cases if case.valid}
     if again := [row for row in source.in_set if row in added]:
         yield coded(
@@ -78,7 +78,7 @@ def _on_overlap(source: Source) -> Iterator[Remark]:
         yield coded("query_in_set", text, alike)
 
 
-def _on_rows(source: Source, layout: Layout, rows: Sequence[Row]) -> Iterator[Remark]:
+def _on_rows(source: ParsedSheet, layout: Layout, rows: Sequence[SheetRow]) -> Iterator[Remark]:
     def first_words(number: int) -> str:
         cells = next(row.cells for row in source.sheet.rows if row.number == number)
         return in_a_line(next(cell for cell in cells if cell.strip()), 30)
@@ -102,7 +102,7 @@ def _on_rows(source: Source, layout: Layout, rows: Sequence[Row]) -> Iterator[Re
         yield coded("hidden_rows", text, hidden)
 
 
-def _on_cells(source: Source, rows: Sequence[Row]) -> Iterator[Remark]:
+def _on_cells(source: ParsedSheet, rows: Sequence[SheetRow]) -> Iterator[Remark]:
     sheet, read = source.sheet, {case.row for case in source.cases}
     if rounded := sorted(read & sheet.rounded.keys()):
         exact, shown = sheet.rounded[rounded[0]]
@@ -147,7 +147,7 @@ def _on_cells(source: Source, rows: Sequence[Row]) -> Iterator[Remark]:
         yield coded("error_values", text, sorted(errors))
 
 
-def _on_columns(source: Source, layout: Layout) -> Iterator[Remark]:
+def _on_columns(source: ParsedSheet, layout: Layout) -> Iterator[Remark]:
     used = sorted([*layout.roles.values(), *layout.custom])
     if hidden := [index for index in used if any(index in span for span in source.sheet.hidden_columns)]:
         names = ", ".join(f"{column_letters(index)} ({in_a_line(layout.headers[index], 30)})" for index in hidden)

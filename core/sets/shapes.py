@@ -48,7 +48,7 @@ class NewCase:
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class SetCase:
     case_id: int
     position: float
     session_id: str | None
@@ -66,7 +66,7 @@ class Case:
 
 @dataclass(frozen=True)
 class CasePage:
-    cases: list[Case]
+    cases: list[SetCase]
     #: How many cases match, on all pages.
     total: int
     #: Counting stopped at the total.

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from core.sets import headers
 from core.sets.headers import Layout
-from core.sets.sheets import FENCE, Row, Sheet
+from core.sets.sheets import FENCE, Sheet, SheetRow
 from core.text import folded
 
 _FIGURE = (
@@ -59,7 +59,7 @@ def left_out(sheet: Sheet, layout: Layout) -> list[int]:
     return found
 
 
-def suspects(rows: Sequence[Row], layout: Layout) -> list[int]:
+def suspects(rows: Sequence[SheetRow], layout: Layout) -> list[int]:
     """Of the rows that are read as cases, those that look like a heading, a total or a note."""
     if layout.header_row is None or not rows:
         return []
@@ -83,7 +83,7 @@ def suspects(rows: Sequence[Row], layout: Layout) -> list[int]:
     return sorted(found)
 
 
-def _footer(rows: Sequence[Row], widths: Sequence[int], usual: int) -> Iterator[int]:
+def _footer(rows: Sequence[SheetRow], widths: Sequence[int], usual: int) -> Iterator[int]:
     """The few rows under a gap at the end of a table, if they are all emptier than its rows."""
     start = max(len(rows) - _LONGEST_FOOTER, len(rows) // 2, 1)
     for place, (before, row) in enumerate(pairwise(rows[start - 1 :]), start):
@@ -92,7 +92,7 @@ def _footer(rows: Sequence[Row], widths: Sequence[int], usual: int) -> Iterator[
             return
 
 
-def _is_second_header(row: Row, layout: Layout) -> bool:
+def _is_second_header(row: SheetRow, layout: Layout) -> bool:
     """It names a role in that role's column, or has English names under Chinese headers."""
     cells = _filled(row)
     for role, index in layout.roles.items():
@@ -105,9 +105,9 @@ def _is_second_header(row: Row, layout: Layout) -> bool:
     )
 
 
-def _is_fence(row: Row) -> bool:
+def _is_fence(row: SheetRow) -> bool:
     return bool(FENCE.fullmatch(row.cells[0])) and len(_filled(row)) == 1
 
 
-def _filled(row: Row) -> list[str]:
+def _filled(row: SheetRow) -> list[str]:
     return [cell for cell in row.cells if cell and not cell.isspace()]

@@ -1,7 +1,7 @@
 """Small pure functions over counts. docs/numbers.md gives the formulas."""
 
 from core.statistics.clusters import Cluster, Clusters, design_effect, total
-from core.statistics.corrected import FEWEST_AUDITED, Audited, Estimate, corrected_rate, expected_interval
+from core.statistics.corrected import FEWEST_AUDITED, Audited, CorrectedRate, corrected_rate, expected_interval
 from core.statistics.difference import difference_interval
 from core.statistics.holm import ALPHA, holm
 from core.statistics.kappa import kappa
@@ -11,12 +11,16 @@ from core.statistics.power import detectable_difference, pairs_needed
 from core.statistics.sign_flip import paired_p_value, sign_flip
 from core.statistics.wilson import Interval, Z, rate_interval, wilson
 
+# The names that release 0.1.0 exported.
+Estimate = CorrectedRate
+
 __all__ = [
     "ALPHA",
     "FEWEST_AUDITED",
     "Audited",
     "Cluster",
     "Clusters",
+    "CorrectedRate",
     "Estimate",
     "Interval",
     "Z",

@@ -18,12 +18,12 @@ class Audited(NamedTuple):
     machine: int
 
 
-class Estimate(NamedTuple):
+class CorrectedRate(NamedTuple):
     value: float
     interval: Interval
 
 
-def corrected_rate(audit: Mapping[Audited, float], others: Mapping[Cluster, float]) -> Estimate:
+def corrected_rate(audit: Mapping[Audited, float], others: Mapping[Cluster, float]) -> CorrectedRate:
     """Each mapping counts conversations by their shape. `others` holds the machine's passes outside the sample."""
     size, people, machine = (sum(shape[field] * count for shape, count in audit.items()) for field in range(3))
     rest, rest_passed = (sum(shape[field] * count for shape, count in others.items()) for field in range(2))
@@ -49,7 +49,7 @@ def corrected_rate(audit: Mapping[Audited, float], others: Mapping[Cluster, floa
     # The added terms keep the interval open when the sample shows no disagreement.
     length = sum(n * shape.size**2 for shape, n in audit.items()) / size
     trials = size * (size * rate * (1 - rate) + 2 * length) / (variance + 2 * length**2)
-    return Estimate(rate, wilson(rate, min(whole, trials)))
+    return CorrectedRate(rate, wilson(rate, min(whole, trials)))
 
 
 def expected_interval(rate: float, wrong: float, audited: int, conversations: int) -> Interval:

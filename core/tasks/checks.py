@@ -3,7 +3,7 @@
 from typing import Literal
 
 from core.store.database import reading
-from core.tasks import planning, selection
+from core.tasks import planner, selection
 from core.tasks.draft import TaskDraft
 from core.tasks.lifecycle import keyring_for
 from core.tasks.plan import headers_of
@@ -14,24 +14,24 @@ Part = Literal["basics", "sets", "variants", "evaluators"]
 
 def check(draft: TaskDraft, task_id: int | None, part: Part) -> None:
     """Refuse what is wrong with this part, or with a part that it rests on."""
-    planning.check_size(draft)
+    planner.check_size(draft)
     if part == "basics":
         with reading() as session:
             TASKS.check_label(session, task_id, draft.name, draft.description)
         return
-    planned = planning.plan_sets(draft)
+    planned = planner.plan_sets(draft)
     if part == "sets":
         selection.select_cases(planned, draft.filter, draft.sample)
         return
     headers = headers_of(planned)
-    variants = planning.plan_variants(draft, headers, keyring_for(draft, task_id))
+    variants = planner.plan_variants(draft, headers, keyring_for(draft, task_id))
     if part == "evaluators":
-        planning.plan_evaluators(draft.evaluators, headers, variants)
+        planner.plan_evaluators(draft.evaluators, headers, variants)
 
 
 def headers(draft: TaskDraft) -> list[str]:
-    return headers_of(planning.plan_sets(draft.model_copy(update={"filter": None})))
+    return headers_of(planner.plan_sets(draft.model_copy(update={"filter": None})))
 
 
 def column_values(draft: TaskDraft, header: str) -> list[tuple[str | None, int]]:
-    return selection.column_values(planning.plan_sets(draft.model_copy(update={"filter": None})), header)
+    return selection.column_values(planner.plan_sets(draft.model_copy(update={"filter": None})), header)

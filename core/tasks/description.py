@@ -17,7 +17,7 @@ from core.tasks.draft import (
     TaskSettings,
     VariantDraft,
 )
-from core.tasks.planning import check_size
+from core.tasks.planner import check_size
 from core.translations import Message, msg
 from core.written import Part
 

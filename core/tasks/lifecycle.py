@@ -8,13 +8,13 @@ from sqlmodel import Session
 
 from core import jobs, sets
 from core.access import requires
-from core.batching import batches
+from core.batches import batches
 from core.caller import Role
 from core.errors import AssayError
 from core.store.catalogue import LARGEST_ID
 from core.store.database import patiently, reading, writing
 from core.store.tables.tasks import TaskCaseRow, TaskRow
-from core.tasks import planning, scheduling, stored, uses
+from core.tasks import planner, scheduler, stored, uses
 from core.tasks.draft import TaskDraft
 from core.tasks.keys import Keyring
 from core.tasks.plan import Plan
@@ -35,7 +35,7 @@ def save(draft: TaskDraft, task_id: int | None = None) -> int:
 def start(draft: TaskDraft, task_id: int | None = None, *, keyring: Keyring | None = None, rename: bool = False) -> int:
     """Freeze a draft, new or stored, and queue it. With `rename`, a name that is taken gets a number."""
     keyring = keyring or keyring_for(draft, task_id)
-    plan = planning.make_plan(draft, keyring)
+    plan = planner.make_plan(draft, keyring)
     selected = select_cases(plan.sets, plan.filter, plan.sample)
     with writing() as session:
         if rename and (free := TASKS.free_name(session, draft.name)) != draft.name.strip():
@@ -56,7 +56,7 @@ def start(draft: TaskDraft, task_id: int | None = None, *, keyring: Keyring | No
             session.connection().execute(insert(TaskCaseRow), rows)
         task.plan = plan.model_dump(mode="json")
         task.cases, task.conversations = len(selected), max(number for _, number in selected) + 1
-        scheduling.enqueue(session, task)
+        scheduler.enqueue(session, task)
     return task.id
 
 
@@ -66,7 +66,7 @@ def pause(task_id: int) -> None:
     with writing() as session:
         task = locked(session, task_id, "queued", "running", "paused")
         if task.status != "paused":
-            scheduling.stop(session, task, "paused")
+            scheduler.stop(session, task, "paused")
 
 
 @requires(Role.EDITOR)
@@ -100,7 +100,7 @@ def cancel(task_id: int) -> None:
     """End it for good. What it has so far is kept."""
     with writing() as session:
         task = locked(session, task_id, "queued", "running", "paused", "failed")
-        scheduling.stop(session, task, "cancelled")
+        scheduler.stop(session, task, "cancelled")
         task.reason = None
 
 
@@ -109,7 +109,7 @@ def delete(task_id: int) -> None:
     """With its results, scores and annotations."""
     with writing() as session:
         task = TASKS.get(session, task_id, lock=True)
-        scheduling.stop(session, task, "cancelled")
+        scheduler.stop(session, task, "cancelled")
         session.delete(task)
         session.flush()
         for catalogue in uses.CATALOGUES:
@@ -141,11 +141,11 @@ def wait(task_id: int, on_progress: Callable[[Task], object] = lambda task: None
 
     def look() -> Task | None:
         if jobs.serving() == "command":
-            jobs.finish_here(scheduling.SHARD, task_id)
-            scheduling.advance(only=task_id)
+            jobs.finish_here(scheduler.SHARD, task_id)
+            scheduler.advance(only=task_id)
         with reading() as session:
             task = stored.task_of(TASKS.get(session, task_id))
-            winding_down = jobs.active(session, (scheduling.SHARD,), task_id)
+            winding_down = jobs.active(session, (scheduler.SHARD,), task_id)
         if not task.live and not winding_down:
             return task
         on_progress(task)
@@ -181,15 +181,15 @@ def locked(session: Session, task_id: int, *statuses: str) -> TaskRow:
 def go_on(session: Session, task: TaskRow) -> None:
     # More work on a completed task may cost nothing. If it does cost, the task pauses before its first call.
     if task.status != "completed" and task.token_budget and task.tokens_used >= task.token_budget:
-        raise scheduling.budget_reached(task.token_budget)
+        raise scheduler.budget_reached(task.token_budget)
     plan = Plan.model_validate(task.plan)
     uses.record(session, task.id, plan, new=False)
     uses.check_callable(session, task, plan)
-    scheduling.enqueue(session, task)
+    scheduler.enqueue(session, task)
 
 
 def _put(session: Session, draft: TaskDraft, task_id: int | None, keyring: Keyring) -> TaskRow:
-    planning.check_size(draft)
+    planner.check_size(draft)
     task = TaskRow(name="", draft={}) if task_id is None else locked(session, task_id, "draft")
     task.draft, task.token_budget, task.sealed_keys = (
         draft.model_dump(mode="json"),

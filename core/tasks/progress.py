@@ -11,7 +11,7 @@ from core.store.columns import now
 from core.store.database import reading
 from core.store.tables.results import JudgeCallRow, PreferenceRow, ResultRow, ScoreRow, VerdictRow
 from core.store.tables.tasks import TaskRow
-from core.tasks import scheduling
+from core.tasks import scheduler
 from core.tasks.plan import Plan, PlannedModel
 from core.tasks.stored import TASKS, task_of
 from core.verdicts import Verdict
@@ -88,7 +88,7 @@ def progress(task_id: int) -> Progress:
         task = TASKS.get(session, task_id)
         if task.plan is None:
             return Progress(0, 0, None)
-        done, total = scheduling.steps_done(session, task), scheduling.steps_in_all(task)
+        done, total = scheduler.steps_done(session, task), scheduler.steps_in_all(task)
     fresh, left = done - task.done_at_resume, None
     if task.status == "running" and task.resumed_at and fresh > 0:
         left = (total - done) * (now() - task.resumed_at).total_seconds() / fresh

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from core import evaluators
 from core.store.database import reading
-from core.tasks import planning, stored
+from core.tasks import planner, stored
 from core.tasks.draft import EvaluatorDraft
 from core.tasks.plan import Plan, PlannedEvaluator
 from core.tasks.run import work
@@ -62,7 +62,7 @@ def plan_evaluators(plan: Plan, drafts: Sequence[EvaluatorDraft]) -> tuple[Plann
         for draft, version, name in zip(drafts, versions, names, strict=True)
     ]
     models = [each.model for each in plan.evaluators if each.model]
-    return planning.plan_evaluators(named, plan.headers, plan.variants, models)
+    return planner.plan_evaluators(named, plan.headers, plan.variants, models)
 
 
 def revised_plan(plan: Plan, wanted: Sequence[PlannedEvaluator]) -> Plan:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from sqlmodel import Session, col, select
 
-from core.batching import batches
+from core.batches import batches
 from core.store.tables.annotations import AnnotationRow
 from core.store.tables.results import ScoreRow, VerdictRow
 from core.tasks.plan import Plan

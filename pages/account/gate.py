@@ -31,7 +31,7 @@ NOT_PAGES = ("api/", "_stcore/", "media/", "component/", keystrokes.PLACE)
 API_PAGE = "api/v1/docs"
 
 
-class Gate:
+class SignInGate:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
         # Threads of its own, so that slow downloads never keep a click waiting.

@@ -8,7 +8,7 @@ from core import caller, people
 from core.access import ROLE_NAMES
 from core.caller import Role
 from core.translations import _
-from pages.widgets import paging, refusals
+from pages.widgets import pagination, refusals
 from pages.widgets.confirm import confirm
 from pages.widgets.text import escaped, when
 
@@ -26,11 +26,11 @@ def show() -> None:
     )
     if people.passwords():
         st.caption(_("Anyone who knows a shared password can give another name. To shut them out, change it."))
-    st.text_input(_("Search"), key="people:search", on_change=paging.rewind, args=("page",), width=320)
-    offset, limit = paging.window("page", len(everyone))
+    st.text_input(_("Search"), key="people:search", on_change=pagination.rewind, args=("page",), width=320)
+    offset, limit = pagination.window("page", len(everyone))
     for person in everyone[offset : offset + limit]:
         _row(person)
-    paging.pager("page", len(everyone))
+    pagination.pager("page", len(everyone))
 
 
 def _row(person: people.Person) -> None:

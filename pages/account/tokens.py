@@ -10,7 +10,7 @@ from core.access import ROLE_NAMES, may
 from core.caller import Role
 from core.translations import _, n_
 from pages.account import visits
-from pages.widgets import paging, refusals
+from pages.widgets import pagination, refusals
 from pages.widgets.confirm import confirm
 from pages.widgets.forms import Form
 from pages.widgets.text import escaped, when
@@ -30,10 +30,10 @@ def show() -> None:
     tokens = people.tokens(everyones=may(Role.ADMIN) and st.toggle(_("Show everyone's tokens")))
     if not tokens:
         st.info(_("No tokens yet. Name one above to create it."), icon=":material/key:")
-    offset, limit = paging.window("page", len(tokens))
+    offset, limit = pagination.window("page", len(tokens))
     for token in tokens[offset : offset + limit]:
         _row(token)
-    paging.pager("page", len(tokens))
+    pagination.pager("page", len(tokens))
 
 
 def _create() -> None:

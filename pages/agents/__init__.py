@@ -9,7 +9,7 @@ from core.text import shortened
 from core.translations import _
 from pages.agents import detail, models
 from pages.agents.editor import new_agent_panel
-from pages.widgets import links, paging, refusals, tabs
+from pages.widgets import links, pagination, refusals, tabs
 from pages.widgets.text import escaped, when
 
 PAGE_SIZE = 20
@@ -39,14 +39,14 @@ def _back() -> None:
 
 def _list() -> None:
     with st.container(horizontal=True, horizontal_alignment="distribute"):
-        search = paging.search_box()
+        search = pagination.search_box()
         if may(Role.ADMIN) and st.button(_("New agent"), type="primary", icon=":material/add:"):
             links.go("agents", new=1)
     found = agents.listed(search)
     if not found:
         invitation = _("No agents yet. Choose “New agent”, then paste a curl command or pick your agent's service.")
         st.info(_("No agent matches.") if search else invitation, icon=":material/smart_toy:")
-    first = paging.window("page", len(found), PAGE_SIZE).offset
+    first = pagination.window("page", len(found), PAGE_SIZE).offset
     for agent in found[first : first + PAGE_SIZE]:
         with st.container(border=True):
             name, service, changed = st.columns([4, 4, 2], vertical_alignment="center")
@@ -56,4 +56,4 @@ def _list() -> None:
                     st.caption(escaped(agent.description))
             service.text(f"{agent.connection.service.name} · {shortened(agent.connection.url.split('/')[2], 40)}")
             changed.caption(f"v{agent.number} · {when(agent.created_at)}")
-    paging.pager("page", len(found), PAGE_SIZE)
+    pagination.pager("page", len(found), PAGE_SIZE)

@@ -32,10 +32,10 @@ _NOT_SENT = {"output", "marks", "profile", "timeout", "retries", "price_in", "pr
 class _Chat:
     #: Changes when the form is discarded.
     form_key: str
-    trials: list[agents.Trial] = field(default_factory=list)
+    trials: list[agents.AgentTrial] = field(default_factory=list)
     #: The form's fingerprint when they were sent.
     sent_as: int | None = None
-    call: futures.Future[agents.Trial] | None = None
+    call: futures.Future[agents.AgentTrial] | None = None
     called_at: float = 0
     has_guessed: bool = False
 
@@ -142,7 +142,7 @@ def _send(draft: Draft, chat: _Chat, query: str, inputs: dict[str, str]) -> None
     chat.trials, chat.sent_as, chat.called_at = trials, _fingerprint(draft), time.monotonic()
 
 
-def _receive(draft: Draft, chat: _Chat, trial: agents.Trial) -> None:
+def _receive(draft: Draft, chat: _Chat, trial: agents.AgentTrial) -> None:
     chat.trials.append(trial)
     if trial.frames and draft.form.get("_message", "").strip() == trial.question.query:
         draft.set(_message="")
@@ -182,7 +182,7 @@ def _results(draft: Draft, chat: _Chat) -> None:
         )
 
 
-def _turn(trial: agents.Trial, earlier: agents.Trial | None, key: str) -> None:
+def _turn(trial: agents.AgentTrial, earlier: agents.AgentTrial | None, key: str) -> None:
     with st.container(border=True, gap="xsmall"):
         st.caption(escaped(_("Turn {n}: {query}", n=len(trial.question.history) + 1, query=trial.question.query)))
         if trial.error:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from core import agents, llm, templating
+from core import agents, llm, placeholders
 from core.agents import Ability, Connection, Profile
 from core.errors import AssayError
 from core.translations import msg
@@ -68,7 +68,7 @@ class Draft:
     @property
     def key_names(self) -> list[str]:
         """Those that the request uses."""
-        written = templating.variables(" ".join(self[name] for name in REQUEST))
+        written = placeholders.variables(" ".join(self[name] for name in REQUEST))
         always = [] if self["preset"] == "http" else [llm.MAIN_KEY]
         return list(dict.fromkeys([*always, *filter(agents.KEY_VARIABLE.fullmatch, written)]))
 

@@ -47,7 +47,7 @@ def in_request(draft: Draft) -> None:
         )
 
 
-def in_reply(draft: Draft, connection: agents.Connection, trial: agents.Trial | None) -> None:
+def in_reply(draft: Draft, connection: agents.Connection, trial: agents.AgentTrial | None) -> None:
     """Where the answer and the rest are. Before a reply, only who makes the session id."""
     found = agents.reply_fields(trial) if trial else []
     with_paths = [field for field in found if field.path]
@@ -78,7 +78,7 @@ def _answer(draft: Draft, found: list[agents.ReplyField]) -> None:
     _choice(draft, "answer", _("Which field is the answer?"), names, current, pick)
 
 
-def _session(draft: Draft, connection: agents.Connection, trial: agents.Trial | None) -> None:
+def _session(draft: Draft, connection: agents.Connection, trial: agents.AgentTrial | None) -> None:
     found = [*agents.session_ids(trial), *agents.reply_fields(trial), *agents.header_fields(trial)] if trial else []
     paths = [draft["output.session"], *(field.path for field in found), agents.session_path(connection)]
     names = {path: _("The agent's reply: {path}", path=path) for path in paths if path}

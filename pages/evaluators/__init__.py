@@ -9,7 +9,7 @@ from core.evaluators import KIND_NAMES, EvaluatorVersion
 from core.translations import _
 from pages.evaluators import detail
 from pages.evaluators.editor import new_evaluator_panel
-from pages.widgets import links, paging, refusals
+from pages.widgets import links, pagination, refusals
 from pages.widgets.text import escaped, when
 
 PAGE_SIZE = 20
@@ -34,7 +34,7 @@ def page() -> None:
 def _list() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(_("Evaluators"), width="stretch")
-        search = paging.search_box()
+        search = pagination.search_box()
         if may(Role.EDITOR) and st.button(_("New evaluator"), type="primary", icon=":material/add:"):
             links.go("evaluators", new=1)
     found = evaluators.listed(search)
@@ -48,11 +48,11 @@ def _list() -> None:
     headers = (_("Name"), _("Description"), _("Kind"), _("Version"), _("Updated"))
     for column, header in zip(st.columns(WIDTHS), headers, strict=True):
         column.caption(header)
-    offset, limit = paging.window("page", len(found), PAGE_SIZE)
+    offset, limit = pagination.window("page", len(found), PAGE_SIZE)
     with st.container(gap="xsmall"):
         for latest in found[offset : offset + limit]:
             _row(latest)
-    paging.pager("page", len(found), PAGE_SIZE)
+    pagination.pager("page", len(found), PAGE_SIZE)
 
 
 def _row(latest: EvaluatorVersion) -> None:

@@ -9,14 +9,14 @@ import streamlit as st
 from core import evaluators
 from core.evaluators import (
     BUILT_IN,
+    DebugSample,
+    EvaluatorTrial,
     Exchange,
     Pairwise,
     Preference,
-    Sample,
     Source,
     Spec,
     Subject,
-    Trial,
 )
 from core.text import shortened
 from core.translations import _, msg
@@ -27,7 +27,7 @@ from pages.widgets.forms import Form
 from pages.widgets.text import escaped, plain
 
 Cases = tuple[list[tuple[Subject, ...]], Mapping[str, Source]]
-Tried = list[tuple[tuple[Subject, ...], Trial[Any]]]
+Tried = list[tuple[tuple[Subject, ...], EvaluatorTrial[Any]]]
 
 MAIN = ("query", "reference", "output")
 WINNERS = {"first": msg("A is better"), "second": msg("B is better"), "tie": msg("Tie")}
@@ -162,7 +162,7 @@ def _from_task(form: Form, spec: Spec | Pairwise) -> partial[Cases] | None:
     return _sampled(form.part(f"_task:{task_id}"), spec, partial(evaluators.task_sample, task_id, len(_sides(spec))))
 
 
-def _sampled(form: Form, spec: Spec | Pairwise, read: Callable[[int, int], Sample]) -> partial[Cases] | None:
+def _sampled(form: Form, spec: Spec | Pairwise, read: Callable[[int, int], DebugSample]) -> partial[Cases] | None:
     with st.container(horizontal=True):
         start = form.field(st.number_input, "start", _("Starting at"), 1, min_value=1, max_value=10**7)
         count = form.field(st.number_input, "count", _("How many"), 3, min_value=1, max_value=evaluators.MOST_CASES)
@@ -179,11 +179,11 @@ def _sampled(form: Form, spec: Spec | Pairwise, read: Callable[[int, int], Sampl
     return partial(_sampled_cases, spec, sample, mapping)
 
 
-def _sampled_cases(spec: Spec | Pairwise, sample: Sample, mapping: Mapping[str, Source]) -> Cases:
+def _sampled_cases(spec: Spec | Pairwise, sample: DebugSample, mapping: Mapping[str, Source]) -> Cases:
     return sample.cases, evaluators.bind(spec, mapping, sample.headers, sample.output_fields)
 
 
-def _show(key: str, trial: Trial[Any], case: Sequence[Subject]) -> None:
+def _show(key: str, trial: EvaluatorTrial[Any], case: Sequence[Subject]) -> None:
     outcome: Score | Preference = trial.outcome
     with st.container(border=True, gap="xsmall"):
         if case:

@@ -5,7 +5,7 @@ import streamlit as st
 from core import generation, sets
 from core.errors import NotFound
 from core.translations import _
-from pages.generate import bases, following, form, review
+from pages.generate import bases, form, progress, review
 from pages.widgets import links, refusals, tabs
 
 
@@ -14,7 +14,7 @@ def page() -> None:
         if (set_id := links.number("review")) is not None:
             review.show(sets.get(set_id))
         elif (generation_id := links.number("job")) is not None:
-            following.show(generation.get(generation_id))
+            progress.show(generation.get(generation_id))
         else:
             _tabs()
     except NotFound as error:

@@ -8,7 +8,7 @@ from core.caller import Role
 from core.text import shortened
 from core.translations import _, n_
 from pages.generate import base_forms, parts
-from pages.widgets import grid, paging, refusals
+from pages.widgets import grid, pagination, refusals
 from pages.widgets.confirm import confirm
 from pages.widgets.forms import Form
 from pages.widgets.text import escaped, plain
@@ -80,15 +80,15 @@ def _documents(base: knowledge.KnowledgeBase) -> None:
     with st.container():
         if may(Role.EDITOR):
             _add(base, held)
-    offset, limit = paging.window("documents_page", len(held))
+    offset, limit = pagination.window("documents_page", len(held))
     rows = [
         {"id": each.id, "name": each.name, "characters": f"{each.characters:,}", "passages": f"{each.passages:,}"}
         for each in held[offset : offset + limit]
     ]
     columns = [
-        grid.Column("name", _("Name")),
-        grid.Column("characters", _("Characters"), 120, numeric=True),
-        grid.Column("passages", _("Passages"), 110, numeric=True),
+        grid.GridColumn("name", _("Name")),
+        grid.GridColumn("characters", _("Characters"), 120, numeric=True),
+        grid.GridColumn("passages", _("Passages"), 110, numeric=True),
     ]
     selected = grid.grid(f"documents:{base.id}", rows, columns, selectable=may(Role.EDITOR), height=270)
     chosen = {each.id: each.name for each in held if str(each.id) in selected}
@@ -98,7 +98,7 @@ def _documents(base: knowledge.KnowledgeBase) -> None:
             shortened(", ".join(chosen.values()), 300),
             lambda: knowledge.remove_documents(base.id, list(chosen)),
         )
-    paging.pager("documents_page", len(held))
+    pagination.pager("documents_page", len(held))
 
 
 def _add(base: knowledge.KnowledgeBase, held: list[knowledge.StoredDocument]) -> None:

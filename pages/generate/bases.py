@@ -7,7 +7,7 @@ from core.access import may
 from core.caller import Role
 from core.translations import _
 from pages.generate import base, base_forms
-from pages.widgets import grid, links, paging
+from pages.widgets import grid, links, pagination
 from pages.widgets.text import when
 
 
@@ -27,7 +27,7 @@ def show() -> None:
     if not listed:
         st.info(_("No knowledge bases yet. Make one from your documents, or connect one that you have."))
         return
-    offset, limit = paging.window("bases_page", len(listed))
+    offset, limit = pagination.window("bases_page", len(listed))
     rows = [
         {
             "id": each.id,
@@ -41,12 +41,12 @@ def show() -> None:
         for each in listed[offset : offset + limit]
     ]
     columns = [
-        grid.Column("name", _("Name"), opens=True),
-        grid.Column("description", _("Description")),
-        grid.Column("search", _("Searched by"), 220),
-        grid.Column("documents", _("Documents"), 120, numeric=True),
-        grid.Column("passages", _("Passages"), 110, numeric=True),
-        grid.Column("updated", _("Updated"), 150),
+        grid.GridColumn("name", _("Name"), opens=True),
+        grid.GridColumn("description", _("Description")),
+        grid.GridColumn("search", _("Searched by"), 220),
+        grid.GridColumn("documents", _("Documents"), 120, numeric=True),
+        grid.GridColumn("passages", _("Passages"), 110, numeric=True),
+        grid.GridColumn("updated", _("Updated"), 150),
     ]
     grid.grid("bases", rows, columns)
-    paging.pager("bases_page", len(listed))
+    pagination.pager("bases_page", len(listed))

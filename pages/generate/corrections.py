@@ -12,11 +12,11 @@ from pages.widgets.forms import Form
 @dataclass(frozen=True)
 class Correction:
     set_id: int
-    case: sets.Case
+    case: sets.SetCase
     form: Form
 
     @classmethod
-    def of(cls, set_id: int, case: sets.Case) -> Self:
+    def of(cls, set_id: int, case: sets.SetCase) -> Self:
         return cls(set_id, case, Form(f"review:{set_id}:{case.case_id}", _texts(case)))
 
     def is_outdated(self) -> bool:
@@ -37,5 +37,5 @@ def unsaved(set_id: int) -> list[Correction]:
     return [each for each in corrections if each.form.changed]
 
 
-def _texts(case: sets.Case) -> dict[str, str]:
+def _texts(case: sets.SetCase) -> dict[str, str]:
     return {"query": case.query, "reference": case.reference or ""}

@@ -32,7 +32,7 @@ def show() -> None:
         st.info(_("An editor can have a model write cases here."))
         return
     count = min(20, settings().max_generated_cases)
-    request = earlier.request if earlier else generation.Request(scenario="", model_id=0, count=count)
+    request = earlier.request if earlier else generation.GenerationRequest(scenario="", model_id=0, count=count)
     with Form(f"generate:again:{earlier.id}" if earlier else "generate", _starting_values(request)) as form:
         left, right = st.columns([3, 2], gap="large")
         with left:
@@ -54,12 +54,12 @@ def show() -> None:
                 raise AssayError("set_required", msg("Choose the set to add the cases to."))
             fresh = parts.documents(files)
             kept = [document for document in kept if document.name not in {new.name for new in fresh}]
-            started = generation.start(generation.Request(**fields), [*kept, *fresh])
+            started = generation.start(generation.GenerationRequest(**fields), [*kept, *fresh])
             form.clear()
             links.go("generate", job=started)
 
 
-def _starting_values(request: generation.Request) -> dict[str, Any]:
+def _starting_values(request: generation.GenerationRequest) -> dict[str, Any]:
     """From the defaults, or from the request of a generation that didn't finish."""
     values = request.model_dump(include={"scenario", "count", "name", "set_id", "conversations", "examples"})
     values |= {kind: request.mix.get(kind, 0) for kind in generation.KINDS}
@@ -72,7 +72,7 @@ def _starting_values(request: generation.Request) -> dict[str, Any]:
     }
 
 
-def _agent_of(request: generation.Request) -> int:
+def _agent_of(request: generation.GenerationRequest) -> int:
     for agent in agents.listed() if request.agent_version_id else ():
         if any(version.id == request.agent_version_id for version in agents.versions(agent.agent_id)):
             return agent.agent_id
@@ -98,7 +98,7 @@ def _what(form: Form, model_id: int | None) -> dict[str, Any]:
     return fields
 
 
-def _context(form: Form, request: generation.Request) -> dict[str, Any]:
+def _context(form: Form, request: generation.GenerationRequest) -> dict[str, Any]:
     bases = {base.id: base.name for base in knowledge.listed()}
     hint = _("None chosen") if bases else _("Make one on the Knowledge bases tab")
     chosen = _choice(
@@ -126,7 +126,7 @@ def _context(form: Form, request: generation.Request) -> dict[str, Any]:
     return {"knowledge_ids": chosen, "agent_version_id": latest[agent_id].id}
 
 
-def _kept(form: Form, earlier: generation.Progress | None) -> list[knowledge.Document]:
+def _kept(form: Form, earlier: generation.GenerationProgress | None) -> list[knowledge.Document]:
     """A browser can't be handed a file back, so the earlier documents are offered by name."""
     if earlier is None or not (documents := generation.documents_of(earlier.id)):
         return []

@@ -9,7 +9,7 @@ from core.text import shortened
 from core.translations import _, msg, n_
 from pages.generate import commit, parts
 from pages.generate.corrections import Correction
-from pages.widgets import links, paging, refusals
+from pages.widgets import links, pagination, refusals
 from pages.widgets.confirm import confirm
 from pages.widgets.text import escaped, plain
 
@@ -54,18 +54,18 @@ def show(summary: sets.SetSummary) -> None:
         _coverage(generation.coverage(summary.id))
         return
     shown: generation.Show = "flagged" if view == "flagged" else "all" if view == "all" else "unreviewed"
-    offset, limit = paging.window("page", counts[shown], PAGE)
+    offset, limit = pagination.window("page", counts[shown], PAGE)
     for generated in generation.to_review(summary.id, shown, offset, limit):
         _card(summary.id, generated)
     if not counts[shown]:
         st.caption(_("Nothing to show"))
-    paging.pager("page", counts[shown], PAGE)
+    pagination.pager("page", counts[shown], PAGE)
 
 
 def _view(labels: dict[str, str]) -> str:
     def moved() -> None:
         st.query_params["show"] = st.session_state["review:show"]
-        paging.rewind("page")
+        pagination.rewind("page")
 
     asked = st.query_params.get("show", "")
     st.session_state["review:show"] = view = asked if asked in labels else "unreviewed"
@@ -109,7 +109,7 @@ def _card(set_id: int, generated: generation.GeneratedCase) -> None:
             _evidence(generated)
 
 
-def _texts(case: sets.Case) -> None:
+def _texts(case: sets.SetCase) -> None:
     for label, text in ((_("Query"), case.query), (_("Reference"), case.reference)):
         st.caption(label)
         plain(text or "")

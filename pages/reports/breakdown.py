@@ -3,10 +3,10 @@
 import streamlit as st
 
 from core import reports
-from core.reports import Report, drilling, sections
+from core.reports import Report, drilldown, sections
 from core.translations import _
 from pages.reports import charts, figures
-from pages.widgets import paging
+from pages.widgets import pagination
 
 PAGE_SIZE = 15
 
@@ -16,7 +16,7 @@ def show(report: Report) -> None:
         st.info(_("Add a column to the set, such as a category, and the pass rate can be broken down by it."))
         return
     dimension = _choice(report, known)
-    first = (paging.number("groups") - 1) * PAGE_SIZE
+    first = (pagination.number("groups") - 1) * PAGE_SIZE
     found = reports.breakdown(report.task, report.basis, dimension, first, PAGE_SIZE)
     if first and not found.groups:
         found = reports.breakdown(report.task, report.basis, dimension, 0, PAGE_SIZE)
@@ -27,15 +27,15 @@ def show(report: Report) -> None:
     figure = charts.rate_bars([group.name for group in found.groups], series)
     height = 80 + len(found.groups) * (12 + 16 * len(series))
     if click := charts.draw(figure, "breakdown", _("Breakdown: {name}", name=dimension.name), height):
-        figures.drill(report, drilling.in_group(report.basis, click.series, dimension, found.groups[click.mark]))
+        figures.drill(report, drilldown.in_group(report.basis, click.series, dimension, found.groups[click.mark]))
     figures.tables(report, "breakdown", [sections.grouped(report, found)])
-    paging.pager("groups", found.total, PAGE_SIZE)
+    pagination.pager("groups", found.total, PAGE_SIZE)
 
 
 def _choice(report: Report, known: dict[str, reports.Dimension]) -> reports.Dimension:
     def chosen() -> None:
         st.query_params["by"] = st.session_state["report:by"]
-        paging.rewind("groups")
+        pagination.rewind("groups")
 
     current = known.get(st.query_params.get("by", "")) or [*reports.categories(report.task), *known.values()][0]
     st.session_state["report:by"] = current.key

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import plotly.graph_objects as go
 import streamlit as st
 
-from core.reports import Difference, Rate, wording
+from core.reports import Difference, Rate, phrases
 from core.text import shortened
 from core.translations import _
 
@@ -70,8 +70,8 @@ def intervals(names: Sequence[str], found: Sequence[Difference]) -> go.Figure:
     for place, each in enumerate(found):
         if each.value is not None and each.interval:
             ends, colour = [end * 100 for end in each.interval], tones[each.conclusion]
-            text = f"{wording.CONCLUSION_NAMES[each.conclusion]} {wording.points(each.value)}"
-            hover = f"{_('95% interval')} {wording.points_range(each.interval)}"
+            text = f"{phrases.CONCLUSION_NAMES[each.conclusion]} {phrases.points(each.value)}"
+            hover = f"{_('95% interval')} {phrases.points_range(each.interval)}"
             figure.add_scatter(x=ends, y=[place] * 2, mode="lines", line={"color": colour, "width": 4}, hovertext=hover)
             marker = {"color": colour, "size": 14}
             figure.add_scatter(
@@ -94,8 +94,8 @@ def intervals(names: Sequence[str], found: Sequence[Difference]) -> go.Figure:
 
 
 def rate_text(rate: Rate) -> str:
-    counts = f"{wording.percent(rate.value)} ({rate.passed:,}/{rate.decided:,})"
-    return escape(f"{counts} · {_('95% interval')} {wording.rate_range(rate.interval)}")
+    counts = f"{phrases.percent(rate.value)} ({rate.passed:,}/{rate.decided:,})"
+    return escape(f"{counts} · {_('95% interval')} {phrases.rate_range(rate.interval)}")
 
 
 def whiskers(values: Sequence[float | None], ranges: Sequence[tuple[float, float] | None]) -> dict[str, Any]:

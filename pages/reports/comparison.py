@@ -4,7 +4,7 @@ import streamlit as st
 
 from core import reports, tasks
 from core.annotation.results import ResultFilter
-from core.reports import Difference, Report, drilling, markup, sections, wording
+from core.reports import Difference, Report, drilldown, markup, phrases, sections
 from core.translations import _
 from pages.reports import charts, figures
 from pages.widgets import links
@@ -14,7 +14,7 @@ from pages.widgets.text import when
 def show(report: Report) -> None:
     if report.comparisons:
         figures.of_sections(report, "variants", sections.variants)
-        results = [drilling.behind(report.basis, each.variant) for each in report.comparisons]
+        results = [drilldown.behind(report.basis, each.variant) for each in report.comparisons]
         _charts(report, "variants", [each.difference for each in report.comparisons], results)
         figures.of_sections(report, "pairwise", sections.pairwise, sections.choices)
     st.subheader(_("Compare with another task"), anchor=False)
@@ -22,8 +22,8 @@ def show(report: Report) -> None:
         return
     found = reports.compare_tasks(report.task.id, *chosen)
     table = markup.table(sections.between_tasks(report, found), figures.linker(report))
-    figures.show(report, "tasks", markup.lead(wording.task_sentences(report, found), []) + table)
-    _charts(report, "tasks", [each.difference for each in found], [drilling.against(each) for each in found])
+    figures.show(report, "tasks", markup.lead(phrases.task_sentences(report, found), []) + table)
+    _charts(report, "tasks", [each.difference for each in found], [drilldown.against(each) for each in found])
 
 
 def _other(task: tasks.Task) -> tuple[int, int | None] | None:

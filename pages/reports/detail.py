@@ -7,7 +7,7 @@ import streamlit as st
 
 from core import reports, tasks
 from core.errors import NotFound
-from core.reports import Basis, Report, markup, wording
+from core.reports import Basis, Report, markup, phrases
 from core.text import shortened
 from core.translations import Message, _, msg
 from pages.reports import breakdown, comparison, downloads, figures, overview, performance, results, trust
@@ -66,7 +66,7 @@ def show(task_id: int) -> None:
 
 def _heading(report: Report, tab: str) -> None:
     task = report.task
-    facts = " · ".join(filter(None, [wording.facts(task), when(task.started_at or task.created_at), task.description]))
+    facts = " · ".join(filter(None, [phrases.facts(task), when(task.started_at or task.created_at), task.description]))
     # One line, which leaves the screen to the results.
     st.html("<style>.st-key-report-heading h1 { padding: 0 0.5rem 1rem 0; font-size: 1.5rem; }</style>")
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="report-heading"):
@@ -96,9 +96,9 @@ def _basis(report: Report) -> None:
 
 
 def _state(report: Report) -> None:
-    if note := wording.partial_note(report):
+    if note := phrases.partial_note(report):
         reason = str(report.task.reason or "")
-        st.warning(escaped(wording.joined([note, reason])), icon=":material/hourglass_top:")
+        st.warning(escaped(phrases.joined([note, reason])), icon=":material/hourglass_top:")
 
 
 def _tabs(report: Report, current: str) -> None:

@@ -5,10 +5,10 @@ import streamlit as st
 from core import reports
 from core.access import may
 from core.caller import Role
-from core.reports import Report, drilling, markup, sections, wording
+from core.reports import Report, drilldown, markup, phrases, sections
 from core.translations import _
 from pages.reports import charts, figures
-from pages.reports.trust import checking
+from pages.reports.trust import audit_panel
 from pages.widgets import links
 from pages.widgets.text import escaped
 
@@ -17,15 +17,15 @@ def show(report: Report) -> None:
     previous = reports.previous_run(report.task)
     against = reports.compare_tasks(report.task.id, previous.id) if previous else []
     link = figures.linker(report)
-    opening = markup.lead(wording.headline(report), wording.notes(report))
+    opening = markup.lead(phrases.headline(report), phrases.notes(report))
     if against:
         # Apart from the headline, since it may stand on another basis.
-        opening += markup.lead(wording.task_sentences(report, against), wording.task_summary(against))
+        opening += markup.lead(phrases.task_sentences(report, against), phrases.task_summary(against))
     opening += markup.cards(report, link)
     opening += "".join(markup.table(table, link) for table in sections.tables(report, [sections.other_rates]))
     opening += markup.table(sections.between_tasks(report, against), link) if against else ""
     figures.show(report, "opening", opening)
-    checking.invite(report)
+    audit_panel.invite(report)
     unlabelled = not report.plan.deciding and report.labelling.unlabelled and may(Role.ANNOTATOR)
     if unlabelled and st.button(_("Annotate"), type="primary", icon=":material/edit_note:"):
         links.go("reports", task=report.task.id, tab="results")
@@ -53,4 +53,4 @@ def _distribution(report: Report, evaluator: int) -> None:
     own = [each for each in report.scores if each.evaluator == evaluator]
     figure = charts.bars(bands, {report.names[each.variant]: each.distribution for each in own})
     if click := charts.draw(figure, f"distribution-{evaluator}", f"{_('Distribution of scores')}: {name}", 210):
-        figures.drill(report, drilling.in_band(click.series, evaluator, click.mark))
+        figures.drill(report, drilldown.in_band(click.series, evaluator, click.mark))

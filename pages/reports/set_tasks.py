@@ -9,7 +9,7 @@ from core.caller import Role
 from core.translations import _
 from pages.reports import charts
 from pages.tasks.cards import card
-from pages.widgets import links, paging
+from pages.widgets import links, pagination
 from pages.widgets.text import when
 
 PAGE_SIZE = 5
@@ -27,10 +27,10 @@ def show(summary: sets.SetSummary) -> None:
             links.go("tasks", new=1, set=summary.id)
     if trend.points:
         _chart(trend)
-    window = paging.window("tasks", total, PAGE_SIZE)
+    window = pagination.window("tasks", total, PAGE_SIZE)
     for task in tasks.listed(set_id=summary.id, offset=window.offset, limit=window.limit):
         card(task)
-    paging.pager("tasks", total, PAGE_SIZE)
+    pagination.pager("tasks", total, PAGE_SIZE)
 
 
 def _chart(trend: reports.Trend) -> None:

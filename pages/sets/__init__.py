@@ -5,7 +5,7 @@ import streamlit as st
 from core import sets
 from core.errors import NotFound
 from core.translations import _
-from pages.sets import detail, importing, overview
+from pages.sets import detail, imports, overview
 from pages.widgets import links, refusals
 
 
@@ -18,7 +18,7 @@ def page() -> None:
         links.link(_("All sets"), "sets", icon=":material/arrow_back:")
         return
     if "import" in st.query_params:
-        importing.show(summary)
+        imports.show(summary)
     elif summary:
         detail.show(summary)
     else:

@@ -5,7 +5,7 @@ import streamlit as st
 from core import sets
 from core.translations import _, n_
 from pages.sets import forms, parts
-from pages.widgets import grid, paging, refusals
+from pages.widgets import grid, pagination, refusals
 from pages.widgets.confirm import confirm
 
 PAGE_SIZE = 50
@@ -17,7 +17,7 @@ _WIDTHS = {"session_id": 110, "turn": 80}
 def show(summary: sets.SetSummary) -> None:
     key, editable = f"cases:{summary.id}", not parts.read_only()
     with st.container(horizontal=True, vertical_alignment="center"):
-        search = paging.search_box(_("Search every column"))
+        search = pagination.search_box(_("Search every column"))
         if editable:
             hint = _("Type in a cell, or paste a block from Excel. Open a case for long text or its conversation.")
             st.caption(hint if summary.cases else _("There are no cases yet. Add some here, or import files."))
@@ -32,8 +32,8 @@ def show(summary: sets.SetSummary) -> None:
     rows = [
         {"id": case.case_id, "open": _("Open")} | {field: case.text(field) for field in labels} for case in page.cases
     ]
-    columns = [grid.Column("open", "", 64, pinned=True, opens=True)] + [
-        grid.Column(
+    columns = [grid.GridColumn("open", "", 64, pinned=True, opens=True)] + [
+        grid.GridColumn(
             field,
             label,
             _WIDTHS.get(field, 160 if field not in sets.ROLES and len(labels) > 6 else None),
@@ -50,9 +50,9 @@ def show(summary: sets.SetSummary) -> None:
     def add(pasted: list[dict[str, str]]) -> None:
         sets.add_rows(summary.id, pasted)
 
-    more = paging.window("page", page.total, PAGE_SIZE).offset + PAGE_SIZE < page.total
+    more = pagination.window("page", page.total, PAGE_SIZE).offset + PAGE_SIZE < page.total
     selected = grid.grid(key, rows, columns, save=save, add=add if editable else None, more=more, selectable=editable)
-    paging.pager("page", page.total, PAGE_SIZE, more=page.more)
+    pagination.pager("page", page.total, PAGE_SIZE, more=page.more)
     label = _("Delete selected") + (f" ({len(selected)})" if selected else "")
     if editable and deleting.button(label, key="cases:delete", icon=":material/delete:", disabled=not selected):
         _delete(summary, key, [int(case_id) for case_id in selected])
@@ -63,7 +63,7 @@ def show(summary: sets.SetSummary) -> None:
 
 def _page(summary: sets.SetSummary, search: str, sort: grid.Sort | None) -> sets.CasePage:
     """A search's total comes with its page, so the page that the URL asks for is tried first."""
-    offset = paging.window("page", summary.cases, PAGE_SIZE).offset
+    offset = pagination.window("page", summary.cases, PAGE_SIZE).offset
     page = sets.cases(
         summary.id, search=search, sort=sort, offset=offset, limit=PAGE_SIZE, count_up_to=offset + COUNTED
     )

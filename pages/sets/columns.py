@@ -22,8 +22,8 @@ def show(summary: sets.SetSummary) -> None:
         sets.change_column(summary.id, edit.row_id, **{edit.field: edit.new or ""})
 
     shown = [
-        grid.Column("header", _("Header"), 280, editable=editable),
-        grid.Column("description", _("Description"), editable=editable),
+        grid.GridColumn("header", _("Header"), 280, editable=editable),
+        grid.GridColumn("description", _("Description"), editable=editable),
     ]
     rows = [column.model_dump() for column in summary.columns]
     selected = grid.grid(key, rows, shown, save=save, selectable=editable, height=400)

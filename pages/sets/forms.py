@@ -28,7 +28,7 @@ def _close(form: Form, toast: str = "") -> None:
     dialogs.close(toast)
 
 
-def _current(summary: sets.SetSummary, case_id: int) -> sets.Case:
+def _current(summary: sets.SetSummary, case_id: int) -> sets.SetCase:
     return next(turn for turn in sets.conversation(summary.id, case_id) if turn.case_id == case_id)
 
 
@@ -73,7 +73,7 @@ def _box(form: Form, column: sets.Column, text: str) -> str:
     return str(form.field(st.text_area, column.id, label, text, height=height, help=hint, disabled=parts.read_only()))
 
 
-def _edit(summary: sets.SetSummary, case: sets.Case) -> None:
+def _edit(summary: sets.SetSummary, case: sets.SetCase) -> None:
     """`case` is as it was when it was opened."""
     texts, locked = {name: _fed(case.text(name) or "") for name in parts.labels(summary.columns)}, parts.read_only()
     with Form(f"set:{summary.id}:case:{case.case_id}") as form:
@@ -128,7 +128,7 @@ def _save(form: Form, summary: sets.SetSummary, case_id: int, changes: dict[str,
         _close(form)
 
 
-def _chat(summary: sets.SetSummary, case: sets.Case) -> None:
+def _chat(summary: sets.SetSummary, case: sets.SetCase) -> None:
     for turn in sets.conversation(summary.id, case.case_id):
         st.caption(_("Turn {n}", n=turn.turn) + (" · " + _("this case") if turn.case_id == case.case_id else ""))
         with st.chat_message("user", avatar=":material/person:"):

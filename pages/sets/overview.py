@@ -4,8 +4,8 @@ import streamlit as st
 
 from core import sets
 from core.translations import _
-from pages.sets import importing, parts
-from pages.widgets import dialogs, grid, links, paging, refusals
+from pages.sets import imports, parts
+from pages.widgets import dialogs, grid, links, pagination, refusals
 from pages.widgets.forms import Form
 from pages.widgets.text import when
 
@@ -23,12 +23,12 @@ def show() -> None:
             parts.template_button("sets:template")
             if st.button(_("Import files"), type="primary", icon=":material/upload:"):
                 links.go("sets", **{"import": 1})
-    if not everything or importing.under_way(importing.NEW_SET):
+    if not everything or imports.under_way(imports.NEW_SET):
         st.markdown(_("A set holds the questions that you test an agent with. Start from a spreadsheet that you have."))
-        if editable and (set_id := importing.import_panel(importing.NEW_SET, wait=False)):
+        if editable and (set_id := imports.import_panel(imports.NEW_SET, wait=False)):
             links.go("sets", set=set_id)
         return
-    search = paging.search_box(_("Search by name, description or file"), width=420)
+    search = pagination.search_box(_("Search by name, description or file"), width=420)
     busy = any(summary.status.busy for summary in everything)
     st.fragment(_table, run_every=1.5 if busy else None)(search, busy)
 
@@ -39,7 +39,7 @@ def _table(search: str, was_busy: bool) -> None:
     found = sets.listed(search)
     if was_busy and not any(summary.status.busy for summary in sets.listed()):
         st.rerun()
-    offset, limit = paging.window("page", len(found))
+    offset, limit = pagination.window("page", len(found))
     rows = [
         {
             "id": summary.id,
@@ -55,20 +55,20 @@ def _table(search: str, was_busy: bool) -> None:
         for summary in found[offset : offset + limit]
     ]
     columns = [
-        grid.Column("name", _("Name"), opens=True),
-        grid.Column("description", _("Description")),
-        grid.Column("sources", _("Source files"), 150),
-        grid.Column("columns", _("Custom columns"), 150),
-        grid.Column("cases", _("Cases"), 80, numeric=True),
-        grid.Column("version", _("Latest version"), 130),
-        grid.Column("status", _("Status"), 150),
-        grid.Column("updated", _("Updated"), 145),
+        grid.GridColumn("name", _("Name"), opens=True),
+        grid.GridColumn("description", _("Description")),
+        grid.GridColumn("sources", _("Source files"), 150),
+        grid.GridColumn("columns", _("Custom columns"), 150),
+        grid.GridColumn("cases", _("Cases"), 80, numeric=True),
+        grid.GridColumn("version", _("Latest version"), 130),
+        grid.GridColumn("status", _("Status"), 150),
+        grid.GridColumn("updated", _("Updated"), 145),
     ]
     selected = grid.grid("sets", rows, columns, selectable=not parts.read_only(), height=480)
     with st.container(horizontal=True, vertical_alignment="center"):
         if selected and st.button(_("Delete selected"), icon=":material/delete:"):
             parts.confirm_deleting([summary for summary in found if str(summary.id) in selected])
-        paging.pager("page", len(found))
+        pagination.pager("page", len(found))
 
 
 def _create() -> None:

@@ -7,7 +7,7 @@ import streamlit as st
 from core import sets
 from core.translations import _
 from pages.sets import parts
-from pages.widgets import dialogs, paging, refusals
+from pages.widgets import dialogs, pagination, refusals
 from pages.widgets.confirm import confirm
 from pages.widgets.forms import Form
 from pages.widgets.history import version_table
@@ -73,13 +73,20 @@ def _compare(summary: sets.SetSummary, numbers: list[int]) -> None:
     with st.container(horizontal=True):
         before, after = (
             st.selectbox(
-                label, numbers, index, _name, f"{key}:{index}", width=140, on_change=paging.rewind, args=("changes",)
+                label,
+                numbers,
+                index,
+                _name,
+                f"{key}:{index}",
+                width=140,
+                on_change=pagination.rewind,
+                args=("changes",),
             )
             for label, index in ((_("From version"), newer + 1), (_("To version"), newer))
         )
     counts = sets.difference(summary.id, before or None, after or None, limit=0).counts
     total = counts["added"] + counts["changed"] + counts["removed"]
-    offset, limit = paging.window("changes", total, PAGE_SIZE)
+    offset, limit = pagination.window("changes", total, PAGE_SIZE)
     difference = sets.difference(summary.id, before or None, after or None, offset=offset, limit=limit)
     _summarise(difference)
     if total:
@@ -89,10 +96,10 @@ def _compare(summary: sets.SetSummary, numbers: list[int]) -> None:
         widths = {"kind": 90, "query": 200, "before": 210, "after": 210}
         columns = {name: st.column_config.TextColumn(label, width=widths[name]) for name, label in headers.items()}
         st.dataframe(rows, column_config=columns, hide_index=True, row_height=54, height=min(310, 38 + 54 * len(rows)))
-        paging.pager("changes", total, PAGE_SIZE)
+        pagination.pager("changes", total, PAGE_SIZE)
 
 
-def _summarise(difference: sets.Difference) -> None:
+def _summarise(difference: sets.VersionDifference) -> None:
     lines = [_("Cases: {added:,} added, {changed:,} changed, {removed:,} removed.", **difference.counts)]
     if difference.counts["moved"]:
         lines.append(_("The order of the cases may differ."))
@@ -109,7 +116,7 @@ def _summarise(difference: sets.Difference) -> None:
     st.markdown(escaped(" ".join(lines)))
 
 
-def _rows(difference: sets.Difference) -> Iterator[dict[str, str]]:
+def _rows(difference: sets.VersionDifference) -> Iterator[dict[str, str]]:
     """A changed case has a row for each cell that differs."""
     old_labels, labels = parts.labels(difference.columns_before), parts.labels(difference.columns_after)
     for change in difference.changes:
@@ -125,7 +132,7 @@ def _rows(difference: sets.Difference) -> Iterator[dict[str, str]]:
             yield {"kind": "removed", "query": before.query, "before": _rest(before, old_labels)}
 
 
-def _rest(case: sets.Case, labels: dict[str, str]) -> str:
+def _rest(case: sets.SetCase, labels: dict[str, str]) -> str:
     return "\n".join(
         f"{label}: {text}" for field, label in labels.items() if field != "query" and (text := case.text(field))
     )

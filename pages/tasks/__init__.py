@@ -7,7 +7,7 @@ from core.access import may
 from core.caller import Role
 from core.translations import _
 from pages.tasks import cards, wizard
-from pages.widgets import links, paging, refusals, workers
+from pages.widgets import links, pagination, refusals, workers
 from pages.widgets.watch import watch
 
 PAGE_SIZE = 10
@@ -31,7 +31,7 @@ def _all() -> None:
         st.title(_("Tasks"), anchor=False, width="stretch")
         search = ""
         if any_at_all := tasks.count():
-            search = paging.search_box(_("Search by name, description or release"))
+            search = pagination.search_box(_("Search by name, description or release"))
         if may(Role.EDITOR) and st.button(_("New task"), type="primary", icon=":material/add:"):
             links.go("tasks", new=1)
     wizard.offer_to_continue()
@@ -40,12 +40,12 @@ def _all() -> None:
         links.link(_("Or try the example first"), "home", icon=":material/science:")
         return
     total = tasks.count(search)
-    offset, limit = paging.window("page", total, PAGE_SIZE)
+    offset, limit = pagination.window("page", total, PAGE_SIZE)
     for task in tasks.listed(search, offset=offset, limit=limit):
         cards.card(task)
     if not total:
         st.caption(_("Nothing to show"))
-    paging.pager("page", total, PAGE_SIZE)
+    pagination.pager("page", total, PAGE_SIZE)
 
 
 def _one(task_id: int) -> None:

@@ -9,7 +9,7 @@ from core import sets, tasks
 from core.access import may
 from core.caller import Role
 from core.translations import Message, _, msg
-from pages.tasks import afterwards
+from pages.tasks import rerun
 from pages.widgets import dialogs, links, refusals
 from pages.widgets.confirm import confirm
 from pages.widgets.text import escaped
@@ -48,7 +48,7 @@ def task_actions(task: tasks.Task, key: str = "") -> None:
                 button(_("Pause"), "pause", action=partial(tasks.pause, task.id))
             elif task.out_of_budget and task.status == "paused":
                 if button(_("Resume"), "play_arrow", primary=True):
-                    afterwards.raise_budget(task)
+                    rerun.raise_budget(task)
             elif task.status in ("paused", "failed"):
                 button(_("Resume"), "play_arrow", primary=True, action=partial(tasks.resume, task.id))
             if button(_("Report"), "monitoring", primary=task.status == "completed", allowed=True):
@@ -59,7 +59,7 @@ def task_actions(task: tasks.Task, key: str = "") -> None:
         offered = {str(label): act for label, statuses, act in MORE if task.status in statuses}
         if task.status in ("paused", "failed", "cancelled") and task.plan.rescored_at:
             # A re-scoring that stopped halfway can be replaced, or undone.
-            offered[_("Score with other evaluators")] = afterwards.rescore
+            offered[_("Score with other evaluators")] = rerun.rescore
         chosen = st.menu_button(_("More"), offered, key=f"{key}:more") if editor else None
     if chosen:
         with refusals.shown():
@@ -96,9 +96,9 @@ def _delete(task: tasks.Task) -> None:
 
 ALWAYS = tuple(tasks.STATUS_NAMES)
 MORE: tuple[tuple[Message, tuple[str, ...], Callable[[tasks.Task], None]], ...] = (
-    (msg("Run again"), ("completed", "cancelled", "failed"), afterwards.run_again),
-    (msg("Retry errors"), ("completed", "paused", "failed"), afterwards.retry_errors),
-    (msg("Score with other evaluators"), ("completed",), afterwards.rescore),
+    (msg("Run again"), ("completed", "cancelled", "failed"), rerun.run_again),
+    (msg("Retry errors"), ("completed", "paused", "failed"), rerun.retry_errors),
+    (msg("Score with other evaluators"), ("completed",), rerun.rescore),
     (msg("Copy"), ALWAYS, _copy),
     (msg("Export as a task file"), ALWAYS, _export),
     (msg("Cancel task"), ("queued", "running", "paused", "failed"), _cancel),

@@ -39,7 +39,7 @@ class Edit(NamedTuple):
     new: str | None
 
 
-class Refusal(NamedTuple):
+class RefusedEdit(NamedTuple):
     reason: str
     #: What was typed or pasted, where that is worth copying.
     typed: str = ""
@@ -56,9 +56,9 @@ class Inbox:
     save: Save | None = None
     add: Add | None = None
     #: The refusals that are on show, by owner.
-    refused: defaultdict[str, list[Refusal]] = field(default_factory=lambda: defaultdict(list))
+    refused: defaultdict[str, list[RefusedEdit]] = field(default_factory=lambda: defaultdict(list))
     #: The last of them that a toast has pointed to.
-    announced: Refusal | None = None
+    announced: RefusedEdit | None = None
     selection_round: int = 0
     last_opened: str | None = None
     lock: threading.Lock = field(default_factory=threading.Lock)
@@ -85,22 +85,22 @@ class Inbox:
                     _saved.popitem(last=False)
         return bool(fresh)
 
-    def _take_edit(self, item: Mapping[str, Any]) -> list[Refusal]:
+    def _take_edit(self, item: Mapping[str, Any]) -> list[RefusedEdit]:
         edit = Edit(item["row"], item["field"], item["old"], item["new"])
         reason = _refusal(partial(self.save, edit)) if self.save else _("This grid can't be edited now.")
-        return [Refusal(reason, edit.new if edit.new and len(edit.new) > 12 else "")] if reason else []
+        return [RefusedEdit(reason, edit.new if edit.new and len(edit.new) > 12 else "")] if reason else []
 
-    def _take_rest(self, rest: Mapping[str, Any]) -> list[Refusal]:
+    def _take_rest(self, rest: Mapping[str, Any]) -> list[RefusedEdit]:
         """The part of a pasted block that found no cell."""
         if rest.get("tooLarge"):
-            return [Refusal(_("This is too much to paste. Paste it in parts, or upload it as a file."))]
+            return [RefusedEdit(_("This is too much to paste. Paste it in parts, or upload it as a file."))]
         refused, below, reason = [], rest["below"], None
         if skipped := rest["skipped"]:
             no_cell = _(
                 "Pasted cells that fell outside the columns you can edit, or aren't among a column's choices: {n:,}.",
                 n=len(skipped),
             )
-            refused.append(Refusal(no_cell, _as_block([[text] for text in skipped])))
+            refused.append(RefusedEdit(no_cell, _as_block([[text] for text in skipped])))
         if below and rest["more"]:
             reason = _("Pasted rows past the end of this page: {n:,}. Copy them to the next page.", n=len(below))
         elif below and self.add:
@@ -109,7 +109,7 @@ class Inbox:
                 reason = _("Pasted rows that couldn't be added: {n:,}. {problem}", n=len(below), problem=problem)
         elif below:
             reason = _("Pasted rows past the last one shown: {n:,}. Rows can't be added here.", n=len(below))
-        return [*refused, Refusal(reason, _as_block(below))] if reason else refused
+        return [*refused, RefusedEdit(reason, _as_block(below))] if reason else refused
 
 
 # For the whole process, so that an edit sent again after a reload isn't applied twice.

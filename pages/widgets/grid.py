@@ -30,7 +30,7 @@ MOST_REFUSALS = 20
 
 
 @dataclass(frozen=True)
-class Column:
+class GridColumn:
     field: str
     header: str
     #: Pixels. Without it the column shares the room that is left.
@@ -59,7 +59,7 @@ class Sort(NamedTuple):
 def grid(
     key: str,
     rows: Sequence[Mapping[str, Any]],
-    columns: Sequence[Column],
+    columns: Sequence[GridColumn],
     *,
     save: edits.Save | None = None,
     add: edits.Add | None = None,

@@ -11,7 +11,7 @@ from core.translations import _
 from pages.widgets.text import when
 
 
-class Version(Protocol):
+class ListedVersion(Protocol):
     @property
     def number(self) -> int: ...
     @property
@@ -22,10 +22,10 @@ class Version(Protocol):
     def created_at(self) -> datetime: ...
 
 
-V = TypeVar("V", bound=Version)
+V = TypeVar("V", bound=ListedVersion)
 
 
-def version_table(versions: Sequence[Version]) -> None:
+def version_table(versions: Sequence[ListedVersion]) -> None:
     rows = [
         {_("Version"): f"v{v.number}", _("Note"): v.note, _("By"): v.created_by, _("Time"): when(v.created_at)}
         for v in versions

@@ -11,7 +11,7 @@ import api
 from core import agents, caller, evaluators, generation, llm, people, sets, tasks
 from core.annotation import results
 from core.caller import Caller, Role
-from core.people import guessing
+from core.people import throttle
 from pages import server
 from tests.core.generation.writer import Writer
 from tests.support.servers import last_message
@@ -21,7 +21,7 @@ from tests.support.waiting import until
 @pytest.fixture
 def url(engine, monkeypatch):
     """The gate and the API as app.py mounts them, on a real port of this process."""
-    monkeypatch.setattr(guessing, "_wrong", type(guessing._wrong)())
+    monkeypatch.setattr(throttle, "_wrong", type(throttle._wrong)())
     app = Starlette(routes=server.routes(api.app), middleware=server.MIDDLEWARE)
     running = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False))
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -64,7 +64,9 @@ def filled(engine, chat_server):
         evaluators=[tasks.EvaluatorDraft(version_id=exact.id)],
     )
     task = tasks.wait(tasks.start(draft))
-    generated = generation.start(generation.Request(scenario="Bikes", count=1, model_id=model.id, name="Bikes"))
+    generated = generation.start(
+        generation.GenerationRequest(scenario="Bikes", count=1, model_id=model.id, name="Bikes")
+    )
     generation.wait(generated)
     ids = {"set_id": set_id, "case_id": 1, "version": 1, "agent_id": agent.agent_id, "model_id": model.id}
     ids |= {"evaluator_id": exact.evaluator_id, "task_id": task.id, "result_id": results.ids(task.id)[0]}

@@ -1,7 +1,7 @@
 """Tasks whose verdicts are spelled out, for the tests of reports."""
 
 from core import caller
-from core.annotation import editing, results
+from core.annotation import edits, results
 from core.caller import Caller
 from tests.support.tasks import run_task
 
@@ -33,4 +33,4 @@ def spelled(folder, spellings, more=lambda number: {}, **keys):
 def label(task, places, person="Li", variant=0, **changes):
     ids = results.ids(task.id, results.ResultFilter(variant=variant))
     with caller.acting_as(Caller(person)):
-        editing.annotate(task.id, [ids[place] for place in places], changes)
+        edits.annotate(task.id, [ids[place] for place in places], changes)

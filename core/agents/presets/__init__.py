@@ -2,10 +2,13 @@
 
 from core.agents.preset import Preset
 from core.agents.presets import a2a, coze, dify, fastgpt, nexent, openai, tencent
-from core.agents.rules import Rule
+from core.agents.rules import OutputRule
 from core.translations import msg, verbatim
 
-__all__ = ["PRESETS", "Preset", "Rule", "verbatim"]
+# The names that release 0.1.0 exported.
+Rule = OutputRule
+
+__all__ = ["PRESETS", "OutputRule", "Preset", "Rule", "verbatim"]
 
 PRESETS = {
     "http": Preset(msg("Any HTTP service"), headers={}, streaming="optional"),

@@ -10,7 +10,7 @@ from typing import Any
 
 from core.agents.paths import at
 from core.agents.preset import Preset
-from core.agents.rules import Rule, error
+from core.agents.rules import OutputRule, error
 from core.agents.values import as_text, objects
 from core.answers import Question
 from core.llm import CallError, Fault
@@ -153,11 +153,11 @@ PRESET = Preset(
         },
     },
     rules=(
-        Rule({"error_if_set": "error"}),
+        OutputRule({"error_if_set": "error"}),
         error(each=_failed_status),
         error(each=_unfinished_status, only="whole"),
-        Rule({"progress": _progress, "complete": lambda data: [_state(_event(data)) in _ANSWERED]}),
-        Rule({"session": _session}),
+        OutputRule({"progress": _progress, "complete": lambda data: [_state(_event(data)) in _ANSWERED]}),
+        OutputRule({"session": _session}),
     ),
     read_answer=_answer,
     streaming="optional",

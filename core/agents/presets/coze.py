@@ -4,7 +4,7 @@ from typing import Any
 
 from core.agents.paths import at
 from core.agents.preset import Preset
-from core.agents.rules import LAST, UNREADABLE, Rule, complete, error, usage
+from core.agents.rules import LAST, UNREADABLE, OutputRule, complete, error, usage
 from core.agents.values import objects
 from core.llm import Fault
 from core.llm.frames import parsed
@@ -45,27 +45,27 @@ PRESET = Preset(
         error("error conversation.chat.requires_action"),
         error("conversation.chat.failed", each=("last_error", "$")),
         error("whole", "@.code > 0"),
-        Rule(
+        OutputRule(
             {"answer": "content", "reasoning": "reasoning_content"},
             "conversation.message.delta",
             "@.type == 'answer'",
             key="id",
             append=True,
         ),
-        Rule({"final": "content"}, _WHOLE_MESSAGE, "@.type == 'answer' && @.content_type != 'audio'", key="id"),
-        Rule(
+        OutputRule({"final": "content"}, _WHOLE_MESSAGE, "@.type == 'answer' && @.content_type != 'audio'", key="id"),
+        OutputRule(
             {"tool.name": ("function.name", "name"), "tool.arguments": ("function.arguments", "arguments")},
             _WHOLE_MESSAGE,
             "@.type == 'function_call'",
             each="content|json",
         ),
-        Rule({"tool.result": "content"}, _WHOLE_MESSAGE, "@.type in ['tool_response', 'tool_output']", key=LAST),
-        Rule(
+        OutputRule({"tool.result": "content"}, _WHOLE_MESSAGE, "@.type in ['tool_response', 'tool_output']", key=LAST),
+        OutputRule(
             {"passage.text": "slice", "passage.source": "meta.document.name", "passage.score": "score"},
             _WHOLE_MESSAGE,
             each=_recalled,
         ),
-        Rule({"session": "conversation_id"}),
+        OutputRule({"session": "conversation_id"}),
         usage("usage", "input_count", "output_count", "token_count", "conversation.chat.completed"),
         complete("conversation.chat.completed"),
     ),

@@ -6,7 +6,7 @@ from typing import Any
 
 from core.agents.paths import at
 from core.agents.preset import Preset
-from core.agents.rules import Rule, complete, error, usage
+from core.agents.rules import OutputRule, complete, error, usage
 from core.agents.values import as_text, objects, passage, tool_call
 from core.answers import Passage, ToolCall
 from core.llm import Fault
@@ -107,13 +107,13 @@ PRESET = Preset(
     rules=(
         error("error workflow_paused"),
         # The `error` event that follows has the status.
-        Rule({"late_error": ("data.error", "$")}, "workflow_finished", "@.data.status == 'failed'"),
-        Rule({"answer": "answer"}, "agent_message", append=True),
-        Rule({"final": "answer"}, "message whole", append=True),
-        Rule({"final": "answer"}, "message_replace"),
-        Rule({"reasoning": "data.reasoning"}, "reasoning_chunk", append=True),
-        Rule({"session": "conversation_id"}),
-        Rule(
+        OutputRule({"late_error": ("data.error", "$")}, "workflow_finished", "@.data.status == 'failed'"),
+        OutputRule({"answer": "answer"}, "agent_message", append=True),
+        OutputRule({"final": "answer"}, "message whole", append=True),
+        OutputRule({"final": "answer"}, "message_replace"),
+        OutputRule({"reasoning": "data.reasoning"}, "reasoning_chunk", append=True),
+        OutputRule({"session": "conversation_id"}),
+        OutputRule(
             {"tool.name": "tool", "tool.arguments": "tool_input", "tool.result": "observation"},
             "agent_thought",
             "@.tool",

@@ -6,7 +6,7 @@ from typing import Any
 from core.agents.paths import at
 from core.agents.preset import Preset
 from core.agents.presets.openai import DELTA, MESSAGE, THOUGHT
-from core.agents.rules import Rule, complete, error
+from core.agents.rules import OutputRule, complete, error
 from core.agents.values import as_text, objects, passage, tool_call
 from core.answers import Passage, ToolCall
 from core.llm import Fault
@@ -109,14 +109,14 @@ PRESET = Preset(
     rules=(
         error("error interactive"),
         error(each=f"{MESSAGE}.content[*].interactive", only="whole"),
-        Rule({"error_if_set": "$"}, "flowResponses", each=_last_error),
-        Rule({"error_if_set": "$"}, "whole", each="error"),
-        Rule({"answer": "content", "reasoning": THOUGHT}, "answer fastAnswer", each=DELTA, append=True),
-        Rule(
+        OutputRule({"error_if_set": "$"}, "flowResponses", each=_last_error),
+        OutputRule({"error_if_set": "$"}, "whole", each="error"),
+        OutputRule({"answer": "content", "reasoning": THOUGHT}, "answer fastAnswer", each=DELTA, append=True),
+        OutputRule(
             {"answer": ("content[*].text.content", "content"), "reasoning": ("content[*].reasoning.content", *THOUGHT)},
             each=MESSAGE,
         ),
-        Rule(
+        OutputRule(
             {"tokens_in": "sent", "tokens_out": "received", "tokens": "all"},
             "flowResponses whole",
             each=_usage,

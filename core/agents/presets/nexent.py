@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from core.agents.preset import Preset
-from core.agents.rules import Rule, error
+from core.agents.rules import OutputRule, error
 from core.agents.values import as_text, objects, tool_call
 from core.answers import ToolCall
 from core.llm.frames import Frame
@@ -86,36 +86,38 @@ PRESET = Preset(
             "@.content =~ /(Run Agent Error:|Couldn.t connect to the MCP|MCP服务器连接超时).*/s",
             each="content",
         ),
-        Rule({"soft_error": ("content", "$")}, "error"),
+        OutputRule({"soft_error": ("content", "$")}, "error"),
         # The closing frame holds the answer, or is empty if the model's last attempt has already streamed it:
         # as pieces of the answer or, if the model didn't mark it as one, as thinking.
-        Rule({"final": "content", "complete": "$"}, "final_answer", f"{_MAIN_AGENT} && @.answer_phase != 'delta'"),
-        Rule({"answer": "content"}, "final_answer", f"{_MAIN_AGENT} && @.answer_phase == 'delta'", append=True),
-        Rule(
+        OutputRule(
+            {"final": "content", "complete": "$"}, "final_answer", f"{_MAIN_AGENT} && @.answer_phase != 'delta'"
+        ),
+        OutputRule({"answer": "content"}, "final_answer", f"{_MAIN_AGENT} && @.answer_phase == 'delta'", append=True),
+        OutputRule(
             {"fallback": "content"},
             "model_output_thinking model_output_code",
             f"{_MAIN_AGENT} && @.step_id",
             append=True,
         ),
-        Rule(
+        OutputRule(
             {"answer": _NOTHING, "fallback": _NOTHING},
             "model_attempt_control",
             f"{_MAIN_AGENT} && @.phase != 'commit'",
         ),
-        Rule({"soft_error": "$"}, "final_answer", f"{_MAIN_AGENT} && @.answer_phase == 'complete'", key="type"),
-        Rule({"reasoning": "content"}, "model_output_thinking model_output_deep_thinking", append=True),
-        Rule(
+        OutputRule({"soft_error": "$"}, "final_answer", f"{_MAIN_AGENT} && @.answer_phase == 'complete'", key="type"),
+        OutputRule({"reasoning": "content"}, "model_output_thinking model_output_deep_thinking", append=True),
+        OutputRule(
             {"passage.text": "text", "passage.source": ("title", "filename"), "passage.score": "score"},
             "search_content",
             each="content|json",
         ),
-        Rule(
+        OutputRule(
             {"tokens_in": "step_input_tokens", "tokens_out": "step_output_tokens"},
             "token_count",
             each="content|json",
             append=True,
         ),
-        Rule({"session": "conversation_id|json"}, "headers conversation_id"),
+        OutputRule({"session": "conversation_id|json"}, "headers conversation_id"),
     ),
     read_tools=_tools,
     bot=msg("Agent name in Nexent"),

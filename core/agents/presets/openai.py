@@ -5,7 +5,7 @@ from typing import Any
 
 from core.agents.paths import at
 from core.agents.preset import Preset
-from core.agents.rules import Paths, Rule, complete, error, usage
+from core.agents.rules import OutputRule, Paths, complete, error, usage
 from core.agents.values import as_text, objects, passage, tool_call
 from core.answers import Passage, Question, ToolCall
 from core.llm import Fault
@@ -52,15 +52,15 @@ CHAT = Preset(
         "stream_options": {"include_usage": True} if given.streams else None,
     },
     rules=(
-        Rule({"error_if_set": "error"}),
-        Rule({"error_if_set": "$"}, each="choices[0].error"),
+        OutputRule({"error_if_set": "error"}),
+        OutputRule({"error_if_set": "$"}, each="choices[0].error"),
         error("error"),
-        Rule(_TEXTS, each=MESSAGE),
-        Rule(_TEXTS, each=DELTA, append=True),
-        Rule(_FUNCTION, each=(f"{MESSAGE}.tool_calls", f"{MESSAGE}.function_call")),
-        Rule(_FUNCTION, each=f"{DELTA}.tool_calls", key="index", append=True),
-        Rule(_FUNCTION, each=f"{DELTA}.function_call", key=lambda _call: ["function_call"], append=True),
-        Rule({"finish_reason": "$", "complete": "$"}, each="choices[0].finish_reason"),
+        OutputRule(_TEXTS, each=MESSAGE),
+        OutputRule(_TEXTS, each=DELTA, append=True),
+        OutputRule(_FUNCTION, each=(f"{MESSAGE}.tool_calls", f"{MESSAGE}.function_call")),
+        OutputRule(_FUNCTION, each=f"{DELTA}.tool_calls", key="index", append=True),
+        OutputRule(_FUNCTION, each=f"{DELTA}.function_call", key=lambda _call: ["function_call"], append=True),
+        OutputRule({"finish_reason": "$", "complete": "$"}, each="choices[0].finish_reason"),
         usage("usage", "prompt_tokens", "completion_tokens", "total_tokens"),
         complete("[DONE]"),
     ),
@@ -137,10 +137,10 @@ RESPONSES = Preset(
     rules=(
         error("error"),
         error("response.failed", each=("response.error", "$")),
-        Rule({"error_if_set": "$"}, each="error"),
+        OutputRule({"error_if_set": "$"}, each="error"),
         error("whole", "@.status in ['failed', 'cancelled', 'queued', 'in_progress']"),
-        Rule({"progress": "delta"}, "response.output_text.delta"),
-        Rule(
+        OutputRule({"progress": "delta"}, "response.output_text.delta"),
+        OutputRule(
             {
                 "reasoning": ("output[*].summary[*].text", "output[?@.type=='reasoning'].content[*].text"),
                 "session": "id",
@@ -153,7 +153,7 @@ RESPONSES = Preset(
             _ENDED,
             each=("response", "$"),
         ),
-        Rule({"reasoning": "content[*].text"}, _ENDED, each="$..output[?@.phase=='commentary']", key="$"),
+        OutputRule({"reasoning": "content[*].text"}, _ENDED, each="$..output[?@.phase=='commentary']", key="$"),
     ),
     read_answer=_answer,
     read_tools=_tools,

@@ -4,7 +4,7 @@ from typing import Any
 
 from core.agents.paths import at
 from core.agents.preset import Preset
-from core.agents.rules import UNREADABLE, Rule, complete, error, usage
+from core.agents.rules import UNREADABLE, OutputRule, complete, error, usage
 from core.agents.values import objects
 from core.llm import Fault
 from core.translations import msg
@@ -41,10 +41,10 @@ V1 = Preset(
     rules=(
         error("error", each=("error", "payload.error", "$")),
         error("reply", f"@.payload.reply_method == {_BUSY}", each=("payload.content", "$"), status=429),
-        Rule({"answer": "payload.content"}, "reply", "@.payload.is_from_self != true"),
-        Rule({"reasoning": "payload.procedures[*].debugging.content"}, "thought"),
-        Rule({"field.references": "payload.references[*].name"}, "reference"),
-        Rule(
+        OutputRule({"answer": "payload.content"}, "reply", "@.payload.is_from_self != true"),
+        OutputRule({"reasoning": "payload.procedures[*].debugging.content"}, "thought"),
+        OutputRule({"field.references": "payload.references[*].name"}, "reference"),
+        OutputRule(
             {
                 "tokens_in": "payload.procedures[*].input_count",
                 "tokens_out": "payload.procedures[*].output_count",
@@ -94,12 +94,12 @@ V2 = Preset(
             each=("Response.Messages[*].Contents[*].Text", "$"),
             status=429,
         ),
-        Rule({"late_error": "$"}, _DONE, "@.Response.Status == 'failed'"),
+        OutputRule({"late_error": "$"}, _DONE, "@.Response.Status == 'failed'"),
         # Thoughts come as the same deltas as the answer, so deltas only time the first token.
-        Rule({"progress": "Text"}, "text.delta text.replace"),
-        Rule({"final": "Contents[*].Text"}, _DONE, each="Response.Messages[?@.Type=='reply']", key="MessageId"),
-        Rule({"reasoning": "Response.Messages[?@.Type=='thought'].Contents[*].Text"}, _DONE),
-        Rule(
+        OutputRule({"progress": "Text"}, "text.delta text.replace"),
+        OutputRule({"final": "Contents[*].Text"}, _DONE, each="Response.Messages[?@.Type=='reply']", key="MessageId"),
+        OutputRule({"reasoning": "Response.Messages[?@.Type=='thought'].Contents[*].Text"}, _DONE),
+        OutputRule(
             {
                 "tool.name": ("ExtraInfo.ToolName", "Name"),
                 "tool.result": "Contents[*].Text",
@@ -108,7 +108,7 @@ V2 = Preset(
             _DONE,
             each=_tool_messages,
         ),
-        Rule({"field.references": "Response.Messages[*].Contents[*].References[*].Name"}, _DONE),
+        OutputRule({"field.references": "Response.Messages[*].Contents[*].References[*].Name"}, _DONE),
         usage("Response.StatInfo", "InputTokens", "OutputTokens", "TotalTokens", _DONE),
         complete(_DONE),
     ),

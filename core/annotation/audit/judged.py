@@ -8,9 +8,9 @@ from typing import Any
 from sqlalchemy import select
 from sqlmodel import Session, col
 
-from core.annotation import loading
+from core.annotation import loader
 from core.annotation.shapes import Label
-from core.batching import batches
+from core.batches import batches
 from core.store.database import reading
 from core.store.tables.results import ScoreRow, VerdictRow
 from core.store.tables.trust import AuditDrawRow
@@ -82,14 +82,14 @@ def _annotated(task_id: int) -> list[Judged]:
     outputs = _RESULTS.where(col(VerdictRow.task_id) == task_id, ~col(VerdictRow.agent_error))
     annotated = outputs.where(col(VerdictRow.annotated)).order_by(col(VerdictRow.place), col(VerdictRow.result_id))
     with reading() as session:
-        return _load(session, loading.plan_of(session, task_id), annotated)
+        return _load(session, loader.plan_of(session, task_id), annotated)
 
 
 def _load(session: Session, plan: Plan, results: Any) -> list[Judged]:
     found = []
-    for rows in batches(session.connection().execute(results).all(), loading.BATCH):
+    for rows in batches(session.connection().execute(results).all(), loader.BATCH):
         ids = [row[0] for row in rows]
-        (outcomes, marks), said = _scores(session, plan, ids), loading.annotations(session, ids)
+        (outcomes, marks), said = _scores(session, plan, ids), loader.annotations(session, ids)
         for result_id, conversation, variant, agent_error, machine in rows:
             labels = {each.person: each.label for each in said[result_id]}
             verdicts = {person: label.verdict is Verdict.PASS for person, label in labels.items() if label.verdict}

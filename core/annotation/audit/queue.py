@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from core.annotation import loading
-from core.annotation.audit.agreeing import lacks_say
+from core.annotation import loader
+from core.annotation.audit.agreement import lacks_say
 from core.annotation.audit.judged import Judged, sample
 from core.store import names
 from core.store.database import reading
@@ -22,5 +22,5 @@ def queue(task_id: int, work: Work) -> dict[int, bool]:
 
     with reading() as session:
         me = names.mine(session)
-        drawn = sample(session, task_id, loading.plan_of(session, task_id))
+        drawn = sample(session, task_id, loader.plan_of(session, task_id))
     return {each.id: done(each) for each in drawn if each.needs_label}

@@ -22,7 +22,7 @@ class Field:
     width: int
     read: Callable[[ResultView], Value] = lambda result: None
     #: Set for the columns that annotations fill, which aren't read one by one.
-    annotation: workbook.Column | None = None
+    annotation: workbook.WorkbookColumn | None = None
     verdict: bool = False
     #: Its header is the set's own, or one that an upload looks for.
     fixed: bool = False
@@ -30,7 +30,7 @@ class Field:
 
 class Fields:
     def __init__(self, task: Task) -> None:
-        self._plan, self._layout = task.plan, workbook.Layout(task)
+        self._plan, self._layout = task.plan, workbook.WorkbookLayout(task)
         self._verdicts: dict[Verdict | None, str] = {verdict: str(name) for verdict, name in VERDICT_NAMES.items()}
         before = [
             Field(self._layout.id_header, 12, self._layout.id_of, fixed=True),

@@ -8,11 +8,11 @@ from typing import IO
 from core.annotation import results
 from core.annotation.results import ResultView
 from core.errors import AssayError
+from core.reports.atomic_write import replacing
 from core.reports.downloads.lines import write_csv, write_jsonl
 from core.reports.downloads.webpage import write_webpage
 from core.reports.gates import Gate
 from core.reports.report import report
-from core.reports.saving import replacing
 from core.sets import sheets
 from core.tasks import Task
 from core.translations import msg

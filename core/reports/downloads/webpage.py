@@ -8,7 +8,7 @@ from typing import IO
 from core import caller
 from core.annotation import results
 from core.annotation.results import ResultFilter, ResultView
-from core.reports import markup, sections, wording
+from core.reports import markup, phrases, sections
 from core.reports.configuration import configuration
 from core.reports.downloads.fields import Fields
 from core.reports.gates import Gate, gate_lines
@@ -35,14 +35,14 @@ def _pieces(report: Report, gates: Sequence[Gate]) -> Iterator[str]:
         f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f'<title>{safe(task.name)}</title><style>{css}</style></head><body><main class="report">'
-        f'<header><h1>{safe(task.name)}</h1><p class="note">{safe(wording.facts(task))} · {safe(made)}</p></header>'
+        f'<header><h1>{safe(task.name)}</h1><p class="note">{safe(phrases.facts(task))} · {safe(made)}</p></header>'
     )
-    if partial := wording.partial_note(report):
+    if partial := phrases.partial_note(report):
         yield f'<p class="partial">{safe(partial)}</p>'
     if gates:
         tone, lines = "good" if all(gate.passed for gate in gates) else "bad", gate_lines(task.id, gates)
         yield f'<div class="gates gates-{tone}">{"".join(f"<div>{safe(line)}</div>" for line in lines)}</div>'
-    yield markup.lead(wording.headline(report), wording.notes(report))
+    yield markup.lead(phrases.headline(report), phrases.notes(report))
     yield markup.cards(report)
     # The cards stand for the table of pass rates.
     rest = [section for section in sections.SUMMARY if section not in (sections.pass_rates, sections.other_rates)]
@@ -61,7 +61,7 @@ def _results(report: Report) -> Iterator[str]:
         cut = _(
             "These are the first {n:,} of {total:,}; the other downloads have them all.", n=MOST_RESULTS, total=total
         )
-        note = wording.joined([note, cut])
+        note = phrases.joined([note, cut])
     yield f'<h2>{safe(_("Results"))}</h2><section><p class="note">{safe(note)}</p>'
     for result in islice(found, MOST_RESULTS):
         yield _result(report, fields, result)

@@ -16,11 +16,11 @@ from openpyxl.worksheet.properties import PageSetupProperties
 
 from core.annotation.results import ResultView
 from core.errors import AssayError
-from core.reports import sections, wording
+from core.reports import phrases, sections
 from core.reports.configuration import configuration
 from core.reports.downloads.fields import Field, Fields
 from core.reports.report import Report
-from core.reports.tables import Column, Table
+from core.reports.tables import Table, TableColumn
 from core.sets import sheets
 from core.translations import _, msg
 from core.verdicts import VERDICT_NAMES, Verdict
@@ -48,9 +48,9 @@ def write_workbook(report: Report, results: Iterable[ResultView], out: IO[bytes]
     check_size(report)
     book = Workbook(write_only=True)
     try:
-        lead = [wording.partial_note(report), *wording.headline(report)]
+        lead = [phrases.partial_note(report), *phrases.headline(report)]
         _figures(
-            book, _("Summary"), report.task.name, lead, wording.notes(report), sections.tables(report, sections.SUMMARY)
+            book, _("Summary"), report.task.name, lead, phrases.notes(report), sections.tables(report, sections.SUMMARY)
         )
         _results(_sheet(book, _("Results")), Fields(report.task), results)
         compared = sections.tables(report, sections.COMPARISON)
@@ -109,14 +109,14 @@ def _figures(
             sheet.append([_text(sheet, note, font=_font(color=_GREY, size=10))])
 
 
-def _headers(sheet: Any, column: Column) -> Iterator[Cell]:
+def _headers(sheet: Any, column: TableColumn) -> Iterator[Cell]:
     """An interval takes two columns, so that both its ends are numbers."""
     ends = (_("95% interval: low"), _("95% interval: high")) if column.kind.endswith("_range") else (column.header,)
     alignment = Alignment(horizontal="left" if column.kind == "text" else "right", vertical="center", wrap_text=True)
     return (_text(sheet, header, alignment=alignment, **_HEADER) for header in ends)
 
 
-def _figure(sheet: Any, value: Any, column: Column, tone: str) -> Iterator[Cell]:
+def _figure(sheet: Any, value: Any, column: TableColumn, tone: str) -> Iterator[Cell]:
     style = {"font": _font(bold=True, color=_GOOD if tone == "good" else _BAD)} if tone else {}
     if column.kind == "text":
         yield _text(sheet, value, **style)

@@ -6,7 +6,8 @@ One that is added to SUMMARY or COMPARISON appears in the workbook and the web p
 from collections.abc import Callable, Iterable
 
 from core.reports.report import Report
-from core.reports.sections.comparing import against_previous, between_tasks, choices, pairwise, variants
+from core.reports.sections.comparisons import against_previous, between_tasks, choices, pairwise, variants
+from core.reports.sections.operations import errors, speed, usage
 from core.reports.sections.quality import (
     breakdowns,
     conversations,
@@ -17,7 +18,6 @@ from core.reports.sections.quality import (
     pass_rates,
     repeats,
 )
-from core.reports.sections.running import errors, speed, usage
 from core.reports.tables import Table
 from core.reports.trust.sections import agreement, between_people, corrected_rates, failure_themes
 

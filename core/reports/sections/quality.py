@@ -4,13 +4,13 @@ from typing import Any
 
 from core.annotation.results import ResultFilter
 from core.reports.breakdown import Breakdown, breakdown, categories
-from core.reports.counting import BASIS_NAMES
-from core.reports.drilling import behind, in_band, in_group
+from core.reports.drilldown import behind, in_band, in_group
 from core.reports.headline import SOURCE_NAMES, Figure, headline_figures, other_figures
 from core.reports.rates import Rate
 from core.reports.report import Report
 from core.reports.scores import BANDS, Scores
-from core.reports.tables import Cell, Column, Table
+from core.reports.tables import Cell, Table, TableColumn
+from core.reports.verdict_counts import BASIS_NAMES
 from core.translations import _
 
 
@@ -33,12 +33,16 @@ def other_rates(report: Report) -> list[Table]:
 
 
 def evaluators(report: Report) -> list[Table]:
-    columns = [Column(_("Evaluator"), "text"), Column(_("Variant"), "text"), Column(_("Mean score"), "score")]
-    columns += [Column(_("Pass rate"), "share"), Column(_("Passed")), Column(_("Not passed"))]
-    columns += [Column(_("Not applicable")), Column(_("Evaluator errors"))]
+    columns = [
+        TableColumn(_("Evaluator"), "text"),
+        TableColumn(_("Variant"), "text"),
+        TableColumn(_("Mean score"), "score"),
+    ]
+    columns += [TableColumn(_("Pass rate"), "share"), TableColumn(_("Passed")), TableColumn(_("Not passed"))]
+    columns += [TableColumn(_("Not applicable")), TableColumn(_("Evaluator errors"))]
     if corrected := any(each.corrected for each in report.scores):
-        columns += [Column(_("Scores corrected")), Column(_("Corrected mean"), "score")]
-        columns.append(Column(_("Pass rate after correction"), "share"))
+        columns += [TableColumn(_("Scores corrected")), TableColumn(_("Corrected mean"), "score")]
+        columns.append(TableColumn(_("Pass rate after correction"), "share"))
 
     def row(scores: Scores) -> list[Any]:
         its = ResultFilter(variant=scores.variant, evaluator=scores.evaluator)
@@ -56,7 +60,7 @@ def evaluators(report: Report) -> list[Table]:
 
 
 def distributions(report: Report) -> list[Table]:
-    columns = [Column(_("Evaluator"), "text"), Column(_("Variant"), "text")]
+    columns = [TableColumn(_("Evaluator"), "text"), TableColumn(_("Variant"), "text")]
     rows = [
         [
             *(evaluator_name(report, each.evaluator), report.names[each.variant]),
@@ -64,7 +68,9 @@ def distributions(report: Report) -> list[Table]:
         ]
         for each in report.scores
     ]
-    return [Table(_("Distribution of scores"), columns + [Column(f"{low:g}–{high:g}") for low, high in BANDS], rows)]
+    return [
+        Table(_("Distribution of scores"), columns + [TableColumn(f"{low:g}–{high:g}") for low, high in BANDS], rows)
+    ]
 
 
 def conversations(report: Report) -> list[Table]:
@@ -86,7 +92,7 @@ def repeats(report: Report) -> list[Table]:
         for index in range(len(report.stability))
         for on in report.bases
     ]
-    columns = [*_variant_and_basis(), *_rate_columns(), Column(_("Unstable cases"))]
+    columns = [*_variant_and_basis(), *_rate_columns(), TableColumn(_("Unstable cases"))]
     note = _("Each case was asked {n} times. An unstable case both passed and failed.", n=report.plan.repeats)
     return [Table(_("Cases that passed every time"), columns, rows, [note])]
 
@@ -109,7 +115,7 @@ def grouped(report: Report, found: Breakdown) -> Table:
         total=found.total,
         basis=BASIS_NAMES[report.basis],
     )
-    columns = [Column(found.dimension.name, "text"), Column(_("Variant"), "text"), *_rate_columns()]
+    columns = [TableColumn(found.dimension.name, "text"), TableColumn(_("Variant"), "text"), *_rate_columns()]
     return Table(_("Breakdown: {name}", name=found.dimension.name), columns, rows, [note])
 
 
@@ -118,8 +124,8 @@ def evaluator_name(report: Report, index: int) -> str:
     return name if index in report.plan.deciding else _("{name} (report only)", name=name)
 
 
-def _figure_columns() -> list[Column]:
-    return [*_variant_and_basis(), *_rate_columns(), Column(_("Agent errors"))]
+def _figure_columns() -> list[TableColumn]:
+    return [*_variant_and_basis(), *_rate_columns(), TableColumn(_("Agent errors"))]
 
 
 def _figure(report: Report, figure: Figure) -> list[Any]:
@@ -134,13 +140,13 @@ def _figure(report: Report, figure: Figure) -> list[Any]:
     ]
 
 
-def _variant_and_basis() -> list[Column]:
-    return [Column(_("Variant"), "text"), Column(_("Basis"), "text")]
+def _variant_and_basis() -> list[TableColumn]:
+    return [TableColumn(_("Variant"), "text"), TableColumn(_("Basis"), "text")]
 
 
-def _rate_columns() -> list[Column]:
-    counts = [Column(_("Passed")), Column(_("Not passed")), Column(_("Unscored"))]
-    return [Column(_("Pass rate"), "share"), Column(_("95% interval"), "share_range"), *counts]
+def _rate_columns() -> list[TableColumn]:
+    counts = [TableColumn(_("Passed")), TableColumn(_("Not passed")), TableColumn(_("Unscored"))]
+    return [TableColumn(_("Pass rate"), "share"), TableColumn(_("95% interval"), "share_range"), *counts]
 
 
 def _rate(rate: Rate, results: ResultFilter | None) -> list[Any]:

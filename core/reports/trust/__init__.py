@@ -1,23 +1,37 @@
 """What to mend: a judge, by trying a changed one on people's labels; an agent, by its failures; a set's references."""
 
 from core.reports.trust import sections
-from core.reports.trust.grouping import FAILURES, calls_needed, cancel_grouping, group_failures
 from core.reports.trust.held_back import FEWEST_HELD_BACK
 from core.reports.trust.references import Doubtful, references_to_check
+from core.reports.trust.theme_job import FAILURES, calls_needed, cancel_grouping, group_failures
 from core.reports.trust.themes import FailureGroup, Theme, Themes, failure_groups, themes
-from core.reports.trust.trials import Outcome, SplitOutcome, Trial, Tried, split_outcome, trial_outcome, trials
-from core.reports.trust.trying import commit_trial, discard_trial, judges, start_trial, stored_version
+from core.reports.trust.trial_job import commit_trial, discard_trial, judges, start_trial, stored_version
+from core.reports.trust.trials import (
+    JudgeTrial,
+    Outcome,
+    SplitOutcome,
+    TrialResult,
+    split_outcome,
+    trial_outcome,
+    trials,
+)
+
+# The names that release 0.1.0 exported.
+Trial = JudgeTrial
+Tried = TrialResult
 
 __all__ = [
     "FAILURES",
     "FEWEST_HELD_BACK",
     "Doubtful",
     "FailureGroup",
+    "JudgeTrial",
     "Outcome",
     "SplitOutcome",
     "Theme",
     "Themes",
     "Trial",
+    "TrialResult",
     "Tried",
     "calls_needed",
     "cancel_grouping",

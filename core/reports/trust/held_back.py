@@ -5,7 +5,7 @@ from hashlib import blake2b
 
 from core.annotation import results
 from core.annotation.audit import Judged
-from core.batching import batches
+from core.batches import batches
 from core.evaluators import Judge
 
 #: With fewer conversations held back, a trial gives no figure for them.

@@ -7,7 +7,7 @@ from sqlalchemy.orm import aliased
 from sqlmodel import col, func
 
 from core.annotation.results import ResultFilter
-from core.reports.counting import FAIL, PASS, Basis, count_if, verdict
+from core.reports.verdict_counts import FAIL, PASS, Basis, count_if, verdict
 from core.store.database import reading
 from core.store.tables.results import VerdictRow
 from core.store.tables.sets import CaseRow

@@ -5,10 +5,10 @@ from typing import Any
 from core.annotation import audit
 from core.annotation.audit import Agreement, Audit
 from core.annotation.results import ResultFilter
-from core.reports import wording
+from core.reports import phrases
 from core.reports.headline import SOURCE_NAMES
 from core.reports.report import Report
-from core.reports.tables import Cell, Column, Table
+from core.reports.tables import Cell, Table, TableColumn
 from core.reports.trust.themes import themes
 from core.statistics import FEWEST_AUDITED
 from core.translations import _, n_
@@ -17,9 +17,9 @@ from core.translations import _, n_
 def corrected_rates(report: Report) -> list[Table]:
     if not (found := report.audit):
         return []
-    columns = [Column(_("Variant"), "text"), Column(_("Machine pass rate"), "share")]
-    columns += [Column(str(SOURCE_NAMES["sample"]), "share"), Column(_("95% interval"), "share_range")]
-    columns += [Column(_("Conversations checked")), Column(_("Results labelled"))]
+    columns = [TableColumn(_("Variant"), "text"), TableColumn(_("Machine pass rate"), "share")]
+    columns += [TableColumn(str(SOURCE_NAMES["sample"]), "share"), TableColumn(_("95% interval"), "share_range")]
+    columns += [TableColumn(_("Conversations checked")), TableColumn(_("Results labelled"))]
     rows = [
         [name, rate.value, *(each.estimate or (None, None)), each.conversations, each.results]
         for name, rate, each in zip(report.names, report.machine.rates, found.variants, strict=True)
@@ -63,7 +63,7 @@ def audit_notes(found: Audit) -> list[str]:
             )
         )
     if found.rescored:
-        notes.append(str(wording.RESCORED_AFTER_DRAW))
+        notes.append(str(phrases.RESCORED_AFTER_DRAW))
     return notes
 
 
@@ -73,7 +73,7 @@ def agreement(report: Report) -> list[Table]:
     compared: dict[int | None, Agreement] = {None: found.verdict}
     compared |= found.evaluators.items()
     names = {index: _("Verdict") if index is None else report.plan.evaluators[index].name for index in compared}
-    columns = [Column(_("Checked"), "text"), *agreement_columns(), Column(_("Disagreements"))]
+    columns = [TableColumn(_("Checked"), "text"), *agreement_columns(), TableColumn(_("Disagreements"))]
     rows = [
         [names[index], *agreement_cells(each), Cell(each.disagreed, ResultFilter(audit="disagreed", evaluator=index))]
         for index, each in compared.items()
@@ -98,9 +98,13 @@ def agreement(report: Report) -> list[Table]:
     return [Table(_("Agreement with people"), columns, rows, notes), _confusion(compared, names)]
 
 
-def agreement_columns() -> list[Column]:
-    columns = [Column(_("Agreement"), "share"), Column(_("95% interval"), "share_range"), Column("Kappa", "score")]
-    return [*columns, Column(_("In words"), "text"), Column(_("Results compared"))]
+def agreement_columns() -> list[TableColumn]:
+    columns = [
+        TableColumn(_("Agreement"), "share"),
+        TableColumn(_("95% interval"), "share_range"),
+        TableColumn("Kappa", "score"),
+    ]
+    return [*columns, TableColumn(_("In words"), "text"), TableColumn(_("Results compared"))]
 
 
 def agreement_cells(found: Agreement) -> list[Any]:
@@ -134,8 +138,8 @@ def _confusion(compared: dict[int | None, Agreement], names: dict[int | None, st
         for said, passed, failed in ((_("Pass"), "both_pass", "lenient"), (_("Fail"), "strict", "both_fail"))
         if compared[index].results
     ]
-    columns = [Column(_("Checked"), "text"), Column(_("The machine says"), "text")]
-    columns += [Column(_("People say pass")), Column(_("People say fail"))]
+    columns = [TableColumn(_("Checked"), "text"), TableColumn(_("The machine says"), "text")]
+    columns += [TableColumn(_("People say pass")), TableColumn(_("People say fail"))]
     note = _("A judge that passes what people fail is too generous. One that fails what they pass is too strict.")
     return Table(_("Who said what"), columns, rows, [note])
 
@@ -146,8 +150,12 @@ def between_people(report: Report) -> list[Table]:
         "verdicts": _("Verdicts on all results"),
         "choices": _("Which is better?"),
     }
-    columns = [Column(_("Two people"), "text"), Column(_("Checked"), "text"), Column(_("Agreement"), "share")]
-    columns += [Column("Kappa", "score"), Column(_("In words"), "text"), Column(_("Labelled by both"))]
+    columns = [
+        TableColumn(_("Two people"), "text"),
+        TableColumn(_("Checked"), "text"),
+        TableColumn(_("Agreement"), "share"),
+    ]
+    columns += [TableColumn("Kappa", "score"), TableColumn(_("In words"), "text"), TableColumn(_("Labelled by both"))]
     rows = [
         [
             f"{each.first} · {each.second}",
@@ -165,7 +173,7 @@ def between_people(report: Report) -> list[Table]:
 
 def failure_themes(report: Report) -> list[Table]:
     found = themes(report.task.id)
-    columns = [Column(_("Theme"), "text"), Column(_("Failures")), Column(_("Suggested mend"), "text")]
+    columns = [TableColumn(_("Theme"), "text"), TableColumn(_("Failures")), TableColumn(_("Suggested mend"), "text")]
     rows = [[each.name, Cell(each.count, each.results), each.mend] for each in found.themes]
     return [Table(_("Why it fails"), columns, rows, theme_notes(found.unanswered, found.since))]
 

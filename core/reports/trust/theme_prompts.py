@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from core import caller, prompts, templating
+from core import caller, placeholders, prompts
 from core.annotation.results import ResultView
 from core.evaluators.json_objects import objects_with
 from core.tasks import Plan
@@ -19,7 +19,7 @@ _OTHER_NAMES = ("other", "others", "其他", "其它")
 
 
 @dataclass(frozen=True)
-class Named:
+class NamedTheme:
     name: str
     description: str
     mend: str
@@ -29,26 +29,26 @@ def naming(plan: Plan, failures: Sequence[ResultView]) -> str:
     return _filled("name", failures=_listed(plan, failures), most=str(MOST_THEMES))
 
 
-def sorting(plan: Plan, themes: Sequence[Named], failures: Sequence[ResultView]) -> str:
+def sorting(plan: Plan, themes: Sequence[NamedTheme], failures: Sequence[ResultView]) -> str:
     lines = (
         _line({"theme": n, "name": each.name, "description": each.description}) for n, each in enumerate(themes, 1)
     )
     return _filled("sort", themes="\n".join(lines), failures=_listed(plan, failures))
 
 
-def read_themes(reply: str) -> list[Named]:
-    found: dict[str, Named] = {}
+def read_themes(reply: str) -> list[NamedTheme]:
+    found: dict[str, NamedTheme] = {}
     for item in objects_with(reply, ["name"]):
         name, description, mend = (_text(item.get(key)) for key in ("name", "description", "mend"))
         # A weak model copies the sample's <placeholders>.
         if name and name.casefold() not in _OTHER_NAMES and not name.startswith("<"):
             found.setdefault(
-                name.casefold(), Named(shortened(name, 80), shortened(description, 600), shortened(mend, 600))
+                name.casefold(), NamedTheme(shortened(name, 80), shortened(description, 600), shortened(mend, 600))
             )
     return list(found.values())[:MOST_THEMES]
 
 
-def read_sorting(reply: str, themes: Sequence[Named], failures: int) -> dict[int, int]:
+def read_sorting(reply: str, themes: Sequence[NamedTheme], failures: int) -> dict[int, int]:
     """Each failure's theme, both numbered from 1. An unknown theme, or two for one failure, is no answer."""
     known = {str(number): number for number in range(len(themes) + 1)} | dict.fromkeys(_OTHER_NAMES, OTHER)
     known = {each.name.casefold(): number for number, each in enumerate(themes, 1)} | known
@@ -84,4 +84,4 @@ def _line(value: dict[str, Any]) -> str:
 
 
 def _filled(name: str, **values: str) -> str:
-    return templating.fill(prompts.read(f"themes/{name}", caller.current().language), values.__getitem__)
+    return placeholders.fill(prompts.read(f"themes/{name}", caller.current().language), values.__getitem__)

@@ -6,12 +6,12 @@ from sqlalchemy import case
 from sqlmodel import col, func, select
 
 from core import jobs, tasks
-from core.annotation import loading, results
+from core.annotation import loader, results
 from core.annotation.conditions import cell, matching
 from core.annotation.results import ResultFilter
 from core.jobs.tokens import Tokens
 from core.reports.breakdown import categories
-from core.reports.trust.grouping import FAILURES, KIND
+from core.reports.trust.theme_job import FAILURES, KIND
 from core.store.database import reading
 from core.store.tables.jobs import JobRow
 from core.store.tables.results import ResultRow, VerdictRow
@@ -115,7 +115,7 @@ def failure_groups(task: Task) -> list[FailureGroup]:
             name = str(tasks.ERROR_NAMES.get(kind or "", kind))
             found.append(FailureGroup(_("Agent error"), name, count, FAILURES.but(error_kind=kind)))
         for header in headers:
-            value = loading.with_cases(cell(task.plan, header).label("value")).where(failing).subquery().c.value
+            value = loader.with_cases(cell(task.plan, header).label("value")).where(failing).subquery().c.value
             commonest = select(value, func.count()).group_by(value).order_by(func.count().desc(), value.nulls_last())
             for text, count in session.exec(commonest.limit(MOST_VALUES)):
                 found.append(FailureGroup(header, text or _("(blank)"), count, FAILURES.but(column=header, value=text)))

@@ -15,7 +15,7 @@ from core.evaluators import Judge
 from core.jobs.tokens import Tokens
 from core.reports.differences import Difference, differences
 from core.reports.trust.held_back import FEWEST_HELD_BACK, held_back
-from core.reports.trust.trying import KIND, trial_row
+from core.reports.trust.trial_job import KIND, trial_row
 from core.statistics import Cluster
 from core.store.database import reading
 from core.store.tables.trust import TrialRow, TrialScoreRow
@@ -32,7 +32,7 @@ class Committed:
 
 
 @dataclass(frozen=True)
-class Trial:
+class JudgeTrial:
     id: int
     evaluator: int
     spec: Judge
@@ -48,7 +48,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Tried:
+class TrialResult:
     """One result in a trial."""
 
     result_id: int
@@ -66,12 +66,12 @@ class Outcome:
     #: In agreement, after minus before.
     difference: Difference
     #: The judge now agrees with people; no longer agrees; disagrees as before.
-    fixed: list[Tried]
-    broken: list[Tried]
-    still_wrong: list[Tried]
+    fixed: list[TrialResult]
+    broken: list[TrialResult]
+    still_wrong: list[TrialResult]
     #: Only the task's judge scored it, or neither did; only the new one did.
-    unscored: list[Tried]
-    newly_scored: list[Tried]
+    unscored: list[TrialResult]
+    newly_scored: list[TrialResult]
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class SplitOutcome:
         return self.held_back.after.conversations >= FEWEST_HELD_BACK
 
 
-def trials(task_id: int, evaluator: int) -> list[Trial]:
+def trials(task_id: int, evaluator: int) -> list[JudgeTrial]:
     """Newest first."""
     rows = select(TrialRow).where(TrialRow.task_id == task_id, TrialRow.evaluator == evaluator)
     with reading() as session:
@@ -121,7 +121,8 @@ def _scored(trial_id: int) -> tuple[TrialRow, list[Judged], dict[int, Score]]:
 def _outcome(evaluator: int, labelled: Sequence[Judged], scores: Mapping[int, Score]) -> Outcome:
     conversation = {each.id: each.conversation for each in labelled}
     tried = [
-        Tried(each.id, each.by_people(evaluator) == 1, each.by_machine(evaluator), scores[each.id]) for each in labelled
+        TrialResult(each.id, each.by_people(evaluator) == 1, each.by_machine(evaluator), scores[each.id])
+        for each in labelled
     ]
     both = [each for each in tried if each.before is not None and each.after.passed is not None]
     fixed = [each for each in both if each.before != each.people == each.after.passed]
@@ -139,12 +140,12 @@ def _outcome(evaluator: int, labelled: Sequence[Judged], scores: Mapping[int, Sc
     )
 
 
-def _trial(row: TrialRow) -> Trial:
+def _trial(row: TrialRow) -> JudgeTrial:
     candidate = PlannedEvaluator.model_validate(row.candidate)
     assert isinstance(candidate.spec, Judge) and candidate.model
     committed = Committed(**row.committed) if row.committed else None
     judge = (candidate.spec, candidate.model.name)
-    return Trial(row.id, row.evaluator, *judge, _job(row), committed, row.created_by, row.created_at)
+    return JudgeTrial(row.id, row.evaluator, *judge, _job(row), committed, row.created_by, row.created_at)
 
 
 def _job(row: TrialRow) -> jobs.Job:

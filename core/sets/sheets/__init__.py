@@ -4,15 +4,19 @@ Nothing here knows what the rows mean.
 """
 
 from core.sets.sheets.plain import FENCE
-from core.sets.sheets.reading import EXTENSIONS, Upload, check_size, read
-from core.sets.sheets.sheet import Row, Sheet, column_letters
-from core.sets.sheets.writing import csv_writer, file_name, json_line, text_cell, unguarded
+from core.sets.sheets.reader import EXTENSIONS, Upload, check_size, read
+from core.sets.sheets.sheet import Sheet, SheetRow, column_letters
+from core.sets.sheets.writer import csv_writer, file_name, json_line, text_cell, unguarded
+
+# The names that release 0.1.0 exported.
+Row = SheetRow
 
 __all__ = [
     "EXTENSIONS",
     "FENCE",
     "Row",
     "Sheet",
+    "SheetRow",
     "Upload",
     "check_size",
     "column_letters",

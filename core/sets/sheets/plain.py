@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from core.errors import AssayError
-from core.sets.sheets.sheet import Reading, Sheet, check_width
+from core.sets.sheets.sheet import DecodedText, Sheet, check_width
 from core.translations import msg
 
 _SEPARATORS = ",\t;|，；"
@@ -22,7 +22,7 @@ FENCE = re.compile(r" {0,3}(?:`{3,}|~{3,}) ?[A-Za-z]{0,12}\s*")
 csv.field_size_limit(2**31 - 1)
 
 
-def delimited(file: str, text: str, reading: Reading) -> Sheet:
+def delimited(file: str, text: str, reading: DecodedText) -> Sheet:
     if declared := _DECLARED.match(text):
         # Excel reads this line and doesn't show it.
         separator, text = declared[1], text[declared.end() :]
@@ -62,7 +62,7 @@ def _sample(text: str, separator: str) -> list[list[str]]:
     return list(islice((cells for cells in rows if any(cells)), _SAMPLE_ROWS))
 
 
-def _fit(text: str, separator: str, reading: Reading) -> tuple[int, int]:
+def _fit(text: str, separator: str, reading: DecodedText) -> tuple[int, int]:
     """Known headers decide. Without any, the separator that gives most rows the same width does."""
     rows = _sample(text, separator)
     if known := max(map(reading.known_headers, rows), default=0):

@@ -16,7 +16,7 @@ SPARE_ROWS = 100
 SPARE_COLUMNS = 200
 
 
-class Row(NamedTuple):
+class SheetRow(NamedTuple):
     #: As the user sees it, from 1.
     number: int
     cells: list[str]
@@ -38,7 +38,7 @@ class Sheet:
     file: str
     #: Blank in a file that has no sheets.
     name: str = ""
-    rows: list[Row] = field(default_factory=list)
+    rows: list[SheetRow] = field(default_factory=list)
     hidden: bool = False
     #: From CSV, where a row wider than the header is a slip of quoting.
     delimited: bool = False
@@ -61,7 +61,7 @@ class Sheet:
 
     def add(self, number: int, cells: list[str]) -> None:
         if any(map(str.strip, cells)):
-            self.rows.append(Row(number, cells))
+            self.rows.append(SheetRow(number, cells))
         if len(self.rows) + len(self.faults) > settings().max_cases + SPARE_ROWS:
             raise limits.refusal("max_cases", msg("Cases in a set"))
 
@@ -76,7 +76,7 @@ class Sheet:
 
 
 @dataclass
-class Reading:
+class DecodedText:
     """What one reading of files wants, and what it has used."""
 
     #: The names of the sheets to read, in any letter case. The others come back empty. None means all.

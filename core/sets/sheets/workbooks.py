@@ -20,7 +20,7 @@ from openpyxl.xml.constants import ARC_STYLE, SHARED_STRINGS, SHEET_MAIN_NS
 
 from core.errors import AssayError
 from core.sets.sheets.numbers import SIGNIFICANT, Format, plain
-from core.sets.sheets.sheet import Area, Reading, Sheet, check_width, column_letters
+from core.sets.sheets.sheet import Area, DecodedText, Sheet, check_width, column_letters
 from core.translations import msg
 
 _NS = f"{{{SHEET_MAIN_NS}}}"
@@ -52,7 +52,7 @@ def check_not_strict(archive: ZipFile) -> None:
         raise AssayError("unsupported_type", strict)
 
 
-def read_xlsx(file: str, content: IO[bytes], reading: Reading) -> list[Sheet]:
+def read_xlsx(file: str, content: IO[bytes], reading: DecodedText) -> list[Sheet]:
     book: Any = ExcelReader(content, read_only=True, keep_links=False)
     with warnings.catch_warnings(action="ignore"):
         book.read_manifest()
@@ -96,7 +96,7 @@ def _formats(book: Any) -> Formats:
     return {str(style): formats[number] for style, number in enumerate(ids)}
 
 
-def _fill(sheet: Sheet, part: IO[bytes], strings: list[str], formats: Formats, reading: Reading) -> Iterator[None]:
+def _fill(sheet: Sheet, part: IO[bytes], strings: list[str], formats: Formats, reading: DecodedText) -> Iterator[None]:
     """Yields now and then, for progress to be told."""
     number = 0
     for _, element in iterparse(part):
@@ -146,7 +146,7 @@ def _error_value(row: int, column: int, value: str) -> AssayError:
     return AssayError("cell_error", msg("cell {cell} holds the error {value}", cell=place, value=value[:20]))
 
 
-def _number(sheet: Sheet, row: int, stored: str | None, form: Format, reading: Reading) -> str:
+def _number(sheet: Sheet, row: int, stored: str | None, form: Format, reading: DecodedText) -> str:
     """A number cell's text. The sheet is told of digits that are lost."""
     if not stored:
         return ""
@@ -189,7 +189,7 @@ def _unescaped(text: str) -> str:
     return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def read_xls(file: str, content: bytes, reading: Reading) -> list[Sheet]:
+def read_xls(file: str, content: bytes, reading: DecodedText) -> list[Sheet]:
     # An encrypted .xlsx comes in the old format's container.
     if "EncryptedPackage".encode("utf-16-le") in content:
         raise protected()
@@ -217,7 +217,7 @@ def read_xls(file: str, content: bytes, reading: Reading) -> list[Sheet]:
     return sheets
 
 
-def _old_cell(sheet: Sheet, place: tuple[int, int], cell: Any, form: Format, reading: Reading) -> str:
+def _old_cell(sheet: Sheet, place: tuple[int, int], cell: Any, form: Format, reading: DecodedText) -> str:
     match cell.ctype:
         case xlrd.XL_CELL_NUMBER | xlrd.XL_CELL_DATE:
             return _number(sheet, place[0], repr(cell.value), form, reading)

@@ -10,11 +10,11 @@ from core import jobs, loop
 from core.errors import AssayError
 from core.store import database, reserve
 from core.store.tables.tasks import TaskRow
-from core.tasks import scheduling
+from core.tasks import scheduler
 from core.tasks.keys import Keyring
 from core.tasks.plan import Plan
 from core.tasks.run import work
-from core.tasks.run.crew import Crew
+from core.tasks.run.clients import Clients
 from core.tasks.run.stages import KEEPS_FAILING, Stages
 from core.tasks.run.writer import Writer
 
@@ -51,7 +51,7 @@ class _Shard:
         self._job, self._task, self._plan = job, task, Plan.model_validate(task.plan)
         self._shares = work.shares(task.conversations, job.payload["shard"], job.payload["shards"])
         self._pausing: asyncio.Future[None] | None = None
-        self.crew = Crew(self._plan, Keyring.unsealed(task.sealed_keys), _Stop(job), job.payload["shards"])
+        self.crew = Clients(self._plan, Keyring.unsealed(task.sealed_keys), _Stop(job), job.payload["shards"])
 
     async def run(self) -> None:
         writer = Writer(self._job, self._task, self._plan, self._pause)
@@ -78,8 +78,8 @@ class _Shard:
     def _pause(self, reason: AssayError) -> None:
         self.crew.stop.set()
         if self._pausing is None:
-            halt = partial(scheduling.halt, self._task.id, reason, outage=reason.code == KEEPS_FAILING)
+            halt = partial(scheduler.halt, self._task.id, reason, outage=reason.code == KEEPS_FAILING)
             self._pausing = asyncio.ensure_future(asyncio.to_thread(database.patiently, halt, self._job.abandon))
 
 
-JOB_KIND = jobs.JobKind(scheduling.SHARD, run_shard, lane="runs")
+JOB_KIND = jobs.JobKind(scheduler.SHARD, run_shard, lane="runs")

@@ -16,7 +16,7 @@ from core.llm.breaker import Breaker
 from core.llm.runner import running
 from core.tasks.plan import Plan
 from core.tasks.run.calls import RunCalls
-from core.tasks.run.crew import Crew
+from core.tasks.run.clients import Clients
 from core.tasks.run.work import Conversation, Result
 from core.tasks.run.writer import Writer
 from core.translations import Message, msg
@@ -35,7 +35,7 @@ class _Asked:
 
 
 class Stages:
-    def __init__(self, plan: Plan, crew: Crew, writer: Writer, outages: int, pause: Callable[[AssayError], None]):
+    def __init__(self, plan: Plan, crew: Clients, writer: Writer, outages: int, pause: Callable[[AssayError], None]):
         self._plan, self._crew, self._writer, self._scoring = plan, crew, writer, plan.scoring
 
         def breaker(name: Message | str) -> Breaker:

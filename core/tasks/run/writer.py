@@ -17,11 +17,11 @@ from core.store import database, reserve
 from core.store.tables.results import JudgeCallRow, PreferenceRow, ResultRow, ScoreRow, VerdictRow
 from core.store.tables.tasks import TaskRow
 from core.tasks.plan import Plan
-from core.tasks.retiring import supersede
 from core.tasks.run.calls import JudgeCall
 from core.tasks.run.rows import call_row, preference_row, result_row, score_row, tokens_of, verdict_row
 from core.tasks.run.work import Result
-from core.tasks.scheduling import budget_reached
+from core.tasks.scheduler import budget_reached
+from core.tasks.superseded import supersede
 from core.tasks.verdicts import apply_annotations
 from core.verdicts import Score, ScoreState, machine_verdict
 

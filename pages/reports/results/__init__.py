@@ -6,7 +6,7 @@ from pathlib import Path
 import streamlit as st
 
 from core import reports, tasks
-from core.reports import wording
+from core.reports import phrases
 from core.tasks import Task
 from core.translations import _
 from pages.reports.results import case, compare, filters, offered, person, place, table, team, upload
@@ -61,7 +61,7 @@ def _rates(task: Task) -> None:
         _(
             "{name} {rate} ({passed:,} of {decided:,}; {unscored:,} unscored)",
             name=name,
-            rate=wording.percent(rate.value),
+            rate=phrases.percent(rate.value),
             passed=rate.passed,
             decided=rate.decided,
             unscored=rate.unscored,

@@ -11,7 +11,7 @@ from core.caller import Role
 from core.tasks import Task
 from core.translations import _
 from core.verdicts import VERDICT_NAMES, Verdict
-from pages.reports.results import form, person, place, reading
+from pages.reports.results import case_text, form, person, place
 from pages.reports.results.keys import Keys
 
 Walk = Callable[[int | None], annotation.Step | None]
@@ -44,7 +44,7 @@ def show(task: Task, wanted: ResultFilter, blind: bool = False, walk: Walk | Non
     stepper(step, keys)
     read, write = st.columns([2.7, 1])
     with read, st.container(gap="xsmall"):
-        reading.case(task, view, blind, turn_to if access.may(Role.ANNOTATOR) else None)
+        case_text.case(task, view, blind, turn_to if access.may(Role.ANNOTATOR) else None)
     with write, st.container(gap="xsmall"):
         given = view.own.result.label_of(person.name()).verdict
         with st.container(horizontal=True, gap="xsmall"):

@@ -51,10 +51,10 @@ def _review(task: Task, offers: list[annotation.Offer]) -> None:
         for offer in offers[:PREVIEWED]
     ]
     columns = [
-        grid.Column("place", "#", 62),
-        grid.Column("query", _("Query")),
-        grid.Column("said", _("Annotation")),
-        grid.Column("task", _("Task"), 160),
+        grid.GridColumn("place", "#", 62),
+        grid.GridColumn("query", _("Query")),
+        grid.GridColumn("said", _("Annotation")),
+        grid.GridColumn("task", _("Task"), 160),
     ]
     ticked = [int(row_id) for row_id in grid.grid(f"offers:{task.id}", rows, columns, selectable=True, height=380)]
     if len(offers) > PREVIEWED:

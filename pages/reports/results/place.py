@@ -7,7 +7,7 @@ import streamlit as st
 from core.annotation.filters import PREFIX
 from core.annotation.results import ResultFilter
 from pages.streamlit_private import came_by_history
-from pages.widgets import links, paging
+from pages.widgets import links, pagination
 
 VIEW, RESULT, PAGE = "view", "result", "page"
 _MOVED = "results:moved"
@@ -26,7 +26,7 @@ def narrow(**changes: Any) -> None:
     st.session_state.pop(_MOVED, None)
     st.query_params.pop(RESULT, None)
     st.query_params.update(query)
-    paging.rewind(PAGE)
+    pagination.rewind(PAGE)
 
 
 def move(*, view: str | None = None, result: int | None = None) -> None:

@@ -10,7 +10,7 @@ from core.text import shortened
 from core.translations import _
 from core.verdicts import VERDICT_NAMES
 from pages.reports.results import bulk, person, place, words
-from pages.widgets import grid, paging
+from pages.widgets import grid, pagination
 
 PAGE_SIZE = 50
 #: Of a text that is only read here. The case has all of it.
@@ -25,7 +25,7 @@ def show(task: Task, wanted: ResultFilter) -> None:
     key, kept = f"results:{task.id}", place.kept(task.id, wanted)
     sort = grid.sorting(key)
     total = results.count(task.id, wanted, keep=kept)
-    offset = paging.window(place.PAGE, total, PAGE_SIZE).offset
+    offset = pagination.window(place.PAGE, total, PAGE_SIZE).offset
     page = results.page(task.id, wanted, sort=sort, offset=offset, limit=PAGE_SIZE, keep=kept)
 
     def save(edit: grid.Edit) -> None:
@@ -39,55 +39,57 @@ def show(task: Task, wanted: ResultFilter) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             bulk.bar(task, wanted, key, [int(row_id) for row_id in selected], total)
         with st.container(width=540 if total > PAGE_SIZE else "content"):
-            paging.pager(place.PAGE, total, PAGE_SIZE)
+            pagination.pager(place.PAGE, total, PAGE_SIZE)
     if opened := grid.opened(key):
         place.move(view="case", result=int(opened))
         st.rerun()
 
 
-def _columns(task: Task) -> list[grid.Column]:
+def _columns(task: Task) -> list[grid.GridColumn]:
     """No column sorts by what an edit changes, since the row would jump away from under the cursor."""
     plan, editable = task.plan, person.may_annotate()
     verdicts = {verdict.value: str(name) for verdict, name in VERDICT_NAMES.items()}
     own = {"pass": verdicts["pass"], "fail": verdicts["fail"], "": ""}
     verdicts[""] = _("Scoring…")
-    before = [grid.Column("place", "#", 58, sortable=True, pinned=True, opens=True)]
+    before = [grid.GridColumn("place", "#", 58, sortable=True, pinned=True, opens=True)]
     if len(plan.variants) > 1:
-        before.append(grid.Column("variant", _("Variant"), 88, sortable=True))
+        before.append(grid.GridColumn("variant", _("Variant"), 88, sortable=True))
     if plan.repeats > 1:
-        before.append(grid.Column("repeat", _("Repeat"), 70, sortable=True, numeric=True))
+        before.append(grid.GridColumn("repeat", _("Repeat"), 70, sortable=True, numeric=True))
     scores = {annotation.score_field(index): evaluator.name for index, evaluator in plan.scoring.items()}
     outcome = [
-        grid.Column("machine", _("Machine"), 82, choices=verdicts, tones=TONES, sortable=True),
-        *(grid.Column(field, name, 92, sortable=True, numeric=True) for field, name in scores.items()),
-        grid.Column(f"{_MINE}verdict", _("My verdict"), 104, editable, choices=own, tones=TONES),
-        grid.Column("verdict", _("Final verdict"), 102, choices=verdicts, tones=TONES),
+        grid.GridColumn("machine", _("Machine"), 82, choices=verdicts, tones=TONES, sortable=True),
+        *(grid.GridColumn(field, name, 92, sortable=True, numeric=True) for field, name in scores.items()),
+        grid.GridColumn(f"{_MINE}verdict", _("My verdict"), 104, editable, choices=own, tones=TONES),
+        grid.GridColumn("verdict", _("Final verdict"), 102, choices=verdicts, tones=TONES),
     ]
     # The texts take the room that the verdicts and scores leave.
     room = min(max(IN_VIEW - sum(each.width or 0 for each in (*before, *outcome)), LEAST_TEXT), MOST_TEXT)
     names = annotation.field_names(plan)
     columns = [
         *before,
-        grid.Column("query", _("Query"), room * 33 // 100, sortable=True),
-        grid.Column("reference", _("Reference"), room * 22 // 100, sortable=True),
-        grid.Column("output", _("Output"), room * 45 // 100, sortable=True),
+        grid.GridColumn("query", _("Query"), room * 33 // 100, sortable=True),
+        grid.GridColumn("reference", _("Reference"), room * 22 // 100, sortable=True),
+        grid.GridColumn("output", _("Output"), room * 45 // 100, sortable=True),
         *outcome,
-        grid.Column(f"{_MINE}tags", _("Tags"), 110, editable),
-        grid.Column(f"{_MINE}note", _("Annotation note"), 170, editable, long=True),
-        grid.Column("others", _("Other people"), 170),
-        *(grid.Column(_MINE + field, str(names[field]), 170, editable, numeric=True) for field in scores),
+        grid.GridColumn(f"{_MINE}tags", _("Tags"), 110, editable),
+        grid.GridColumn(f"{_MINE}note", _("Annotation note"), 170, editable, long=True),
+        grid.GridColumn("others", _("Other people"), 170),
+        *(grid.GridColumn(_MINE + field, str(names[field]), 170, editable, numeric=True) for field in scores),
     ]
-    columns.append(grid.Column(f"{_MINE}corrected_output", _("Corrected answer"), 220, editable, long=True))
+    columns.append(grid.GridColumn(f"{_MINE}corrected_output", _("Corrected answer"), 220, editable, long=True))
     if task.conversations < task.cases:
         columns += [
-            grid.Column("session_id", _("Session"), 100, sortable=True),
-            grid.Column("turn", _("Turn"), 70, sortable=True, numeric=True),
+            grid.GridColumn("session_id", _("Session"), 100, sortable=True),
+            grid.GridColumn("turn", _("Turn"), 70, sortable=True, numeric=True),
         ]
     outputs = plan.output_columns
-    columns += [grid.Column(f"column:{each}", each, 130, sortable=True) for each in plan.headers if each not in outputs]
+    columns += [
+        grid.GridColumn(f"column:{each}", each, 130, sortable=True) for each in plan.headers if each not in outputs
+    ]
     if plan.connections:
-        columns.append(grid.Column("latency_ms", _("Latency (ms)"), 112, sortable=True, numeric=True))
-    return [*columns, grid.Column("assignee", _("Assigned to"), 110)]
+        columns.append(grid.GridColumn("latency_ms", _("Latency (ms)"), 112, sortable=True, numeric=True))
+    return [*columns, grid.GridColumn("assignee", _("Assigned to"), 110)]
 
 
 def _row(task: Task, result: ResultView) -> dict[str, object]:

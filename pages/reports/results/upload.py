@@ -88,13 +88,13 @@ def _changes(task: Task, changes: list[annotation.Change]) -> None:
         for number, each in enumerate(changes[:PREVIEWED])
     ]
     columns = [
-        grid.Column("row", _("Row"), 64, numeric=True),
-        grid.Column("query", _("Query")),
-        *([grid.Column("variant", _("Variant"), 120)] if len(task.plan.variants) > 1 else []),
-        grid.Column("field", _("Column"), 160),
-        grid.Column("now", _("In Assay now")),
-        grid.Column("new", _("In the workbook")),
-        grid.Column("who", _("Conflict with"), 130),
+        grid.GridColumn("row", _("Row"), 64, numeric=True),
+        grid.GridColumn("query", _("Query")),
+        *([grid.GridColumn("variant", _("Variant"), 120)] if len(task.plan.variants) > 1 else []),
+        grid.GridColumn("field", _("Column"), 160),
+        grid.GridColumn("now", _("In Assay now")),
+        grid.GridColumn("new", _("In the workbook")),
+        grid.GridColumn("who", _("Conflict with"), 130),
     ]
     grid.grid(f"upload:{task.id}:changes", rows, columns, height=260)
     if len(changes) > PREVIEWED:

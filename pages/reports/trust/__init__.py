@@ -4,12 +4,12 @@ import streamlit as st
 
 from core.reports import Report, trust
 from core.translations import _
-from pages.reports.trust import checking, improving, labelling
+from pages.reports.trust import audit_panel, blind_labels, trial_panel
 
 
 def show(report: Report) -> None:
-    if report.audit and (work := labelling.asked()):
-        labelling.show(report.task, work)
+    if report.audit and (work := blind_labels.asked()):
+        blind_labels.show(report.task, work)
         return
     parts = {"check": _("Check the judge"), "improve": _("Improve a judge")}
     part = "improve" if st.query_params.get("part") == "improve" and trust.judges(report.task) else "check"
@@ -24,4 +24,4 @@ def show(report: Report) -> None:
             key="trust:part",
             on_change=lambda: st.query_params.update(part=st.session_state["trust:part"]),
         )
-    (improving if part == "improve" else checking).show(report)
+    (trial_panel if part == "improve" else audit_panel).show(report)

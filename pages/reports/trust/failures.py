@@ -8,13 +8,13 @@ from core.access import may
 from core.annotation import results
 from core.caller import Role
 from core.jobs.tokens import Tokens
-from core.reports import Cell, Column, Report, Table, trust
+from core.reports import Cell, Report, Table, TableColumn, trust
 from core.reports.trust import Theme, Themes, sections
 from core.text import shortened
 from core.translations import _, n_
 from pages.reports import figures
-from pages.reports.trust import following
-from pages.widgets import paging, refusals
+from pages.reports.trust import job_progress
+from pages.widgets import pagination, refusals
 from pages.widgets.forms import Form
 from pages.widgets.model_picker import model_picker
 from pages.widgets.text import escaped, plain
@@ -59,7 +59,7 @@ def _theme(report: Report, theme: Theme, failures: int) -> None:
 def _ask(report: Report, found: Themes) -> None:
     task_id = report.task.id
     if found.job and found.job.active:
-        following.show(found.job.id, partial(trust.cancel_grouping, task_id))
+        job_progress.show(found.job.id, partial(trust.cancel_grouping, task_id))
         return
     if found.job and found.job.error:
         refusals.show(found.job.error)
@@ -89,8 +89,8 @@ def _ask(report: Report, found: Themes) -> None:
 
 
 def _groups(report: Report, failures: int) -> None:
-    columns = [Column(_("Grouped by"), "text"), Column(_("Group"), "text"), Column(_("Failures"))]
-    columns.append(Column(_("Share of failures"), "share"))
+    columns = [TableColumn(_("Grouped by"), "text"), TableColumn(_("Group"), "text"), TableColumn(_("Failures"))]
+    columns.append(TableColumn(_("Share of failures"), "share"))
     rows = [
         [each.by, each.name, Cell(each.count, each.results), each.count / failures]
         for each in trust.failure_groups(report.task)
@@ -104,15 +104,15 @@ def _references(report: Report) -> None:
     found, total = trust.references_to_check(task_id, 0, REFERENCES)
     if not total:
         return
-    if start := paging.window("references", total, REFERENCES).offset:
+    if start := pagination.window("references", total, REFERENCES).offset:
         found, total = trust.references_to_check(task_id, start, REFERENCES)
     columns = [
-        Column(_("Query"), "text"),
-        Column(_("Reference"), "text"),
-        Column(_("Tasks")),
-        Column(_("Times failed")),
+        TableColumn(_("Query"), "text"),
+        TableColumn(_("Reference"), "text"),
+        TableColumn(_("Tasks")),
+        TableColumn(_("Times failed")),
     ]
     rows = [[Cell(each.query, each.results), each.reference, each.tasks, each.tries] for each in found]
     note = _("Every variant has failed these cases in every task that ran them. The reference may be what is wrong.")
     figures.tables(report, "references", [Table(_("References to check"), columns, rows, [note])])
-    paging.pager("references", total, REFERENCES)
+    pagination.pager("references", total, REFERENCES)

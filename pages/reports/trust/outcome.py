@@ -3,12 +3,12 @@
 import streamlit as st
 
 from core.annotation import results
-from core.reports import Column, Report, Table, markup, wording
-from core.reports.trust import FEWEST_HELD_BACK, Outcome, SplitOutcome, Tried, sections
+from core.reports import Report, Table, TableColumn, markup, phrases
+from core.reports.trust import FEWEST_HELD_BACK, Outcome, SplitOutcome, TrialResult, sections
 from core.text import shortened
 from core.translations import _
 from pages.reports import figures
-from pages.widgets import links, paging
+from pages.widgets import links, pagination
 from pages.widgets.text import escaped, plain
 
 PAGE_SIZE = 5
@@ -16,8 +16,8 @@ PAGE_SIZE = 5
 
 def summary(report: Report, found: SplitOutcome, tokens: str) -> None:
     parts = ({_("Held back"): found.held_back} if found.enough else {}) | {_("Shown for tuning"): found.shown}
-    columns = [Column(_("Labels"), "text"), Column(_("Judge"), "text"), *sections.agreement_columns()]
-    columns += [Column(_("Too generous")), Column(_("Too strict"))]
+    columns = [TableColumn(_("Labels"), "text"), TableColumn(_("Judge"), "text"), *sections.agreement_columns()]
+    columns += [TableColumn(_("Too generous")), TableColumn(_("Too strict"))]
     rows = [
         [labels, judge, *sections.agreement_cells(each), each.lenient, each.strict]
         for labels, part in parts.items()
@@ -48,15 +48,15 @@ def _sentence(split: SplitOutcome) -> str:
         )
     moved = _(
         "On the labels that were held back, agreement with people went from {before} to {after}.",
-        before=wording.percent(found.before.value),
-        after=wording.percent(found.after.value),
+        before=phrases.percent(found.before.value),
+        after=phrases.percent(found.after.value),
     )
     conclusions = {
         "better": _("That is clearly better."),
         "worse": _("That is clearly worse."),
         "unclear": _("These labels show no clear difference."),
     }
-    return wording.joined([moved, conclusions[found.difference.conclusion]])
+    return phrases.joined([moved, conclusions[found.difference.conclusion]])
 
 
 def cases(report: Report, trial_id: int, found: Outcome) -> None:
@@ -71,12 +71,12 @@ def cases(report: Report, trial_id: int, found: Outcome) -> None:
         key = f"trial-{trial_id}-{name}"
         if tried and (box := st.expander(f"{label} ({len(tried):,})", key=f"{key}:open", on_change="rerun")).open:
             with box:
-                start = paging.window(key, len(tried), PAGE_SIZE).offset
+                start = pagination.window(key, len(tried), PAGE_SIZE).offset
                 _listed(report, tried[start : start + PAGE_SIZE])
-                paging.pager(key, len(tried), PAGE_SIZE)
+                pagination.pager(key, len(tried), PAGE_SIZE)
 
 
-def _listed(report: Report, tried: list[Tried]) -> None:
+def _listed(report: Report, tried: list[TrialResult]) -> None:
     by_id = {each.result_id: each for each in tried}
     for result in results.get(report.task.id, list(by_id)):
         each = by_id[result.id]

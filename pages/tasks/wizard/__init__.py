@@ -7,7 +7,7 @@ from core.access import may, requires
 from core.caller import Role
 from core.errors import AssayError
 from core.translations import _, msg
-from pages.tasks.wizard import basics, cases, comparison, deleted, outputs, review, scoring, state
+from pages.tasks.wizard import basics, cases, comparison, deleted, outputs, review, scorers, state
 from pages.tasks.wizard.state import Wizard
 from pages.widgets import links, refusals
 from pages.widgets.text import escaped
@@ -17,7 +17,7 @@ STEPS = (
     (msg("Basics"), basics),
     (msg("Sets"), cases),
     (msg("Agent"), outputs),
-    (msg("Evaluators"), scoring),
+    (msg("Evaluators"), scorers),
     (msg("Comparison"), comparison),
     (msg("Last check"), review),
 )
@@ -61,7 +61,7 @@ def _show(wizard: Wizard) -> None:
             last = step == len(STEPS)
             starting = last and st.button(_("Start"), type="primary", icon=":material/play_arrow:")
             # So that nobody fills in a new evaluator and leaves it behind unsaved.
-            skipping = STEPS[step - 1][1] is scoring and not wizard.entered.evaluators
+            skipping = STEPS[step - 1][1] is scorers and not wizard.entered.evaluators
             if not last and st.button(
                 _("Go on without evaluators") if skipping else _("Next"),
                 key="wizard:next",

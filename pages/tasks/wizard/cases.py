@@ -8,7 +8,7 @@ from core import generation, sets, tasks
 from core.errors import AssayError, NotFound
 from core.text import shortened
 from core.translations import _, msg, n_
-from pages.sets.importing import import_panel, under_way
+from pages.sets.imports import import_panel, under_way
 from pages.tasks.wizard.state import Wizard
 from pages.widgets import links, refusals
 from pages.widgets.text import escaped

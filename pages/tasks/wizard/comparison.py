@@ -10,7 +10,7 @@ from core.settings import settings
 from core.tasks import VariantDraft
 from core.translations import _, msg
 from pages.evaluators.pairwise import pairwise_editor
-from pages.tasks.wizard import outputs, scoring
+from pages.tasks.wizard import outputs, scorers
 from pages.tasks.wizard.state import BASELINE, Mode, Wizard, connection_of
 from pages.widgets import refusals
 from pages.widgets.forms import Form
@@ -187,6 +187,6 @@ def _pairwise(wizard: Wizard) -> None:
     spec = pairwise_editor(Form(wizard.key("pairwise:editor")), start.spec if start else None)
     wizard.pairwise = None
     if spec:
-        sources = scoring.sources_of(tasks.headers(wizard.entered), map(connection_of, wizard.draft.variants))
-        mapping = scoring.map_variables(wizard.key("pairwise:map"), spec, was.mapping if was else {}, sources)
+        sources = scorers.sources_of(tasks.headers(wizard.entered), map(connection_of, wizard.draft.variants))
+        mapping = scorers.map_variables(wizard.key("pairwise:map"), spec, was.mapping if was else {}, sources)
         wizard.pairwise = tasks.PairwiseDraft(spec=spec, mapping=mapping, every_pair=every_pair)

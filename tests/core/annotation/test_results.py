@@ -1,7 +1,7 @@
 import pytest
 
 from core import annotation, tasks
-from core.annotation import loading, pairing, results
+from core.annotation import loader, results, shared_cases
 from core.annotation.results import ResultFilter
 from core.caller import Caller, acting_as
 from tests.support.tasks import chat_agent, judge, numbered, run_task
@@ -83,7 +83,7 @@ def test_sorting_paging_and_streaming(tmp_path, monkeypatch):
     assert order("score:0", False) == "cabedf"
     assert order("column:topic", False, offset=2, limit=9) == "fabc"
     assert order("no such field", True) == "abcdef"
-    monkeypatch.setattr(loading, "BATCH", 5)
+    monkeypatch.setattr(loader, "BATCH", 5)
     assert [each.id for each in results.stream(task.id)] == results.ids(task.id)
 
 
@@ -121,8 +121,8 @@ def test_tasks_pair_by_id_and_then_by_wording(tmp_path):
     after = [case("more"), case("twice", output="no"), case("twice", "2", "2"), case("twice")]
     after += [case("hi", session="b"), case("more", session="b")]
     old, new = run_task(tmp_path, before), run_task(tmp_path, after, set_name="other")
-    assert pairing.pair(new.id, old.id) == pairing.Pairing({1: 1, 2: 0, 4: 2, 5: 3}, 2, 1)
+    assert shared_cases.pair(new.id, old.id) == shared_cases.Pairing({1: 1, 2: 0, 4: 2, 5: 3}, 2, 1)
     assert [each.place for each in results.page(new.id, ResultFilter(change="broken", against=old.id))] == [1]
     assert [each.place for each in results.page(new.id, ResultFilter(change="fixed", against=old.id))] == [2]
     again = tasks.wait(tasks.run_again(new.id))
-    assert pairing.pair(again.id, new.id).places == {place: place for place in range(6)}
+    assert shared_cases.pair(again.id, new.id).places == {place: place for place in range(6)}

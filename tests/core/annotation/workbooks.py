@@ -6,7 +6,7 @@ from core.sets.sheets import text_cell
 
 def download(task, path):
     """A results sheet with only the id and annotation columns."""
-    layout, book = workbook.Layout(task), openpyxl.Workbook(write_only=True)
+    layout, book = workbook.WorkbookLayout(task), openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet()
     sheet.append([layout.id_header, *(column.header for column in layout.columns)])
     for result in results.stream(task.id):

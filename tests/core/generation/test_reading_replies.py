@@ -3,7 +3,7 @@ import json
 import pytest
 
 from core.evaluators.references import checklist_items, is_process
-from core.generation import Request, quotations, references, replies
+from core.generation import GenerationRequest, quotations, references, replies
 from core.generation.duplicates import Asked
 
 ONE, TWO = '{"query": "a {b}?", "reference": "c"}', '{"question": "d?", "answer": 0}'
@@ -130,7 +130,7 @@ def test_quotations(quotation, found):
 @pytest.mark.parametrize("mix", [{"fact": 70, "reasoning": 30}, {"application": 3, "unanswerable": 7}])
 def test_quotas_keep_the_demanding_share_at_every_count(mix):
     for count in range(1, 201):
-        quotas = Request(scenario="x", model_id=1, count=count, mix=mix).quotas
+        quotas = GenerationRequest(scenario="x", model_id=1, count=count, mix=mix).quotas
         assert sum(quotas.values()) == count
         assert 10 * (quotas["application"] + quotas["reasoning"]) >= 3 * count
         assert {kind for kind, cases in quotas.items() if cases} <= set(mix)

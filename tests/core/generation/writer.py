@@ -70,7 +70,7 @@ def model_at(server):
 
 def begin(server, documents=(), **fields):
     request = {"scenario": SCENARIO, "count": 10, "name": "Bikes", "model_id": model_at(server)} | fields
-    return generation.start(generation.Request(**request), documents)
+    return generation.start(generation.GenerationRequest(**request), documents)
 
 
 def generate(server, documents=(), **fields):

@@ -111,7 +111,7 @@ def test_a_service_is_searched(serve, workspace, service, ending):
     base_id = knowledge.connect("Theirs", service, url, "d1", KEY)
     knowledge.connect("Renamed", service, url, "d1", "", base_id=base_id)
     assert knowledge.search(base_id, '退"货\n' * 100).hits == [
-        knowledge.Hit(knowledge.Passage("a.pdf", "", '退"货'), 0.8)
+        knowledge.Hit(knowledge.DocumentPassage("a.pdf", "", '退"货'), 0.8)
     ]
     assert all(KEY.encode() not in path.read_bytes() for path in workspace.glob("assay.db*"))
     with pytest.raises(AssayError, match="enter the key again"):

@@ -5,7 +5,7 @@ import pytest
 from core import people
 from core.caller import Caller, Role, acting_as
 from core.errors import AssayError
-from core.people import Identity, guessing
+from core.people import Identity, throttle
 
 pytestmark = pytest.mark.both_databases
 
@@ -13,7 +13,7 @@ pytestmark = pytest.mark.both_databases
 @pytest.fixture(autouse=True)
 def passwords(workspace, configure, monkeypatch):
     configure(ASSAY_PASSWORD="团队 words", ASSAY_ADMIN_PASSWORD="admin words", ASSAY_ADMINS="Ada@example.com, id-7")
-    monkeypatch.setattr(guessing, "_wrong", deque(maxlen=guessing.FROM_ALL))
+    monkeypatch.setattr(throttle, "_wrong", deque(maxlen=throttle.FROM_ALL))
 
 
 def code(action, *arguments, **options):
@@ -48,7 +48,7 @@ def test_guesses_are_limited_by_address_and_in_all_until_time_has_passed(monkeyp
     assert code(people.by_password, "Bo", "admin words", "0") == "too_many_attempts"
     assert {code(people.by_password, "Bo", "", str(number)) for number in range(1, 91)} == {"wrong_password"}
     assert code(people.by_password, "Bo", "admin words", "new") == "too_many_attempts"
-    monkeypatch.setattr(guessing, "WINDOW_SECONDS", 0)
+    monkeypatch.setattr(throttle, "WINDOW_SECONDS", 0)
     assert people.in_session(people.by_password("Bo", "admin words", "0")).role is Role.ADMIN
 
 

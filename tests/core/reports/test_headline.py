@@ -6,7 +6,7 @@ from openpyxl import load_workbook
 
 from core import caller, reports
 from core.annotation import audit, results
-from core.reports import markup, sections, wording
+from core.reports import markup, phrases, sections
 from tests.core.trust.labelling import drawn, label_truly
 from tests.support.reports import label, spelled
 
@@ -31,7 +31,7 @@ def test_each_variant_leads_with_the_best_figure_that_it_has(task):
     assert sections.tables(reports.report(task.id), [sections.other_rates]) == []
     label(task, [0], verdict="fail")
     assert leading() == [("corrections", 39 / 80), ("corrections", 0.8)]
-    assert "between the two rates above" in wording.headline(reports.report(task.id))[2]
+    assert "between the two rates above" in phrases.headline(reports.report(task.id))[2]
 
     audit.draw(task.id, 30)
     label_truly(task, drawn(task), truth=is_right)
@@ -39,7 +39,7 @@ def test_each_variant_leads_with_the_best_figure_that_it_has(task):
     assert leading() == [("sample", old), ("sample", new)]
     label_truly(task, results.page(task.id, results.ResultFilter(variant=0), limit=80), truth=is_right)
     assert leading() == [("labels", 0.4), ("sample", new)]
-    assert wording.notes(reports.report(task.id)) == [
+    assert phrases.notes(reports.report(task.id)) == [
         "Basis of “old”: Labelled by people.",
         "Basis of “new”: Estimated from a sample.",
     ]
@@ -56,7 +56,7 @@ def test_after_an_audit_every_opening_holds_one_rate_a_variant(task, tmp_path, l
     audit.draw(task.id, 30)
     label_truly(task, drawn(task), truth=is_right)
     estimates = [each.estimate for each in audit.audit(task.id).variants]
-    expected = {wording.percent(share) for value, interval in estimates for share in (value, *interval)}
+    expected = {phrases.percent(share) for value, interval in estimates for share in (value, *interval)}
     with caller.speaking(language):
         reports.write(task.id, tmp_path / "report.html")
         reports.write(task.id, tmp_path / "report.xlsx")

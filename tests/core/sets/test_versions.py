@@ -130,7 +130,9 @@ def test_a_set_in_use_is_kept(path):
 
 def test_an_import_in_the_background():
     good, bad = (
-        sets.start_import([sets.Upload("a.csv", io.BytesIO(content))], sets.Target(name=name), sets.ImportOptions())
+        sets.start_import(
+            [sets.Upload("a.csv", io.BytesIO(content))], sets.ImportTarget(name=name), sets.ImportOptions()
+        )
         for name, content in (("Good", b"query\na\nb"), ("Bad", b"query,x\na,1\n,2"))
     )
     assert sets.get(good).status.state == "importing"

@@ -7,7 +7,7 @@ import pytest
 from core import caller, jobs, llm, tasks
 from core.annotation import results
 from core.reports import trust
-from core.reports.trust.theme_prompts import Named, read_sorting, read_themes
+from core.reports.trust.theme_prompts import NamedTheme, read_sorting, read_themes
 from core.store.database import writing
 from core.store.tables.jobs import JobRow
 from tests.core.trust.labelling import say
@@ -128,7 +128,7 @@ def test_a_reply_that_was_cut_off_is_not_finished():
 def test_replies_as_models_write_them():
     reply = '<think>{"name": "Draft"}</think>Sure!\n```json\n{"themes": ['
     reply += '{"name": "Late", "mend": "Hurry"}, {"name": "late"}, {"name": "Other"}, {"name": "<name>"},]}\n```'
-    assert read_themes(reply) == [Named("Late", "", "Hurry")]
+    assert read_themes(reply) == [NamedTheme("Late", "", "Hurry")]
     said = [(1, "1"), ("2", "late"), (3, 0), (4, 7), (5, 1), (5, 0), (6, None), (7, True), (8, -1)]
     assert read_sorting(json.dumps([{"failure": n, "theme": theme} for n, theme in said]), read_themes(reply), 9) == {
         1: 1,

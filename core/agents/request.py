@@ -1,0 +1,153 @@
+"""Turns a question into a request. Values go into parsed JSON, so no quote or line break can change its shape."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+from uuid import uuid4
+
+from yarl import URL
+
+from core import placeholders
+from core.agents.connection import Connection
+from core.answers import Question
+from core.llm.transport import Request, json_text
+
+FORM = "application/x-www-form-urlencoded"
+
+#: A session id that isn't known yet, or a key that wasn't given. The field that holds it is left out.
+_UNSET: Any = object()
+_CONTROL = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]+")
+
+Values = Mapping[str, Any]
+
+
+class Sender:
+    """Compiles the templates once."""
+
+    def __init__(self, connection: Connection, keys: Mapping[str, str]) -> None:
+        self._connection = connection
+        self._keys = {name: keys.get(name, "").strip() or _UNSET for name in connection.key_names}
+        self.server_names_session = any("session" in rule.take for rule in connection.rules)
+        parts = urlsplit(connection.url.strip())
+        self._origin = str(URL(f"{parts.scheme}://{parts.netloc}"))
+        self.path = _with_path(parts.path, connection.service.path)
+        self._query = [*parse_qsl(parts.query, keep_blank_values=True), *connection.service.query.items()]
+        self._headers = connection.header_templates
+        body = connection.body_template
+        self._body = None if body is None else _compiled(body)
+        given_type = next((value for name, value in self._headers.items() if name.lower() == "content-type"), None)
+        self._as_form = FORM in (given_type or "") and isinstance(body, dict)
+        self._as_text = isinstance(body, str) and "json" not in (given_type or "")
+        if body is not None and not given_type:
+            self._headers["Content-Type"] = "text/plain; charset=utf-8" if self._as_text else "application/json"
+
+    @property
+    def address(self) -> str:
+        return self._origin + self.path
+
+    def request(self, question: Question) -> Request:
+        values = self._values(question)
+        path = placeholders.fill(self.path, lambda name: quote(_text(values, name), safe="", errors="replace"))
+        url = self._origin + quote(path, safe="/%:@!$&'()*+,;=")
+        pairs = [(name, _filled(value, values)) for name, value in self._query if not _is_unset(value, values)]
+        if pairs:
+            url += "?" + urlencode(pairs, quote_via=quote, errors="replace")
+        headers = {
+            name: _CONTROL.sub(" ", _filled(value, values)).strip()
+            for name, value in self._headers.items()
+            if all(values.get(variable) is not _UNSET for variable in placeholders.variables(value))
+        }
+        return Request(self._connection.method, URL(url, encoded=True), headers, self._body_text(values))
+
+    def session(self, question: Question) -> str | int | None:
+        """The id that the request holds for its conversation, if it holds one."""
+        if not self._connection.holds_session:
+            return None
+        return question.server_session if self.server_names_session else question.session
+
+    def _body_text(self, values: Values) -> str | None:
+        if self._body is None:
+            return None
+        body = self._body(values)
+        if self._as_form:
+            return urlencode({name: _as_text(value) for name, value in body.items()}, errors="replace")
+        return _as_text(body) if self._as_text else json_text(body)
+
+    def _values(self, question: Question) -> Values:
+        history = [
+            {"role": role, "content": text}
+            for turn in question.history
+            for role, text in zip(("user", "assistant"), turn, strict=True)
+        ]
+        ours = question.session or str(uuid4())
+        known = (question.server_session, self._connection.first_session, _UNSET)
+        theirs = next(session for session in known if session is not None)
+        return {
+            **{name: question.inputs.get(name) or "" for name in self._connection.inputs},
+            **self._keys,
+            "query": question.query,
+            "input": question.query,
+            "history": history,
+            "messages": [*history, {"role": "user", "content": question.query}],
+            "session": theirs if self.server_names_session else ours,
+            "visitor": ours,
+            "uuid": str(uuid4()),
+        }
+
+
+def _with_path(given: str, wanted: str) -> str:
+    """People give a service's host, its base URL or the whole address."""
+    if not wanted:
+        return given or "/"
+    have, want = given.rstrip("/").split("/"), wanted.split("/")[1:]
+    if have[-1] == want[-1]:
+        return "/".join(have)
+    shared = next(size for size in range(len(want), -1, -1) if not size or have[-size:] == want[:size])
+    if not shared and have[-1] in want:
+        shared = want.index(have[-1]) + 1
+    return "/".join(have + want[shared:])
+
+
+def _compiled(template: Any) -> Callable[[Values], Any]:
+    if isinstance(template, dict):
+        fields = {name: _compiled(item) for name, item in template.items()}
+        return lambda values: {name: value for name, make in fields.items() if (value := make(values)) is not _UNSET}
+    if isinstance(template, list):
+        items = [(_compiled(item), _lone_variable(item) in ("messages", "history")) for item in template]
+
+        def make_list(values: Values) -> list[Any]:
+            made = (value for make, spread in items for value in (make(values) if spread else [make(values)]))
+            return [value for value in made if value is not _UNSET]
+
+        return make_list
+    if name := _lone_variable(template):
+        # A variable that stands alone keeps its type: a list of messages, or a session id that is a number.
+        return lambda values: values.get(name, template)
+    if isinstance(template, str) and placeholders.variables(template):
+        return lambda values: _filled(template, values)
+    return lambda _values: template
+
+
+def _lone_variable(template: Any) -> str | None:
+    found = placeholders.VARIABLE.fullmatch(template) if isinstance(template, str) else None
+    return found[1] if found else None
+
+
+def _is_unset(template: str, values: Values) -> bool:
+    return values.get(_lone_variable(template) or "") is _UNSET
+
+
+def _filled(template: str, values: Values) -> str:
+    """A name that is no variable, as a prompt may hold, stays as typed."""
+    return placeholders.VARIABLE.sub(
+        lambda found: _text(values, found[1]) if found[1] in values else found[0], template
+    )
+
+
+def _text(values: Values, name: str) -> str:
+    return _as_text(values.get(name, ""))
+
+
+def _as_text(value: Any) -> str:
+    return "" if value is _UNSET else value if isinstance(value, str) else json_text(value)

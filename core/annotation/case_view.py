@@ -1,0 +1,103 @@
+"""One case, with all that there is to read of it."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement
+from sqlmodel import col, func, select
+
+from core.annotation import edits, loader
+from core.annotation.conditions import Scope, cell
+from core.annotation.results import ORDER, scope_of
+from core.annotation.shapes import Annotation, ResultView
+from core.answers import Answer
+from core.evaluators import Preference
+from core.store.catalogue import LARGEST_ID
+from core.store.database import reading
+from core.store.tables.annotations import AnnotationRow
+from core.store.tables.results import PreferenceRow, ResultRow, VerdictRow
+from core.store.tables.sets import CaseRow
+from core.store.tables.tasks import TaskCaseRow
+from core.tasks import answer_of
+
+
+@dataclass(frozen=True)
+class Side:
+    """One variant's part in a case."""
+
+    result: ResultView
+    #: None on an agent error.
+    answer: Answer | None
+    exchange: dict[str, Any] | None
+    #: The conversation so far.
+    earlier: list[ResultView]
+    #: Every change that anybody made to their annotation, oldest first.
+    history: list[Annotation]
+
+
+@dataclass(frozen=True)
+class CaseView:
+    #: By variant, for one repeat.
+    sides: dict[int, Side]
+    #: The side that was asked for.
+    own: Side
+    #: The pairwise judge's, by (first variant, second variant).
+    preferences: dict[tuple[int, int], Preference]
+
+
+def read_case(task_id: int, result_id: int) -> CaseView:
+    with reading() as session:
+        scope = scope_of(session, task_id)
+        asked = verdict_row(scope, result_id)
+        same = (VerdictRow.task_id == task_id, VerdictRow.place == asked.place, VerdictRow.repeat == asked.repeat)
+        ids = session.exec(select(VerdictRow.result_id).where(*same).order_by(*ORDER)).all()
+        results = loader.views(session, scope.plan, ids, detail=True)
+        threads, said = loader.threads(session, task_id, results), loader.annotations(session, ids, history=True)
+        sides = {}
+        for result in results:
+            row = session.get_one(ResultRow, result.id)
+            answer = None if row.error_kind else answer_of(row)
+            earlier = loader.views(session, scope.plan, threads[result.id])
+            sides[result.variant] = Side(result, answer, row.detail.get("exchange"), earlier, said[result.id])
+        judged = select(PreferenceRow).where(
+            col(PreferenceRow.first_id).in_(ids), col(PreferenceRow.superseded_at).is_(None)
+        )
+        preferences = {
+            (each.first_variant, each.second_variant): Preference.model_validate(each, from_attributes=True)
+            for each in session.exec(judged)
+        }
+    return CaseView(sides, sides[asked.variant], preferences)
+
+
+def tags(task_id: int) -> list[str]:
+    """Those in use, the commonest first."""
+    current = (AnnotationRow.task_id == task_id, col(AnnotationRow.superseded_at).is_(None))
+    with reading() as session:
+        counts = Counter(tag for listed in session.exec(select(AnnotationRow.tags).where(*current)) for tag in listed)
+    return [tag for tag, _ in counts.most_common()]
+
+
+def column_values(task_id: int, header: str, most: int = 500) -> list[str]:
+    """A column's commonest values among the task's cases, blanks aside."""
+    with reading() as session:
+        value = cell(loader.plan_of(session, task_id), header).label("value")
+        cells = select(value).where(*_cases(task_id)).subquery().c.value
+        common = select(cells).where(cells.is_not(None)).group_by(cells).order_by(func.count().desc(), cells)
+        return list(session.exec(common.limit(most)))
+
+
+def most_turns(task_id: int) -> int:
+    with reading() as session:
+        return session.exec(select(func.max(CaseRow.turn)).where(*_cases(task_id))).one() or 1
+
+
+def _cases(task_id: int) -> tuple[ColumnElement[bool], ...]:
+    return col(TaskCaseRow.task_id) == task_id, col(CaseRow.id) == TaskCaseRow.case_row_id
+
+
+def verdict_row(scope: Scope, result_id: int) -> VerdictRow:
+    row = scope.session.get(VerdictRow, result_id) if 0 < result_id <= LARGEST_ID else None
+    if row is None or row.task_id != scope.task_id:
+        raise edits.gone()
+    return row

@@ -1,0 +1,144 @@
+"""Trying an evaluator, saved or not, on a few cases. Nothing is stored."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import dataclass
+from time import monotonic
+from typing import Generic, TypeVar
+
+from core import llm, loop
+from core.access import requires
+from core.answers import Answer, EarlierTurn, Passage, ToolCall
+from core.caller import Role
+from core.conversations import Subject
+from core.errors import AssayError
+from core.evaluators import calls
+from core.evaluators.checks import check
+from core.evaluators.interview import no_model
+from core.evaluators.kinds import Spec
+from core.evaluators.paid_calls import Exchange
+from core.evaluators.pairwise import PairJudge, Pairwise, Preference
+from core.evaluators.scorer import Scorer
+from core.evaluators.variables import BUILT_IN, Source
+from core.translations import msg
+from core.verdicts import Score, ScoreState
+
+MOST_CASES = 10
+
+#: For someone who waits at a screen. It is told how many cases are done and how many seconds have passed, and cancels
+#: the rest by raising. A model then gets one attempt, so that a rate limit is reported instead of waited out.
+Watch = Callable[[int, float], object]
+
+Case = TypeVar("Case")
+Outcome = TypeVar("Outcome", Score, Preference)
+
+
+@dataclass(frozen=True)
+class EvaluatorTrial(Generic[Outcome]):
+    outcome: Outcome
+    #: Each prompt as it was sent, and its raw reply.
+    exchanges: list[Exchange]
+
+
+@requires(Role.EDITOR)
+def debug(
+    spec: Spec, subjects: Sequence[Subject], mapping: Mapping[str, Source] | None = None, *, watch: Watch | None = None
+) -> list[EvaluatorTrial[Score]]:
+    async def one(subject: Subject, chat: llm.ChatClient | None) -> EvaluatorTrial[Score]:
+        exchanges: list[Exchange] = []
+        try:
+            async with Scorer(spec, mapping or {}, chat, transcript=exchanges) as scorer:
+                return EvaluatorTrial(await scorer.score(subject), exchanges)
+        except llm.CallError as error:
+            return EvaluatorTrial(Score(state=ScoreState.ERROR, error=error.message), exchanges)
+
+    return _each(spec, subjects, one, watch)
+
+
+@requires(Role.EDITOR)
+def debug_pairs(
+    spec: Pairwise,
+    pairs: Sequence[Sequence[Subject]],
+    mapping: Mapping[str, Source] | None = None,
+    *,
+    watch: Watch | None = None,
+) -> list[EvaluatorTrial[Preference]]:
+    async def one(pair: Sequence[Subject], chat: llm.ChatClient | None) -> EvaluatorTrial[Preference]:
+        exchanges: list[Exchange] = []
+        try:
+            return EvaluatorTrial(
+                await PairJudge(spec, mapping or {}, chat, transcript=exchanges).compare(pair[0], pair[1]), exchanges
+            )
+        except llm.CallError as error:
+            return EvaluatorTrial(Preference(winner=None, error=error.message), exchanges)
+
+    return _each(spec, pairs, one, watch)
+
+
+def _each(
+    spec: Spec | Pairwise,
+    cases: Sequence[Case],
+    one: Callable[[Case, llm.ChatClient | None], Awaitable[EvaluatorTrial[Outcome]]],
+    watch: Watch | None,
+) -> list[EvaluatorTrial[Outcome]]:
+    if len(cases) > MOST_CASES:
+        raise AssayError(
+            "too_many_cases", msg("Debug takes at most {count} cases. Run a task for more.", count=MOST_CASES)
+        )
+    check(spec)
+    client, began, done = _client(spec, impatient=watch is not None), monotonic(), 0
+
+    async def counted(case: Case, chat: llm.ChatClient | None) -> EvaluatorTrial[Outcome]:
+        nonlocal done
+        trial = await one(case, chat)
+        done += 1
+        return trial
+
+    async def every() -> list[EvaluatorTrial[Outcome]]:
+        async with client as chat:
+            if chat is None:
+                return [await counted(case, None) for case in cases]
+            return await asyncio.gather(*(counted(case, chat) for case in cases))
+
+    return loop.run(every(), (lambda: watch(done, monotonic() - began)) if watch else None)
+
+
+def _client(spec: Spec | Pairwise, *, impatient: bool) -> AbstractAsyncContextManager[llm.ChatClient | None]:
+    if not spec.asks_model:
+        return nullcontext()
+    if (model_id := spec.stored_model_id) is None:
+        raise no_model()
+    endpoint = llm.model(model_id).endpoint
+    return llm.ChatClient(endpoint, llm.model_access(model_id, endpoint), impatient=impatient)
+
+
+def typed_subject(texts: Mapping[str, str], *, truncated: bool | None = None) -> Subject:
+    """A case from what someone typed for each variable. A blank one is missing.
+
+    In `history` the lines take turns, the user first. In `context` each line is a passage.
+    """
+    given = {name: text for name, text in texts.items() if text.strip()}
+    lines = {
+        name: [line for line in given.get(name, "").splitlines() if line.strip()] for name in ("history", "context")
+    }
+    made = calls.read(given["tool_calls"]) if "tool_calls" in given else None
+    answer = Answer(
+        output=texts.get("output", ""),
+        context=[Passage(text=line) for line in lines["context"]] or None,
+        tool_calls=None if made is None else [ToolCall(**call._asdict()) for call in made],
+        latency_ms=_whole_number(given.get("latency_ms")),
+        tokens=_whole_number(given.get("tokens")),
+        truncated=truncated,
+    )
+    said = lines["history"]
+    history = [EarlierTurn(*turn) for turn in zip(said[::2], [*said[1::2], ""], strict=False)]
+    columns = {name: given.get(name) for name in texts if name not in BUILT_IN}
+    return Subject(texts.get("query", ""), given.get("reference"), columns, history, answer)
+
+
+def _whole_number(text: str | None) -> int | None:
+    try:
+        return None if text is None else round(float(text.replace(",", "")))
+    except (ValueError, OverflowError):
+        raise AssayError("no_number", msg("“{value}” is not a number.", value=text or "")) from None

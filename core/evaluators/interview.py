@@ -1,0 +1,157 @@
+"""Putting a prompt to a judge: filling it in, looking for a stored reply, trying once more, and keeping count."""
+
+import hashlib
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypeVar
+
+from pydantic import Field
+
+from core import placeholders, prompts
+from core.errors import AssayError
+from core.evaluators.paid_calls import Exchange, PaidCalls, StoredCalls
+from core.evaluators.replies import UnusableReply
+from core.evaluators.specs import BaseSpec
+from core.evaluators.text import rough_tokens
+from core.llm import ChatClient, Reply
+from core.settings import Language
+from core.translations import Message, msg
+
+T = TypeVar("T")
+
+# A reason of a few sentences, and the JSON around it.
+USUAL_REPLY_TOKENS = 120
+
+_CUT_OFF = msg(
+    "The judge reached its maximum reply length before it gave a verdict; reasoning counts towards that. Raise it."
+)
+
+
+class Prompted(BaseSpec):
+    """A prompt, and how a model is asked it. A parameter that is None is not sent."""
+
+    asks_model = True
+
+    prompt: str
+    #: The template that it began as. Scoring never looks at this.
+    template: str | None = None
+    #: The language of the instruction that Assay adds.
+    language: Language = "en"
+    #: None when the task supplies the model.
+    model_id: int | None = None
+    max_tokens: int | None = Field(default=None, ge=1)
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    top_p: float | None = Field(default=None, ge=0, le=1)
+
+    @property
+    def stored_model_id(self) -> int | None:
+        return self.model_id
+
+    def instruction(self) -> str:
+        """What Assay puts after the prompt, to ask for the form of the reply."""
+        raise NotImplementedError
+
+    def details(self) -> list[tuple[Message, str]]:
+        return [(msg("Prompt"), self.prompt)]
+
+    def tokens_for(self, questions: list[str]) -> tuple[int, int]:
+        reply = min(USUAL_REPLY_TOKENS, self.max_tokens or USUAL_REPLY_TOKENS)
+        return sum(map(rough_tokens, questions)), reply * len(questions)
+
+
+class Prompt:
+    """A template with the instruction that Assay adds, ready to be filled many times."""
+
+    def __init__(self, template: str, instruction: str) -> None:
+        self.names = placeholders.variables(template)
+        self._text = f"{template.strip()}\n\n{instruction}"
+        tags = "|".join(set(re.findall(r"</(\w+)>", template))) or "(?!)"
+        self._tags = re.compile(rf"<(/?)({tags})>")
+        self._closing = re.compile(rf"</\s*(?:{tags})\s*>", re.IGNORECASE)
+
+    def fill(self, texts: Mapping[str, str]) -> str:
+        template = self._text
+        if any(self._closing.search(text) for text in texts.values()):
+            # A value could close its own fence. It is sent as it is, between tags that it can't have foreseen.
+            mark = hashlib.sha256("".join(texts.values()).encode(errors="replace")).hexdigest()[:8]
+            template = self._tags.sub(rf"<\1\2-{mark}>", template)
+        return placeholders.fill(template, texts.__getitem__)
+
+
+def stored_reply(spec: Prompted, stored: StoredCalls, prompt: str, read: Callable[[str], object]) -> Reply | None:
+    """A usable reply to this prompt or to its second try, if one has been paid for."""
+    for text in (prompt, _second_try(spec, prompt)):
+        for reply in stored.replies(_asked(spec, text)):
+            with suppress(UnusableReply):
+                _read(reply, read)
+                return reply
+    return None
+
+
+def _second_try(spec: Prompted, prompt: str) -> str:
+    return f"{prompt}\n\n{prompts.read('judges/parts/again', spec.language)}"
+
+
+def _asked(spec: Prompted, prompt: str) -> dict[str, Any]:
+    parameters = {"max_tokens": spec.max_tokens, "temperature": spec.temperature, "top_p": spec.top_p}
+    return {"messages": [{"role": "user", "content": prompt}], **parameters, "json_reply": True}
+
+
+def _read(reply: Reply, read: Callable[[str], T]) -> T:
+    cut_off = reply.finish_reason == "length"
+    # In a reply that was cut off, an object in the midst of prose may be only a draft.
+    if cut_off and not reply.text.lstrip().startswith(("{", "```")):
+        raise UnusableReply(_CUT_OFF)
+    try:
+        return read(reply.text)
+    except UnusableReply:
+        if cut_off:
+            raise UnusableReply(_CUT_OFF) from None
+        raise
+
+
+class Interview:
+    """The calls that go into one score. They are made one at a time, so that a task's concurrency holds."""
+
+    def __init__(
+        self, spec: Prompted, chat: ChatClient | None, transcript: list[Exchange] | None, paid: PaidCalls | None
+    ) -> None:
+        self._spec, self._chat, self._transcript, self._paid = spec, chat, transcript, paid
+        self._exchanges: list[Exchange] = []
+
+    async def ask(self, prompt: str, read: Callable[[str], T]) -> T:
+        if self._paid and (reply := stored_reply(self._spec, self._paid, prompt, read)):
+            return self._take(prompt, reply, read)
+        try:
+            return await self._ask_once(prompt, read)
+        except UnusableReply:
+            return await self._ask_once(_second_try(self._spec, prompt), read)
+
+    async def _ask_once(self, prompt: str, read: Callable[[str], T]) -> T:
+        if self._chat is None:
+            raise no_model()
+        asked = _asked(self._spec, prompt)
+        call = partial(self._chat.chat, **asked)
+        return self._take(prompt, await (self._paid.make(asked, call) if self._paid else call()), read)
+
+    def _take(self, prompt: str, reply: Reply, read: Callable[[str], T]) -> T:
+        self._exchanges.append(Exchange(prompt, reply.text, reply.tokens_in, reply.tokens_out))
+        if self._transcript is not None:
+            self._transcript.append(self._exchanges[-1])
+        return _read(reply, read)
+
+    def record(self, **detail: Any) -> dict[str, Any]:
+        """The raw replies and the tokens, as fields of a Score. One unknown count makes the sum unknown."""
+        counts = {
+            name: [getattr(exchange, name) for exchange in self._exchanges] for name in ("tokens_in", "tokens_out")
+        }
+        return {
+            "detail": {"replies": [exchange.reply for exchange in self._exchanges], **detail},
+            **{name: None if None in parts else sum(parts) for name, parts in counts.items()},
+        }
+
+
+def no_model() -> AssayError:
+    return AssayError("model_required", msg("Choose a model for the judge. A new one needs “Save model” first."))

@@ -1,0 +1,190 @@
+"""The judge: an evaluator that has a model score the answer."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from core import placeholders, prompts
+from core.conversations import Subject
+from core.errors import AssayError
+from core.evaluators import references
+from core.evaluators.interview import Interview, Prompt, Prompted, stored_reply
+from core.evaluators.paid_calls import Exchange, PaidCalls, StoredCalls
+from core.evaluators.replies import UnusableReply, read_score
+from core.evaluators.specs import Kind, KindScorer
+from core.evaluators.templates import TEMPLATES, known_template, template_key
+from core.evaluators.variables import NotApplicable, Source, Values, as_text, canonical_names
+from core.llm import ChatClient
+from core.settings import Language
+from core.translations import Message, msg
+from core.verdicts import Scale, Score, ScoreState
+
+_MET_OR_NOT = Scale()
+
+
+#: In a checklist prompt, the item being judged.
+ITEM = "item"
+
+
+class Judge(Prompted, Kind):
+    label = msg("Judge")
+    about = msg("A model reads each answer and scores it by a rubric.")
+    own_keys = ("template", "prompt")
+
+    kind: Literal["judge"] = "judge"
+    scale: Scale = Scale()
+    #: With "checklist", the prompt is asked once for each item of the reference.
+    needs: Literal["checklist", "history"] | None = None
+    #: Asked in place of the prompt where the reference is a checklist, or a process.
+    checklist_prompt: str | None = None
+    process_prompt: str | None = None
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        itemised = self.needs == "checklist"
+        names = [name for name in placeholders.variables(self.prompt) if not (itemised and name == ITEM)]
+        names += [name for name in placeholders.variables(self.checklist_prompt or "") if name != ITEM]
+        names += placeholders.variables(self.process_prompt or "")
+        if itemised or self.checklist_prompt or self.process_prompt:
+            names.append("reference")
+        if self.needs == "history":
+            names.append("history")
+        return canonical_names(names)
+
+    @classmethod
+    def from_keys(cls, given: dict[str, Any], scale: dict[str, Any], folder: Path, language: Language) -> Self:
+        """Beside a prompt, `template` only records where the prompt came from."""
+        start: dict[str, Any] = {"language": (language := given.get("language", language))}
+        if "prompt" not in given:
+            template = from_template(template_key(given.pop("template")), language)
+            start, scale = template.model_dump(), {"lower_is_better": template.scale.lower_is_better} | scale
+            if template.needs == "checklist":
+                all_met = scale.get("low", 0) if scale["lower_is_better"] else scale.get("high", 1)
+                scale = {"threshold": all_met} | scale
+        return super().from_keys(start | given, scale, folder, language)
+
+    def check(self) -> None:
+        for prompt in (self.prompt, self.checklist_prompt, self.process_prompt):
+            if prompt is not None and not placeholders.variables(prompt):
+                blind = msg(
+                    "The prompt shows the judge nothing to score. Add a variable such as {name}.", name="{{output}}"
+                )
+                raise AssayError("invalid_prompt", blind)
+        itemised = self.prompt if self.needs == "checklist" else self.checklist_prompt
+        if itemised is not None and ITEM not in placeholders.variables(itemised):
+            no_item = msg("A checklist prompt is asked once for each item, so it needs {name}.", name="{{item}}")
+            raise AssayError("invalid_prompt", no_item)
+
+    def scorer(self, chat: ChatClient | None, transcript: list[Exchange] | None) -> KindScorer:
+        return JudgeScorer(self, chat, transcript)
+
+    def instruction(self) -> str:
+        if self.needs == "checklist":
+            return prompts.read("judges/parts/reply_item", self.language)
+        bounds = {"low": f"{self.scale.low:.10g}", "high": f"{self.scale.high:.10g}"}
+        return placeholders.fill(prompts.read("judges/parts/reply_score", self.language), bounds.__getitem__)
+
+    def estimated_tokens(self, subject: Subject, mapping: Mapping[str, Source]) -> tuple[int, int]:
+        # Before a run there is no answer, so what an agent may report is taken to be there.
+        reported = {name: getattr(subject.answer, name) or [] for name in ("context", "tool_calls")}
+        answer = subject.answer.model_copy(update=reported | {"latency_ms": 0, "tokens": 0})
+        try:
+            questions, _ = JudgeScorer(self, None).questions(Values(replace(subject, answer=answer), mapping))
+        except NotApplicable:
+            return 0, 0
+        return self.tokens_for(questions)
+
+    def details(self) -> list[tuple[Message, str]]:
+        return [
+            *super().details(),
+            (msg("Prompt for a checklist"), self.checklist_prompt or ""),
+            (msg("Prompt for a process"), self.process_prompt or ""),
+        ]
+
+    def usual_name(self) -> tuple[Message, Message | str]:
+        template = TEMPLATES.get(self.template or "")
+        return (template.name, template.description) if template else super().usual_name()
+
+
+def from_template(key: str, language: Language, *, model_id: int | None = None) -> Judge:
+    template = known_template(key, TEMPLATES)
+    return Judge(
+        prompt=prompts.read(f"judges/{key}", language),
+        template=key,
+        language=language,
+        model_id=model_id,
+        scale=Scale(lower_is_better=template.lower_is_better, threshold=1 if template.needs == "checklist" else None),
+        needs=template.needs,
+        checklist_prompt=prompts.read("judges/checklist", language) if template.any_reference else None,
+        process_prompt=prompts.read("judges/process", language) if template.any_reference else None,
+    )
+
+
+def blank_judge(language: Language) -> Judge:
+    """A start for one's own prompt."""
+    return Judge(prompt=prompts.read("judges/parts/own", language), language=language)
+
+
+class JudgeScorer(KindScorer):
+    def __init__(self, spec: Judge, chat: ChatClient | None, transcript: list[Exchange] | None = None) -> None:
+        self._spec, self._chat, self._transcript = spec, chat, transcript
+        self._plain = Prompt(spec.prompt, spec.instruction())
+        self._process = Prompt(spec.process_prompt, spec.instruction()) if spec.process_prompt else None
+        itemised = spec.prompt if spec.needs == "checklist" else spec.checklist_prompt
+        self._item = Prompt(itemised, prompts.read("judges/parts/reply_item", spec.language)) if itemised else None
+
+    def questions(self, values: Values) -> tuple[list[str], list[str]]:
+        """The prompts to send and, for a checklist, the item that each is about."""
+        if self._spec.needs == "history" and not values.get("history"):
+            raise NotApplicable(msg("The case has no earlier turns."))
+        reference = values.text("reference")
+        if self._process and references.is_process(reference):
+            return [self._process.fill(_texts(self._process.names, values))], []
+        if self._item and (items := references.checklist_items(reference)):
+            texts = _texts([name for name in self._item.names if name != ITEM], values)
+            return [self._item.fill(texts | {ITEM: item}) for item in items], items
+        if self._spec.needs == "checklist":
+            raise NotApplicable(msg("The reference has no checklist items, which are lines that start with “- [ ]”."))
+        return [self._plain.fill(_texts(self._plain.names, values))], []
+
+    def calls_needed(self, values: Values, stored: StoredCalls) -> int:
+        """How many of its prompts have no usable reply yet."""
+        questions, items = self.questions(values)
+        read = partial(read_score, scale=_MET_OR_NOT if items else self._spec.scale)
+        return sum(stored_reply(self._spec, stored, question, read) is None for question in questions)
+
+    async def score(self, values: Values, paid: PaidCalls | None) -> Score:
+        questions, items = self.questions(values)
+        interview, scale = Interview(self._spec, self._chat, self._transcript, paid), self._spec.scale
+        try:
+            if items:
+                return await self._checklist(interview, questions, items)
+            raw_score, reason = await interview.ask(questions[0], partial(read_score, scale=scale))
+        except UnusableReply as error:
+            return Score(state=ScoreState.ERROR, error=error.message, **interview.record())
+        return scale.score(raw_score, reason=reason, **interview.record())
+
+    async def _checklist(self, interview: Interview, questions: list[str], items: list[str]) -> Score:
+        judged: list[dict[str, Any]] = []
+        for question, item in zip(questions, items, strict=True):
+            score, reason = await interview.ask(question, partial(read_score, scale=_MET_OR_NOT))
+            judged.append({"item": item, "met": score > _MET_OR_NOT.pass_mark, "reason": reason})
+        scale, met = self._spec.scale, sum(entry["met"] for entry in judged)
+        worst, best = (scale.high, scale.low) if scale.lower_is_better else (scale.low, scale.high)
+        if scale.threshold is None:
+            scale = scale.model_copy(update={"threshold": best})
+        lines = [
+            f"{'✓' if entry['met'] else '✗'} {entry['item']}" + (f" — {entry['reason']}" if entry["reason"] else "")
+            for entry in judged
+        ]
+        return scale.score(
+            best if met == len(items) else worst + (best - worst) * met / len(items),
+            reason=msg("Items met: {met} of {total}\n{items}", met=met, total=len(items), items="\n".join(lines)),
+            **interview.record(items=judged, pass_mark=scale.pass_mark),
+        )
+
+
+def _texts(names: list[str], values: Values) -> dict[str, str]:
+    return {name: as_text(values.needed(name)) for name in names}

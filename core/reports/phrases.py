@@ -1,0 +1,244 @@
+"""Figures as plain sentences, in the caller's language."""
+
+from core import tasks
+from core.reports.between import TaskComparison
+from core.reports.comparison import Preferences
+from core.reports.differences import Difference
+from core.reports.faults import erring_evaluators, idle_evaluators
+from core.reports.headline import SOURCE_NAMES, Figure, Source, headline_figures
+from core.reports.rates import Rate
+from core.reports.report import Report
+from core.reports.verdict_counts import BASIS_NAMES
+from core.statistics import Interval
+from core.translations import _, msg, n_
+
+NOTHING = "–"
+CONCLUSION_NAMES = {"better": msg("Better"), "worse": msg("Worse"), "unclear": msg("No clear difference")}
+RESCORED_AFTER_DRAW = msg(
+    "The task was re-scored after the draw. "
+    "If the judge was tuned on these labels, the figures flatter it: check it on a new run."
+)
+
+
+def percent(share: float | None) -> str:
+    """Rounding never makes all or none of something that is neither."""
+    if share is None:
+        return NOTHING
+    return ">99.9%" if 0.9995 <= share < 1 else "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+
+
+def points(difference: float | None) -> str:
+    """Percentage points, with their sign."""
+    if difference is None:
+        return NOTHING
+    return f"{difference * 100:+.1f}".replace("-", "−") if difference else "0.0"
+
+
+def p_value(value: float | None) -> str:
+    return NOTHING if value is None else "<0.0001" if value < 0.0001 else f"{value:.4f}"
+
+
+def rate_range(interval: Interval | None) -> str:
+    return f"{percent(interval.low)}–{percent(interval.high)}" if interval else NOTHING
+
+
+def points_range(interval: Interval | None) -> str:
+    return _("{low} to {high}", low=points(interval.low), high=points(interval.high)) if interval else NOTHING
+
+
+def headline(report: Report) -> list[str]:
+    """How good each variant is, and whether it is better than the baseline."""
+    names, figures = report.names, headline_figures(report)
+    if all(figure.value is None for figure in figures):
+        sentences = [_no_rate(report)]
+    else:
+        sentences = [_figure_sentence(names[figure.variant], figure) for figure in figures]
+        for each in report.comparisons:
+            if each.difference.pairs:
+                difference = difference_sentence(names[each.variant], names[0], each.difference)
+                sentences.append(joined([difference, _compared(figures[0], figures[each.variant])]))
+    return sentences + [preference_sentence(names, each) for each in report.preferences if each.difference.pairs]
+
+
+def rate_sentence(name: str, rate: Rate) -> str:
+    if rate.value is None or rate.interval is None:
+        return _("“{name}” has no pass rate, since none of its results was scored or labelled.", name=name)
+    return _(
+        "“{name}” passed {rate} ({passed:,} of {decided:,}); its true rate is likely between {low} and {high}.",
+        name=name,
+        rate=percent(rate.value),
+        passed=rate.passed,
+        decided=rate.decided,
+        low=percent(rate.interval.low),
+        high=percent(rate.interval.high),
+    )
+
+
+def _figure_sentence(name: str, figure: Figure) -> str:
+    if figure.source != "sample" or figure.interval is None:
+        sentence, plain = rate_sentence(name, figure.counts), figure.source == "machine" or figure.value is None
+        return sentence if plain else _("{name}: {value}", name=SOURCE_NAMES[figure.source], value=sentence)
+    return _(
+        "“{name}” would pass an estimated {rate} if people labelled every result; "
+        "its true rate is likely between {low} and {high}.",
+        name=name,
+        rate=percent(figure.value),
+        low=percent(figure.interval.low),
+        high=percent(figure.interval.high),
+    )
+
+
+def _compared(baseline: Figure, variant: Figure) -> str:
+    """Which figures a difference is between. The paired test needs each result's verdict, which an estimate lacks."""
+    if "sample" in (baseline.source, variant.source):
+        return _("That is between their rates “{basis}”, not between estimates.", basis=SOURCE_NAMES["corrections"])
+    return _("That is between the two rates above, on the cases scored for both.")
+
+
+def difference_sentence(name: str, baseline: str, difference: Difference) -> str:
+    if not difference.pairs:
+        return _("“{name}” and “{baseline}” have no scored case in common.", name=name, baseline=baseline)
+    sentence = {
+        "better": msg("“{name}” is better than “{baseline}”: {points} points (likely {range})."),
+        "worse": msg("“{name}” is worse than “{baseline}”: {points} points (likely {range})."),
+        "unclear": msg("“{name}” is not clearly different from “{baseline}”: {points} points (likely {range})."),
+    }[difference.conclusion]
+    figures = {"points": points(difference.value), "range": points_range(difference.interval)}
+    return _(sentence.template, name=name, baseline=baseline, **figures)
+
+
+def preference_sentence(names: list[str], found: Preferences) -> str:
+    sentence = {
+        "better": msg("The pairwise judge prefers “{name}” to “{baseline}”: {wins:,} to {losses:,}."),
+        "worse": msg("The pairwise judge prefers “{baseline}” to “{name}”: {losses:,} to {wins:,}."),
+        "unclear": msg(
+            "The pairwise judge has no clear preference between “{name}” and “{baseline}”: {wins:,} to {losses:,}."
+        ),
+    }[found.difference.conclusion]
+    sides = {"name": names[found.variant], "baseline": names[found.baseline]}
+    return _(sentence.template, wins=found.wins, losses=found.losses, **sides)
+
+
+def size_advice(difference: Difference) -> str:
+    """Is the set big enough? Blank unless there is no clear difference."""
+    if difference.conclusion != "unclear" or not difference.pairs:
+        return ""
+    if difference.detectable is None:
+        shown = _("These cases are too few to show any difference.")
+    else:
+        size = f"{difference.detectable * 100:.1f}"
+        shown = _("These cases could have shown a difference of about {points} points or more.", points=size)
+    if difference.cases_needed is None:
+        return shown
+    return _("{shown} One of the size seen here would need about {n:,} cases.", shown=shown, n=difference.cases_needed)
+
+
+def partial_note(report: Report) -> str:
+    """Blank for a completed task."""
+    if not report.partial:
+        return ""
+    return _(
+        "Partial report ({status}): {done:,} of {total:,} results so far.",
+        status=tasks.STATUS_NAMES[report.task.status],
+        done=report.labelling.results,
+        total=report.expected,
+    )
+
+
+def notes(report: Report) -> list[str]:
+    """What a reader must know before trusting the headline."""
+    figures, labels = headline_figures(report), report.labelling
+    found = _basis_notes(report, figures)
+    unscored = sum(figure.counts.unscored for figure in figures)
+    if unscored and any(figure.value is not None for figure in figures):
+        found.append(n_("{n} unscored result is left out.", "{n} unscored results are left out.", unscored))
+    if errors := sum(rate.agent_errors for rate in report.rates):
+        found.append(n_("{n} agent error counts as failed.", "{n} agent errors count as failed.", errors))
+    if labels.disputed:
+        found.append(n_("People disagree on {n} result.", "People disagree on {n} results.", labels.disputed))
+    if moment := report.plan.rescored_at:
+        found.append(_("Re-scored with other evaluators on {time}.", time=f"{moment:%Y-%m-%d %H:%M} UTC"))
+    if report.audit and report.audit.rescored:
+        found.append(str(RESCORED_AFTER_DRAW))
+    return found + idle_evaluators(report) + erring_evaluators(report)
+
+
+def _basis_notes(report: Report, figures: list[Figure]) -> list[str]:
+    if len({figure.source for figure in figures}) > 1:
+        return [
+            _("Basis of “{name}”: {basis}.", name=report.names[each.variant], basis=SOURCE_NAMES[each.source])
+            for each in figures
+        ]
+    labels, sampled = report.labelling, sum(figure.sampled for figure in figures)
+    said: dict[Source, str] = {
+        "labels": _("Basis: people's verdicts alone."),
+        "sample": _("Basis: estimated from a random sample of {n:,} results that people labelled.", n=sampled),
+        "corrections": _(
+            "Basis: corrected by people ({n:,} labelled, {m:,} changed).", n=labels.labelled, m=labels.changed
+        ),
+        "machine": _("Basis: the machine's verdicts."),
+    }
+    return [said[figures[0].source]]
+
+
+def _no_rate(report: Report) -> str:
+    if not report.labelling.results:
+        return _("There are no results yet.")
+    if all(rate.agent_errors == rate.results for rate in report.rates):
+        return _("There is no pass rate, since every result is an agent error.")
+    if not report.plan.deciding:
+        return _("No evaluator gives verdicts in this task. Annotate its results to get a pass rate.")
+    return _("There is no pass rate, since no result was scored.")
+
+
+def changes(difference: Difference) -> str:
+    if not difference.pairs:
+        return ""
+    counts = {"fixed": difference.only_variant, "broken": difference.only_baseline, "pairs": difference.pairs}
+    return _("Fixed: {fixed:,}; broken: {broken:,}; pairs: {pairs:,}.", **counts)
+
+
+def caveats(only_here: int, only_there: int, differing_evaluators: list[str]) -> list[str]:
+    """Of a comparison between two tasks."""
+    found = []
+    if only_here or only_there:
+        left_out = msg("Cases left out because they aren't shared: {here:,} of this task and {there:,} of the other.")
+        found.append(_(left_out.template, here=only_here, there=only_there))
+    if differing_evaluators:
+        differ = msg("The evaluators differ ({names}), so a change may come from the scoring and not from the agent.")
+        found.append(_(differ.template, names=", ".join(differing_evaluators)))
+    return found
+
+
+def joined(sentences: list[str]) -> str:
+    """Chinese puts no space after a full stop."""
+    return "".join(each if each.endswith("。") else f"{each} " for each in sentences if each).rstrip()
+
+
+def other_side(found: TaskComparison) -> str:
+    variants = found.other.plan.variants
+    return f"{found.other.name} · {variants[found.other_variant].name}" if len(variants) > 1 else found.other.name
+
+
+def task_sentences(report: Report, found: list[TaskComparison]) -> list[str]:
+    if not found[0].shared:
+        return [_("“{name}” and “{baseline}” share no case.", name=report.task.name, baseline=found[0].other.name)]
+    return [difference_sentence(report.names[each.variant], other_side(each), each.difference) for each in found]
+
+
+def task_summary(found: list[TaskComparison]) -> list[str]:
+    bases = " / ".join(dict.fromkeys(str(BASIS_NAMES[each.basis]) for each in found))
+    return [_("Against the earlier run. Basis: {basis}.", basis=bases), *task_notes(found[0])]
+
+
+def task_notes(found: TaskComparison) -> list[str]:
+    shared = n_("The two tasks share {n} case.", "The two tasks share {n} cases.", found.shared)
+    unfinished = [_("“{name}” has not finished.", name=found.other.name)] if found.other.status != "completed" else []
+    return [shared, *unfinished, *caveats(found.only_here, found.only_there, found.differing_evaluators)]
+
+
+def facts(task: tasks.Task) -> str:
+    """What it ran on, in a line."""
+    sets = ", ".join(f"{planned.name} v{planned.number}" for planned in task.plan.sets)
+    repeats = n_("{n} repeat", "{n} repeats", task.plan.repeats) if task.plan.repeats > 1 else ""
+    return " · ".join(filter(None, [task.draft.label, sets, n_("{n} case", "{n} cases", task.cases), repeats]))

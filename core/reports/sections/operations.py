@@ -1,0 +1,68 @@
+"""Speed, errors, tokens and cost."""
+
+from dataclasses import astuple
+from typing import Any
+
+from core import tasks
+from core.annotation.results import ResultFilter
+from core.reports.report import Report
+from core.reports.tables import Cell, Table, TableColumn
+from core.tasks import Usage
+from core.translations import _
+
+
+def speed(report: Report) -> list[Table]:
+    columns = [TableColumn(_("Variant"), "text"), TableColumn(_("Measure"), "text"), TableColumn(_("Answers"))]
+    columns += [TableColumn(header, "whole") for header in (_("Mean"), "p50", "p90", "p95", "p99")]
+    variants = list(zip(report.names, report.performance, strict=True))
+    times = [[name, _("Latency"), *astuple(each.latency)] for name, each in variants if each.latency]
+    times += [
+        [name, _("Time to first token"), *astuple(each.first_token)] for name, each in variants if each.first_token
+    ]
+    timed = _("Of the attempt that succeeded, without queueing or waiting to retry. 95% of answers take p95 or less.")
+    pace = [
+        [name, each.answers, report.task.seconds, report.plan.concurrency, each.answers_per_minute]
+        for name, each in variants
+        if each.answers_per_minute
+    ]
+    paced = [TableColumn(_("Variant"), "text"), TableColumn(_("Answers")), TableColumn(_("Running time (s)"), "tenths")]
+    paced += [TableColumn(_("Concurrency")), TableColumn(_("Answers a minute"), "tenths")]
+    shared = _("Over the whole task's running time, which the variants share with each other and with the scoring.")
+    return [Table(_("Speed (ms)"), columns, times, [timed]), Table(_("Throughput"), paced, pace, [shared])]
+
+
+def errors(report: Report) -> list[Table]:
+    rows = [
+        [
+            *(report.names[index], str(tasks.ERROR_NAMES.get(kind, kind))),
+            Cell(number, ResultFilter(variant=index, error_kind=kind)),
+            number / (each.answers + sum(each.errors.values())),
+        ]
+        for index, each in enumerate(report.performance)
+        for kind, number in each.errors.items()
+    ]
+    columns = [TableColumn(_("Variant"), "text"), TableColumn(_("Kind"), "text"), TableColumn(_("Results"))]
+    return [Table(_("Agent errors"), [*columns, TableColumn(_("Share of results"), "share")], rows)]
+
+
+def usage(report: Report) -> list[Table]:
+    spending, plan = report.spending, report.plan
+    used = [(_("Variant: {name}", name=report.names[index]), each) for index, each in spending.variants.items()]
+    used += [(_("Evaluator: {name}", name=plan.evaluators[i].name), each) for i, each in spending.evaluators.items()]
+    used += [(_("Pairwise judge"), spending.pairwise)] if plan.pairwise else []
+    used += [(_("Total"), spending.agents + spending.judges)] if len(used) > 1 else []
+    columns = [
+        TableColumn(_("Used by"), "text"),
+        TableColumn(_("Calls")),
+        TableColumn(_("Tokens")),
+        TableColumn(_("Cost"), "cost"),
+        TableColumn(_("Note"), "text"),
+    ]
+    note = _("Cost is in the currency of the prices that were entered. Results that a retry replaced count too.")
+    return [Table(_("Tokens and cost"), columns, [_used(name, each) for name, each in used], [note])]
+
+
+def _used(name: str, used: Usage) -> list[Any]:
+    gaps = [_("Calls that reported no tokens: {n:,}", n=used.unreported)] if used.unreported else []
+    gaps += [_("Some tokens have no price") if used.cost is not None else _("No price")] if used.unpriced else []
+    return [name, used.calls, used.tokens, used.cost, " · ".join(gaps)]

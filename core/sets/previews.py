@@ -1,0 +1,124 @@
+"""What an import would do: its cases, its faults, and what the user may want to know first."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from core.errors import AssayError, placed
+from core.sets import conversations, draft, headers, overlap, rules, sheets
+from core.sets.bulk import without_cycle_collection
+from core.sets.draft import SETS
+from core.sets.parser import ImportOptions, Incoming, ParsedSheet, RowFault, count_columns, custom_headers, understand
+from core.sets.remarks import Remark, remarks_on
+from core.sets.sheets import Sheet, Upload
+from core.store.database import reading
+from core.translations import Message, msg, verbatim
+
+
+class ImportRefused(AssayError):
+    """It has the code of the first fault, and lists them all."""
+
+    def __init__(self, faults: Sequence[RowFault]) -> None:
+        message = faults[0].located
+        if len(faults) > 1:
+            message = msg("{problem} (and {more} more)", problem=message, more=len(faults) - 1)
+        super().__init__(faults[0].code, message)
+        self.faults = faults
+
+    def in_full(self) -> AssayError:
+        """The same refusal, with every fault on a line of its own."""
+        return AssayError(self.code, verbatim("\n".join(str(fault.located) for fault in self.faults)))
+
+
+@dataclass(frozen=True)
+class Duplicate:
+    #: The sheet's place among all that were read.
+    sheet: int
+    row: int
+    source: str
+    first_source: str
+    first_row: int
+    query: str
+
+    @property
+    def message(self) -> Message:
+        first = self.first_row if self.first_source == self.source else f"{self.first_row} ({self.first_source})"
+        repeat = msg("Row {row} repeats row {first}: {query}", row=self.row, first=first, query=self.query[:80])
+        return placed(self.source, repeat)
+
+
+@dataclass(frozen=True)
+class Preview:
+    sources: list[ParsedSheet]
+    #: The valid rows, in order.
+    cases: list[Incoming]
+    headers: list[str]
+    faults: list[RowFault]
+    #: Session ids that two conversations use, with the names that renaming gives.
+    shared_sessions: dict[str, list[str]]
+
+    def check(self, skip_invalid: bool) -> None:
+        """Refuse an import that can't go ahead."""
+        whole = [fault for fault in self.faults if fault.row is None]
+        if whole or (self.faults and not (skip_invalid and self.cases)):
+            raise ImportRefused(whole + [fault for fault in self.faults if fault.row])
+        if not self.cases:
+            raise AssayError("no_rows", msg("There are no rows to import."))
+
+    def remarks(self) -> list[Remark]:
+        """What was left out, decided without being asked, or may have been misread."""
+        return [remark for source in self.sources for remark in remarks_on(source)]
+
+    def duplicates(self) -> list[Duplicate]:
+        """Lone cases with the query of an earlier one, letter case, spacing and closing punctuation aside."""
+        firsts: dict[str, tuple[str, int]] = {}
+        found = []
+        for index, source in enumerate(self.sources):
+            title = source.title
+            for case in source.cases:
+                if case.valid and not case.session_id:
+                    key = overlap.loose_query(case.query)
+                    if key in firsts:
+                        found.append(Duplicate(index, case.row, title, *firsts[key], case.query))
+                    else:
+                        firsts[key] = (title, case.row)
+        return found
+
+
+@without_cycle_collection()
+def read_files(
+    files: Sequence[Upload],
+    options: ImportOptions | None = None,
+    progress: Callable[[float], None] = lambda share: None,
+) -> list[Sheet]:
+    """The slow part of an import. What it gives can be previewed again and again."""
+    options = options or ImportOptions()
+
+    def known_headers(cells: list[str]) -> int:
+        return len(headers.roles_in(cells[:300], options.mapping))
+
+    encodings: dict[str | None, str] = {None: options.encoding} if options.encoding else {}
+    encodings.update(options.encodings.items())
+    return sheets.read(files, only=options.sheets, known_headers=known_headers, progress=progress, encodings=encodings)
+
+
+@without_cycle_collection()
+def preview(read: Sequence[Sheet], options: ImportOptions, append_to: int | None = None) -> Preview:
+    """`append_to` is the set whose cases stay, if any."""
+    sources = understand(read, options)
+    names, held, kept = custom_headers(sources), 0, []
+    turns: dict[str, int] = {}
+    if append_to is not None:
+        with reading() as session:
+            row = SETS.get(session, append_to)
+            held, kept = row.cases, [column.header for column in draft.columns_of(row)]
+            turns = draft.all_last_turns(session, append_to)
+            overlap.mark(session, row, sources)
+    for source in sources:
+        if options.skip_existing and (skipped := set(source.in_set)):
+            source.cases = [case for case in source.cases if case.row not in skipped]
+            source.faults = [fault for fault in source.faults if fault.row not in skipped]
+    shared = conversations.arrange(sources, turns, options.rename_sessions)
+    cases = [case for source in sources for case in source.cases if case.valid]
+    rules.check_size(held + len(cases), count_columns(kept + names))
+    faults = [fault for source in sources for fault in sorted(source.faults, key=lambda fault: fault.row or 0)]
+    return Preview(sources, cases, names, faults, shared)

@@ -1,0 +1,150 @@
+"""Any supported file into sheets."""
+
+import struct
+import zipfile
+import zlib
+from collections.abc import Callable, Collection, Mapping, Sequence
+from io import SEEK_END
+from pathlib import PurePosixPath
+from shutil import copyfileobj
+from tempfile import TemporaryFile
+from typing import IO, NamedTuple
+
+from core import limits
+from core.encodings import Decoding, codec, decode
+from core.errors import AssayError, within
+from core.sets.sheets import plain
+from core.sets.sheets.sheet import DecodedText, Sheet
+from core.translations import msg
+
+EXTENSIONS = ("xlsx", "xlsm", "xls", "csv", "tsv", "jsonl", "json", "zip")
+
+_ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_ENCRYPTED, _UTF8_NAMES = 0x1, 0x800
+# What the zip, XML and workbook libraries raise on bytes that aren't what they claim to be.
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, struct.error, EOFError, OSError, NotImplementedError),
+    *(SyntaxError, LookupError, ValueError, TypeError, AttributeError, AssertionError),
+)
+
+
+class Upload(NamedTuple):
+    name: str
+    content: IO[bytes]
+
+
+def read(
+    files: Sequence[Upload],
+    *,
+    only: Collection[str] = (),
+    known_headers: Callable[[list[str]], int] = lambda cells: 0,
+    progress: Callable[[float], None] = lambda share: None,
+    encodings: Mapping[str | None, str] | None = None,
+    exact: bool = False,
+) -> list[Sheet]:
+    """Every sheet of every file, in order. A file that can't be read gives one sheet, which has the refusal."""
+    sheets: list[Sheet] = []
+
+    def report(share: float) -> None:
+        progress((done + share) / len(files))
+
+    for name in (encodings or {}).values():
+        codec(name)
+    reading = DecodedText(only, known_headers, report, encodings or {}, exact)
+    for done, file in enumerate(files):  # noqa: B007
+        check_size(file)
+        sheets += _guarded(file, reading)
+    return sheets
+
+
+def check_size(file: Upload) -> int:
+    size = file.content.seek(0, SEEK_END)
+    file.content.seek(0)
+    with within(file.name):
+        limits.check("max_upload_mb", size / 2**20, msg("Megabytes in a file"))
+    return size
+
+
+def _guarded(file: Upload, reading: DecodedText) -> list[Sheet]:
+    try:
+        return _by_type(file, reading)
+    except AssayError as error:
+        return [Sheet(file.name, refusal=error)]
+
+
+def _by_type(file: Upload, reading: DecodedText) -> list[Sheet]:
+    extension = _extension(file.name)
+    if extension not in EXTENSIONS:
+        types = ", ".join(f".{known}" for known in EXTENSIONS)
+        raise AssayError("unsupported_type", msg("This type of file can't be imported. Use {types}.", types=types))
+    start = file.content.read(4)
+    file.content.seek(0)
+    if not start:
+        raise AssayError("no_rows", msg("The file is empty."))
+    if start not in (_ZIP, _OLE) and extension in ("csv", "tsv", "jsonl", "json"):
+        return [_text_sheet(file, "json" in extension, reading)]
+
+    from core.sets.sheets import workbooks
+
+    # A workbook is known by its content, since people change a file's extension in the hope of converting it.
+    try:
+        if start == _OLE:
+            return workbooks.read_xls(file.name, file.content.read(), reading)
+        with zipfile.ZipFile(file.content) as archive:
+            if any(member.flag_bits & _ENCRYPTED for member in archive.infolist()):
+                raise workbooks.protected()
+            if extension == "zip" and "[Content_Types].xml" not in archive.namelist():
+                return _members(file.name, archive, reading)
+            reading.unpack(sum(member.file_size for member in archive.infolist()))
+            workbooks.check_not_strict(archive)
+        return workbooks.read_xlsx(file.name, file.content, reading)
+    except _DAMAGE:
+        raise workbooks.damaged() from None
+
+
+def _text_sheet(file: Upload, is_json: bool, reading: DecodedText) -> Sheet:
+    """A refused sheet has its decoding too, since another encoding may mend it."""
+    chosen = reading.encodings.get(file.name) or reading.encodings.get(None)
+    decoding = Decoding(chosen or "")
+    try:
+        text, decoding = decode(file.content.read(), chosen)
+        sheet = plain.records(file.name, text) if is_json else plain.delimited(file.name, text, reading)
+    except AssayError as error:
+        sheet = Sheet(file.name, refusal=error)
+    sheet.decoding = decoding
+    return sheet
+
+
+def _members(name: str, archive: zipfile.ZipFile, reading: DecodedText) -> list[Sheet]:
+    members = {}
+    for member in archive.infolist():
+        path = PurePosixPath(_member_name(member))
+        litter = any(part.startswith(("__MACOSX", ".", "~$")) for part in path.parts)
+        if not litter and not member.is_dir() and _extension(path.name) in set(EXTENSIONS) - {"zip"}:
+            members[path] = member
+    # Beside an index, the other files are its attachments.
+    members = {path: member for path, member in members.items() if path.name.lower() == "index.csv"} or members
+    if not members:
+        raise AssayError("no_rows", msg("The zip holds no spreadsheet."))
+    reading.unpack(sum(member.file_size for member in members.values()))
+    sheets: list[Sheet] = []
+    for path in sorted(members):
+        with archive.open(members[path]) as packed, TemporaryFile() as content:
+            copyfileobj(packed, content)
+            content.seek(0)
+            sheets += _guarded(Upload(f"{name}/{path}", content), reading)
+    return sheets
+
+
+def _member_name(member: zipfile.ZipInfo) -> str:
+    """Windows writes names in the local code page, which the zip doesn't record."""
+    if member.flag_bits & _UTF8_NAMES or member.filename.isascii():
+        return member.filename
+    try:
+        return decode(member.filename.encode("cp437"))[0]
+    except (AssayError, UnicodeError):
+        return member.filename
+
+
+def _extension(name: str) -> str:
+    return PurePosixPath(name).suffix.lower().lstrip(".")

@@ -1,0 +1,43 @@
+"""The agents, evaluators and pairwise judge of one plan, ready to be called."""
+
+import asyncio
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from typing import Self
+
+from core.evaluators import PairJudge, Scorer
+from core.llm import ChatClient
+from core.tasks.keys import Keyring
+from core.tasks.plan import Plan, PlannedModel
+from core.tasks.variants import shard_access
+
+
+class Clients:
+    def __init__(self, plan: Plan, keyring: Keyring, stop: asyncio.Event | None = None, shards: int = 1) -> None:
+        """Reads today's keys and limits from the database, so make it off the loop."""
+        #: Once it is set, no new call is sent.
+        self.stop = stop or asyncio.Event()
+        self._chats: list[ChatClient] = []
+
+        def chat(model: PlannedModel) -> ChatClient:
+            access = shard_access(lambda: keyring.model_access(model), shards)
+            self._chats.append(ChatClient(model.endpoint, access, self.stop))
+            return self._chats[-1]
+
+        self.targets = [variant.target(keyring.keys, self.stop, shards) for variant in plan.variants]
+        self.scorers = {
+            index: Scorer(each.spec, each.mapping, chat(each.model) if each.model else None)
+            for index, each in plan.scoring.items()
+        }
+        pairwise = plan.pairwise
+        self.pair_judge = PairJudge(pairwise.spec, pairwise.mapping, chat(pairwise.model)) if pairwise else None
+
+    async def __aenter__(self) -> Self:
+        async with AsyncExitStack() as stack:
+            clients: list[AbstractAsyncContextManager[object]] = [*self._chats, *self.targets, *self.scorers.values()]
+            for client in clients:
+                await stack.enter_async_context(client)
+            self._stack = stack.pop_all()
+        return self
+
+    async def __aexit__(self, *_exception: object) -> None:
+        await self._stack.aclose()

@@ -1,0 +1,308 @@
+"""What an import has understood of each sheet, and the user's corrections to that."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from core import sets
+from core.encodings import ENCODINGS
+from core.errors import AssayError
+from core.text import shortened
+from core.translations import _, n_
+from pages.sets import parts
+from pages.widgets import grid, pagination
+from pages.widgets.text import escaped
+
+PAGE_SIZE = 50
+MOST_LISTED = 1000
+SERIOUS = ("encoding_unsure", "numbers_rounded", "digits_lost", "characters_lost", "already_in_set")
+
+
+@dataclass
+class Work:
+    """Files that have been read, and the choices made for them so far."""
+
+    key: str
+    file_ids: list[str]
+    sheets: list[sets.Sheet]
+    choices: dict[int, sets.SheetChoice]
+    rename_sessions: bool = False
+    #: By file, where the user chose one.
+    encodings: dict[str, str] = field(default_factory=dict)
+    skip_existing: bool = True
+    #: An encoding was changed, so the files must be read again.
+    stale: bool = False
+    duplicates: list[sets.Duplicate] = field(default_factory=list)
+    #: By the sheet's place.
+    remarks: list[list[sets.Remark]] = field(default_factory=list)
+    _origin: tuple[dict[int, sets.SheetChoice], sets.Origin | None] | None = None
+    _asked: object = None
+    _found: sets.Preview | AssayError | None = None
+
+    def options(self) -> sets.ImportOptions:
+        return sets.ImportOptions(
+            choices=self.choices,
+            rename_sessions=self.rename_sessions,
+            encodings=self.encodings,
+            skip_existing=self.skip_existing,
+        )
+
+    def origin(self, into: sets.SetSummary) -> sets.Origin | None:
+        if self._origin is None or self._origin[0] != self.choices:
+            sources = sets.understand(self.sheets, self.options())
+            self._origin = dict(self.choices), sets.export_origin(sources, into.id)
+        return self._origin[1]
+
+    def choices_for(self, read: list[sets.Sheet]) -> dict[int, sets.SheetChoice]:
+        """Those for the sheets that are unchanged. In a mended sheet, a dropped row's number may be another row's."""
+        return {
+            read.index(self.sheets[index]): choice
+            for index, choice in self.choices.items()
+            if self.sheets[index] in read
+        }
+
+    def preview(self, append_to: sets.SetSummary | None) -> sets.Preview | AssayError:
+        asked = (self.options(), append_to and append_to.revision)
+        if self._found is None or asked != self._asked:
+            try:
+                found = sets.preview(self.sheets, self.options(), append_to.id if append_to else None)
+                self._found, self.duplicates = found, found.duplicates()
+                self.remarks = [sets.remarks_on(source) for source in found.sources]
+            except AssayError as error:
+                self._found = error
+            self._asked = asked
+        return self._found
+
+    def sources(self) -> list[sets.ParsedSheet]:
+        """Also when the whole is refused, since leaving out a sheet may mend that."""
+        return (
+            self._found.sources
+            if isinstance(self._found, sets.Preview)
+            else sets.understand(self.sheets, self.options())
+        )
+
+    def choice(self, index: int) -> sets.SheetChoice:
+        return self.choices.get(index, sets.SheetChoice())
+
+    def choose(self, index: int, **changes: Any) -> None:
+        self.choices[index] = self.choice(index).model_copy(update=changes)
+
+
+def findings(work: Work, preview: sets.Preview) -> None:
+    for fault in preview.faults:
+        if fault.row is None:
+            st.error(escaped(fault.located), icon=":material/error:")
+    if faults := [fault for fault in preview.faults if fault.row]:
+        title = n_(
+            "{n} fault. Mend the file and upload it again, or import the valid rows.",
+            "{n} faults. Mend the file and upload it again, or import the valid rows.",
+            len(faults),
+        )
+        with st.expander(title, expanded=True, icon=":material/warning:", key=f"{work.key}:faults:open"):
+            left, right = st.columns([5, 1])
+            with left.container(height=110 if len(faults) > 4 else "content", border=False):
+                st.text("\n".join(str(fault.located) for fault in faults[:MOST_LISTED]))
+            with right:
+                make, name = partial(sets.faults_as_csv, faults), sets.file_name(_("Import faults"), "csv")
+                parts.download(_("All faults"), make, name, f"{work.key}:faults", wide=True)
+    if held := sum(len(source.in_set) for source in preview.sources):
+        label = n_("Skip the {n} case that the set already has", "Skip the {n} cases that the set already has", held)
+        _switch(work, "skip_existing", label)
+    if preview.shared_sessions:
+        renames = [f"{old} → {new[0]}" for old, new in preview.shared_sessions.items()]
+        label = _(
+            "Rename the sessions whose ids are already used: {renames}", renames=shortened(", ".join(renames), 120)
+        )
+        _switch(work, "rename_sessions", label)
+    if work.duplicates:
+        title = n_("{n} likely duplicate", "{n} likely duplicates", len(work.duplicates))
+        with st.expander(title, icon=":material/content_copy:", key=f"{work.key}:duplicates:open"):
+            with st.container(height=110 if len(work.duplicates) > 4 else "content", border=False):
+                st.text("\n".join(str(duplicate.message) for duplicate in work.duplicates[:MOST_LISTED]))
+            st.button(_("Drop the duplicates"), key=f"{work.key}:duplicates", on_click=_drop_duplicates, args=(work,))
+    _remarks(work)
+
+
+def _switch(work: Work, option: str, label: str) -> None:
+    key = f"{work.key}:{option}"
+
+    def changed() -> None:
+        setattr(work, option, st.session_state[key])
+
+    st.checkbox(escaped(label), getattr(work, option), key=key, on_change=changed)
+
+
+def _remarks(work: Work) -> None:
+    """Warnings that may change a score stand out, and one that doubts rows can drop them."""
+
+    def drop(index: int, rows: tuple[int, ...]) -> None:
+        work.choose(index, dropped_rows=work.choice(index).dropped_rows.union(rows))
+
+    quiet = []
+    for index, remarks in enumerate(work.remarks):
+        for remark in remarks:
+            if not remark.rows and remark.code not in SERIOUS:
+                quiet.append(str(remark))
+                continue
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.markdown(f":orange[:material/warning:] {escaped(remark)}", width="stretch")
+                if remark.rows:
+                    label = n_("Drop this row", "Drop these {n} rows", len(remark.rows))
+                    st.button(label, key=f"{work.key}:{index}:{remark.code}", on_click=drop, args=(index, remark.rows))
+    if quiet:
+        st.caption(escaped("\n".join(quiet)))
+
+
+def _drop_duplicates(work: Work) -> None:
+    for index in range(len(work.sheets)):
+        rows = {duplicate.row for duplicate in work.duplicates if duplicate.sheet == index}
+        work.choose(index, dropped_rows=work.choice(index).dropped_rows | rows)
+
+
+def sheets(work: Work) -> None:
+    sources = work.sources()
+    listed = [index for index, source in enumerate(sources) if source.sheet.rows or source.included]
+    listed += [index for index, source in enumerate(sources) if source.sheet.refusal and index not in listed]
+    if len(listed) > 1:
+        _include(work, sources, listed)
+    if not (
+        shown := [
+            index
+            for index in listed
+            if sources[index].included and (sources[index].layout or sources[index].sheet.decoding)
+        ]
+    ):
+        return
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        index = shown[0]
+        if len(shown) > 1:
+            titles = {index: sources[index].title for index in shown}
+            index = st.selectbox(
+                _("Sheet"),
+                shown,
+                format_func=titles.__getitem__,
+                key=f"{work.key}:sheet",
+                on_change=pagination.rewind,
+                args=("preview",),
+                width=260,
+            )
+        source = sources[index]
+        _encoding(work, index, source.sheet)
+        if source.layout:
+            _layout(work, index, source.sheet, source.layout)
+    if source.layout:
+        _rows(work, index, source, source.layout)
+
+
+def _encoding(work: Work, index: int, sheet: sets.Sheet) -> None:
+    """A Unicode file leaves nothing to choose, and gets no box."""
+    if not sheet.decoding:
+        return
+    key, used = f"{work.key}:{index}:encoding", sheet.decoding.encoding
+    if used.lower().startswith(("utf", "ascii")) and sheet.file not in work.encodings:
+        return
+
+    def changed() -> None:
+        work.encodings[sheet.file], work.stale = st.session_state[key], True
+        # Headers that were chosen in one encoding don't exist in another.
+        work.choose(index, mapping={})
+
+    st.session_state[key] = used or None
+    names = list(dict.fromkeys(filter(None, [*ENCODINGS, used])))
+    st.selectbox(_("Encoding"), names, key=key, on_change=changed, placeholder="—", width=170)
+
+
+def _include(work: Work, sources: list[sets.ParsedSheet], listed: list[int]) -> None:
+    key = f"{work.key}:included:{len(listed)}"
+
+    def changed() -> None:
+        for index in listed:
+            work.choose(index, include=index in st.session_state[key])
+
+    titles = {index: escaped(sources[index].title) for index in listed}
+    st.session_state[key] = [index for index in listed if sources[index].included]
+    st.pills(
+        _("Sheets to import"),
+        listed,
+        selection_mode="multi",
+        format_func=titles.__getitem__,
+        key=key,
+        on_change=changed,
+    )
+
+
+def _layout(work: Work, index: int, sheet: sets.Sheet, layout: sets.Layout) -> None:
+    """The boxes show what core has understood, and a change in one becomes a choice."""
+    key = f"{work.key}:{index}"
+
+    def header_changed() -> None:
+        work.choose(index, header_row=st.session_state[f"{key}:header"], mapping={})
+
+    def role_changed(role: str) -> None:
+        roles = {**layout.roles, role: st.session_state[f"{key}:{layout.header_row}:{role}"]}
+        mapping = {
+            name: layout.headers[column] if (column := roles.get(name, -1)) >= 0 else None for name in parts.ROLE_LABELS
+        }
+        # A column has one role, so the role that had it lets go.
+        mapping |= {name: None for name in mapping if name != role and mapping[name] == mapping[role]}
+        if role == "session_id" and role not in layout.roles and mapping["turn"] is None:
+            # Without sessions no turn column was looked for.
+            del mapping["turn"]
+        work.choose(index, header_row=layout.header_row, mapping=mapping)
+
+    if layout.header_row:
+        st.session_state[f"{key}:header"] = layout.header_row
+        numbers = [row.number for row in sheet.rows[:100]]
+        st.selectbox(_("Header row"), numbers, key=f"{key}:header", on_change=header_changed, width=110)
+    usable = sorted([*layout.roles.values(), *layout.custom])
+    headers = {-1: "—"} | {column: shortened(layout.headers[column], 40) for column in usable}
+    for role in ("query", "reference", "session_id", "turn"):
+        box = f"{key}:{layout.header_row}:{role}"
+        st.session_state[box] = layout.roles.get(role, -1)
+        label = str(parts.ROLE_LABELS[role])
+        st.selectbox(label, headers, format_func=headers.__getitem__, key=box, on_change=role_changed, args=(role,))
+
+
+def _rows(work: Work, index: int, source: sets.ParsedSheet, layout: sets.Layout) -> None:
+    key, dropped = f"{work.key}:{index}:rows", work.choice(index).dropped_rows
+    columns = [grid.GridColumn("id", _("Row"), 64, numeric=True, pinned=True)]
+    if source.refusal:
+        # With no query there are no cases yet, so the rows are shown as they stand.
+        under = [row for row in source.sheet.rows if row.number > layout.last_header_row]
+        total, offset = len(under), pagination.window("preview", len(under), PAGE_SIZE).offset
+        rows: list[dict[str, Any]] = [
+            {"id": row.number} | {f"c{column}": text for column, text in enumerate(row.cells)}
+            for row in under[offset : offset + PAGE_SIZE]
+        ]
+        usable = sorted([*layout.roles.values(), *layout.custom])[:60]
+        columns += [grid.GridColumn(f"c{column}", layout.headers[column]) for column in usable]
+    else:
+        total, offset = len(source.cases), pagination.window("preview", len(source.cases), PAGE_SIZE).offset
+        faults = {fault.row: fault.problem for fault in reversed(source.faults)}
+        rows = [
+            {"id": case.row, "fault": str(faults.get(case.row, ""))}
+            | {role: getattr(case, role) for role in sets.ROLES}
+            | {f"c{column}": case.cells.get(header) for column, header in layout.custom.items()}
+            for case in source.cases[offset : offset + PAGE_SIZE]
+        ]
+        if faults:
+            columns.append(grid.GridColumn("fault", _("Fault"), 240, tones={row["fault"]: "bad" for row in rows}))
+        if "session_id" in layout.roles:
+            columns += [grid.GridColumn("session_id", _("Session"), 110), grid.GridColumn("turn", _("Turn"), 70)]
+        columns += [grid.GridColumn(role, str(parts.ROLE_LABELS[role])) for role in ("query", "reference")]
+        columns += [grid.GridColumn(f"c{column}", header) for column, header in layout.custom.items()]
+    selected = grid.grid(key, rows, columns, selectable=True, height=318)
+
+    def drop(numbers: frozenset[int]) -> None:
+        work.choose(index, dropped_rows=numbers)
+        grid.clear_selection(key)
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        more = dropped | set(map(int, selected))
+        st.button(_("Drop selected rows"), key=f"{key}:drop", on_click=drop, args=(more,), disabled=not selected)
+        if dropped:
+            label = n_("Bring back {n} dropped row", "Bring back {n} dropped rows", len(dropped))
+            st.button(label, key=f"{key}:undo", on_click=drop, args=(frozenset(),))
+        pagination.pager("preview", total, PAGE_SIZE)
