@@ -42,8 +42,9 @@ def run(work: Coroutine[Any, Any, T], meanwhile: Callable[[], object] | None = N
     """
     future = submit(work)
     try:
-        while meanwhile and not wait([future], 0.2).done:
+        while meanwhile and not future.done():
             meanwhile()
+            wait([future], 0.2)
         return future.result()
     except ExceptionGroup as group:
         error: BaseException = group

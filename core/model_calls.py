@@ -56,6 +56,7 @@ class ModelCalls(ChatClient):
         items: Iterable[Item],
         call: Callable[[Item], Awaitable[Outcome]],
         store: Callable[[Item, Outcome | CallError], object],
+        meanwhile: Callable[[], object] | None = None,
     ) -> None:
         """Call for every item, and `store` each outcome or error of its own, one at a time and off the loop.
 
@@ -87,6 +88,6 @@ class ModelCalls(ChatClient):
             breaker.finish()
             await store_ended()
 
-        loop.run(run(), self._job.check)
+        loop.run(run(), meanwhile or self._job.check)
         if causes:
             raise causes[0]

@@ -51,7 +51,7 @@ class Turn:
     def subject(self) -> Subject:
         """Only a turn that was answered has one."""
         assert self.answer
-        return Subject(self.case.query, self.case.reference, self.case.columns, self.question.history, self.answer)
+        return Subject(self.case.query, self.case.reference, self.case.columns, [*self.question.history], self.answer)
 
 
 class User(Protocol):

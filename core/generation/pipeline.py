@@ -154,18 +154,16 @@ class Generation:
                 self._known = revision, Asked(session.exec(queries.execution_options(yield_per=2000)))
         return self._known[1]
 
-    def _call(self, prompts: dict[str, str], tell: Callable[[int], None] = lambda finished: None) -> None:
+    def _call(self, prompts: dict[str, str], tell: Callable[[int], None] | None = None) -> None:
         """Store the outcome of each prompt that has none. `tell` hears how many have one."""
 
         def store(name: str, reply: llm.Reply | llm.CallError) -> None:
             self.failures = [*self.failures, reply] if isinstance(reply, llm.CallError) else []
             self._keep(name, _outcome(reply))
-            tell(len(prompts.keys() & self.steps))
 
-        tell(len(prompts.keys() & self.steps))
-        self.calls.each(
-            [name for name in prompts if name not in self.steps], lambda name: self.calls.ask(prompts[name]), store
-        )
+        waiting = [name for name in prompts if name not in self.steps]
+        meanwhile = (lambda: tell(sum(name in self.steps for name in prompts))) if tell else None
+        self.calls.each(waiting, lambda name: self.calls.ask(prompts[name]), store, meanwhile)
 
     def _step(self, name: str, work: Callable[[], Outcome]) -> Outcome:
         if name not in self.steps:

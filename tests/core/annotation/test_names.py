@@ -4,7 +4,7 @@ import zipfile
 import pytest
 import sqlalchemy as sa
 
-from core import annotation, backup, jobs, notices, people, tasks
+from core import annotation, backup, events, jobs, notices, people, tasks
 from core.annotation import Label, results
 from core.annotation.results import ResultFilter
 from core.caller import Caller, Role, acting_as
@@ -34,7 +34,7 @@ def say(name, task, result_id, **changes):
 
 def ring(name):
     with database.writing() as session:
-        notices.post(session, msg("Done"), "reports", person=name)
+        notices.post(session, events.GenerationFailed(1, "Set", msg("Failed")), name)
 
 
 def test_every_spelling_is_one_person_with_or_without_sign_in(task, configure):
