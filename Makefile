@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test check browser postgres pins
+.PHONY: run quick test check browser postgres pins
 
 run: .venv/installed
 	$(BIN)/python assay.py serve
+
+quick: .venv/installed-dev
+	$(BIN)/python -m pytest -q -n 4 --dist worksteal -m "not (browser or process or simulation or postgresql)"
 
 test: .venv/installed-dev browser postgres
 	$(BIN)/python -m compileall -q api cli core pages

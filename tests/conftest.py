@@ -31,12 +31,32 @@ DATA = Path(os.environ.get("ASSAY_TEST_DATA", ROOT.parent / "shared" / "data"))
 ONLY_ON = os.environ.get("ASSAY_TEST_DATABASE")
 #: These run on both databases. Others ask for it with the mark `both_databases`, or `postgresql` for that alone.
 DOUBLED = ("core/store", "core/jobs", "core/tasks/test_running.py", "core/tasks/test_afterwards.py")
+#: By mark: the fixtures and files that earn it.
+SLOW = {
+    "browser": {"browser"},
+    "process": {"assay", "app", "url", "test_packaging", "test_cold_start", "test_crashing", "test_real_servers"},
+    "simulation": {"data", "test_simulations", "test_statistics"},
+}
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "both_databases: runs on SQLite and on PostgreSQL")
     config.addinivalue_line("markers", "postgresql: runs on PostgreSQL alone")
     config.addinivalue_line("markers", "sqlite: runs on SQLite alone")
+    config.addinivalue_line("markers", "browser: drives a real browser")
+    config.addinivalue_line("markers", "process: starts a command or a server")
+    config.addinivalue_line("markers", "simulation: draws many random samples, or reads public data")
+
+
+def pytest_collection_modifyitems(items):
+    """Mark the slow kinds by what they use."""
+    for test in items:
+        uses = {*test.fixturenames, test.path.stem}
+        for mark, signs in SLOW.items():
+            if uses & signs:
+                test.add_marker(mark)
+        if getattr(test, "callspec", None) and test.callspec.params.get("backend") == "postgresql":
+            test.add_marker("postgresql")
 
 
 def pytest_generate_tests(metafunc):

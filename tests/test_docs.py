@@ -1,8 +1,10 @@
 """The docs' examples are run, and their links and tables are checked against the code."""
 
+import json
 import re
 import shlex
 
+import jsonschema
 import openpyxl
 import pytest
 import yaml
@@ -114,3 +116,14 @@ def test_a_preset_is_one_entry(request, serve):
     exec(blocks("architecture.md", "python")[1], dict(vars(presets)))
     tried = agents.try_agent(agents.Connection(preset="acme", url=serve(acme)), Question("Hello"))
     assert tried.answer.output == "/ask: Hello"
+
+
+def test_the_published_schema_takes_the_examples_and_refuses_a_slip(assay):
+    schema = json.loads((ROOT / "docs" / "task.schema.json").read_bytes())
+    assert json.loads(assay("schema").stdout) == schema
+    validator = jsonschema.Draft202012Validator(schema)
+    released = (ROOT / "tests/compatibility/0.1.0/task.yaml").read_text(encoding="utf-8")
+    for example in map(yaml.safe_load, [*blocks("command-line.md", "yaml")[:2], released]):
+        validator.validate(example)
+    assert not validator.is_valid(example | {"evaluators": [{"rules": [{"op": "equals", "vaule": "a"}]}]})
+    assert not validator.is_valid(example | {"variants": [{"agent": {"ulr": "http://127.0.0.1:9"}}]})

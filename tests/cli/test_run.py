@@ -167,3 +167,14 @@ def test_help_loads_nothing_heavy():
     )
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "resume" in done.stdout and not loaded & {"streamlit", "pandas", "scipy", "sqlalchemy"}
+
+
+@pytest.mark.parametrize("judged", [False, True])
+def test_only_a_task_with_a_model_imports_the_sdk(assay, configure, chat_server, tmp_path, judged):
+    server = chat_server(lambda body: '{"score": 1}')
+    write_task(
+        tmp_path, numbered(1), variants=[chat_agent(server)], **({"evaluators": [judge(server)]} if judged else {})
+    )
+    configure(PYTHONPROFILEIMPORTTIME=1)
+    _, imports = (process := assay("run", "task.yaml", wait=False)).communicate(timeout=240)
+    assert (process.returncode, " openai\n" in imports) == (0, judged)

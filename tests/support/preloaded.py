@@ -8,6 +8,7 @@ from core.translations import catalogue
 OWN = ("api.application", "core.runtime", "core.jobs.queue")
 LIBRARIES = (
     "alembic.command",
+    "openai.resources.chat",
     "openpyxl",
     "pandas",
     "plotly.graph_objects",

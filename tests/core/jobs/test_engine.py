@@ -4,8 +4,8 @@ from datetime import timedelta
 import pytest
 from dbos import DBOS
 
-from core import caller, jobs
-from core.caller import Caller
+from core import caller, jobs, sets
+from core.caller import Caller, Role
 from core.errors import AssayError, NotFound
 from core.jobs import kinds, process, recovery
 from core.store.database import writing
@@ -22,7 +22,7 @@ def submit(monkeypatch):
 
     def submit(run, ended=None, lane="work", keep=False, **left):
         name = f"test-{len(kinds.KINDS)}"
-        monkeypatch.setitem(kinds.KINDS, name, kinds.Kind(run, ended, lane, keep))
+        monkeypatch.setitem(kinds.KINDS, name, jobs.JobKind(name, run, ended, lane, keep))
         with writing() as session:
             job_id = jobs.submit(session, name, 7, {"n": 2})
             session.get(JobRow, job_id).sqlmodel_update(left)
@@ -44,6 +44,12 @@ def test_a_job_runs_as_its_caller_and_ends_once(submit):
             ended=lambda session, job: endings.append(job.status),
         )
     assert (jobs.wait(job_id).result, endings) == ({"twice": 4, "by": "Lizh"}, ["done"])
+
+
+def test_a_job_has_no_more_rights_than_its_owner(submit):
+    with caller.acting_as(Caller("Li", Role.VIEWER)):
+        job_id = submit(lambda job: {"set": sets.create("Mine")})
+    assert (jobs.wait(job_id).error.code, sets.listed()) == ("forbidden", [])
 
 
 def test_a_refusal_is_kept_and_a_crash_is_an_internal_error_without_its_text(submit):

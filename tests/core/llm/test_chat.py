@@ -1,5 +1,7 @@
 import json
+import threading
 
+import openai
 import pytest
 from aiohttp import web
 
@@ -212,3 +214,25 @@ def test_an_endpoint_holds_no_key(url):
     with pytest.raises(AssayError) as caught:
         Endpoint(url=url, model="m")
     assert "hidden" not in str(caught.value)
+
+
+def test_the_sdk_sends_nothing_of_its_own_and_stays_off_the_agents_loop(serve, configure, monkeypatch):
+    heard, threads, send = [], [], openai.AsyncOpenAI.request
+
+    async def handle(request):
+        heard.append((dict(request.headers), await request.json()))
+        return completion(data=[{"embedding": [1]}])
+
+    def noting(*arguments, **options):
+        threads.append(threading.current_thread().name)
+        return send(*arguments, **options)
+
+    async def run():
+        async with ChatClient(Endpoint(url=serve(handle), model="m"), Access()) as client:
+            return (await client.chat([{"role": "user", "content": "\ud800"}])).text, await client.embed(["a"])
+
+    monkeypatch.setattr(openai.AsyncOpenAI, "request", noting)
+    configure(OPENAI_API_KEY="planted", OPENAI_ORG_ID="planted", OPENAI_BASE_URL="http://127.0.0.1:9/planted")
+    assert loop.run(run()) == ("ok", [[1.0]])
+    assert "planted" not in str(heard) and "Authorization" not in heard[0][0]
+    assert (heard[1][1], threads) == ({"model": "m", "input": ["a"]}, ["models"] * 2)
