@@ -1,4 +1,4 @@
-"""Which role an action needs. Core checks it, so that no front can forget to."""
+"""Checks the role that an action needs. This is done in core, so that no front can forget to."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -25,7 +25,7 @@ def may(role: Role) -> bool:
 
 
 def requires(role: Role) -> Callable[[Callable[P, R]], Callable[P, R]]:
-    """Mark a call that changes something or spends money."""
+    """Require a role for a call that changes something or spends money."""
 
     def guard(action: Callable[P, R]) -> Callable[P, R]:
         @wraps(action)

@@ -1,4 +1,4 @@
-"""What is put to an agent and what comes back: the words that agents, evaluators and tasks share."""
+"""The types for an agent's questions and answers, which agents, evaluators and tasks share."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -26,7 +26,7 @@ class Question:
     row: Mapping[str, str | None] = field(default_factory=dict)
 
     def answered(self, answer: "Answer | None") -> "Question":
-        """The start of the next question: this turn is in its history. A turn that failed is there with no text."""
+        """Start the next question, with this turn in its history. A turn that failed is there with no text."""
         history = (*self.history, EarlierTurn(self.query, answer.output if answer else ""))
         return Question("", history, self.session, answer.server_session if answer else None)
 
@@ -72,7 +72,7 @@ class Answer(BaseModel):
 
     @property
     def total_tokens(self) -> int | None:
-        """As reported, or else the sum of its parts if both are known."""
+        """Return the total tokens as reported, or else the sum of input and output if both are known."""
         if self.tokens is None and self.tokens_in is not None and self.tokens_out is not None:
             return self.tokens_in + self.tokens_out
         return self.tokens

@@ -41,7 +41,7 @@ class Rekeyed:
 
 @requires(Role.ADMIN)
 def write(path: Path) -> Backup:
-    """The file appears whole or not at all, and only its owner can read it. It replaces nothing but a backup."""
+    """Write a backup file, whole or not at all, that only its owner can read. It replaces nothing but a backup."""
     if not path.parent.is_dir():
         raise AssayError("file_error", msg("The folder {path} doesn't exist.", path=str(path.parent)))
     if path.exists() and not _is_backup(path):
@@ -60,7 +60,7 @@ def write(path: Path) -> Backup:
 
 @requires(Role.ADMIN)
 def restore(path: Path) -> Restored:
-    """Into this workspace, which must be empty. All of it is restored, or none."""
+    """Restore a backup into this workspace, which must be empty. All of it is restored, or none."""
     with path.open("rb") as file:
         manifest = restorer.manifest_of(file)
         _check_nothing_runs()

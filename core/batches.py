@@ -1,4 +1,4 @@
-"""Long lists, a part at a time."""
+"""Splits a sequence into batches."""
 
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
@@ -7,5 +7,5 @@ T = TypeVar("T")
 
 
 def batches(items: Sequence[T], size: int = 2000) -> Iterator[Sequence[T]]:
-    """By default, few enough to be the parameters of one SQL statement."""
+    """Split a sequence into batches, by default small enough to be the parameters of one SQL statement."""
     return (items[start : start + size] for start in range(0, len(items), size))

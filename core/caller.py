@@ -10,7 +10,7 @@ from core.settings import Language, settings
 
 
 class Role(IntEnum):
-    """Each role may do all that the ones before it may."""
+    """The roles, in rising order. Each may do all that the ones before it may."""
 
     VIEWER = 1
     ANNOTATOR = 2
@@ -30,7 +30,7 @@ _finders: list[Callable[[], Caller | None]] = []
 
 
 def current() -> Caller:
-    """The caller of this thread. Without one, it is whoever started the process, who owns the data anyway."""
+    """Return this thread's caller or, without one, whoever started the process, who owns the data anyway."""
     if caller := _acting.get():
         return caller
     for find in _finders:

@@ -30,7 +30,7 @@ _GARBLED = re.compile(r"[^\x00-\x7f\xa0“”‘’«»–—…•·]{4}")
 
 
 def _euro(error: UnicodeError) -> tuple[str, int]:
-    """Chinese Windows writes € as the byte 0x80, which Python's table lacks."""
+    """Decode the byte 0x80 as €, which Chinese Windows writes and Python's table lacks."""
     if isinstance(error, UnicodeDecodeError) and error.encoding == "gb18030" and error.object[error.start] == 0x80:
         return "€", error.start + 1
     raise error
@@ -50,7 +50,7 @@ class Decoding:
     unsure: bool = False
 
     def require_sure(self) -> None:
-        """For uploads that offer no choice of encoding."""
+        """Refuse a file whose encoding is too doubtful, for uploads that offer no choice of encoding."""
         if self.doubt and self.unsure:
             raise AssayError("encoding_unsure", msg("{doubt} Save the file as UTF-8.", doubt=self.doubt))
 
@@ -89,7 +89,7 @@ def decode(content: bytes, encoding: str | None = None) -> tuple[str, Decoding]:
 
 
 def codec(name: str) -> str:
-    """Python's name for an encoding. GB2312 and GBK are read as GB18030, which holds both."""
+    """Return Python's name for an encoding. GB2312 and GBK are read as GB18030, which holds both."""
     try:
         known = codecs.lookup(name.strip()).name
         if known in _NOT_FOR_FILES:

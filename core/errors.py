@@ -45,7 +45,7 @@ def placed(place: Message | str, problem: Message) -> Message:
 
 @contextmanager
 def within(place: Message | str) -> Iterator[None]:
-    """Says which file, variant or evaluator a refusal is about."""
+    """Prefix any refusal raised inside with the file, variant or evaluator that it is about."""
     try:
         yield
     except AssayError as error:
@@ -54,7 +54,7 @@ def within(place: Message | str) -> Iterator[None]:
 
 
 def suggesting(problem: Message, name: str, known: Iterable[str], *, most: int = 1, likeness: float = 0.6) -> Message:
-    """The problem, and the known names that are nearest to a mistyped one. With none near, the problem itself."""
+    """Add the known names nearest to a mistyped one to the problem. With none near, return the problem itself."""
     near = get_close_matches(name, list(dict.fromkeys(known)), most, likeness)
     return msg("{problem} Did you mean “{name}”?", problem=problem, name="” / “".join(near)) if near else problem
 
@@ -72,7 +72,7 @@ def unknown_key(field: str, known: Iterable[str] = ()) -> AssayError:
 
 
 def from_validation(error: ValidationError, code: str, where: str = "", keys: Iterable[str] = ()) -> AssayError:
-    """The first thing that pydantic refused, by its path. The value is left out, since it may be a key."""
+    """Turn pydantic's first error into a refusal naming its path. The value is left out, since it may be a key."""
     first = error.errors()[0]
     field = ".".join(str(part) for part in (where, *first["loc"]) if part != "")
     bounds = first.get("ctx", {})
@@ -88,7 +88,7 @@ def from_validation(error: ValidationError, code: str, where: str = "", keys: It
 
 
 def offering(problem: Message, name: str, known: list[str]) -> Message:
-    """The problem, with the known name that is nearest to a mistyped one or, if none is near, all of them."""
+    """Add to the problem the known name nearest to a mistyped one or, if none is near, all of them."""
     if (hinted := suggesting(problem, name, known)) is not problem:
         return hinted
     return msg("{problem} Choose from: {names}.", problem=problem, names=", ".join(known))

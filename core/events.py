@@ -1,4 +1,4 @@
-"""What can happen that someone should hear of. `notices.post` stores an event with the change that caused it."""
+"""The events that people are notified of. `notices.post` stores an event with the change that caused it."""
 
 import re
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from core.translations import Message, msg
 
 @dataclass_transform(frozen_default=True)
 class Event:
-    """A subclass is a frozen dataclass. Its fields fill its text, and the rest of them go into its link."""
+    """The base of events. A subclass is a frozen dataclass whose fields fill its text, or else go into its link."""
 
     text: ClassVar[Message]
     #: A page's name, with the part of the URL's query that never changes.

@@ -52,7 +52,7 @@ _lock = threading.Lock()
 
 
 def id_of(owner: str, form: str) -> str:
-    """An id that only this workspace can make, so that nobody can write into another person's draft."""
+    """Return a draft's id, which only this workspace can make, so that nobody can write into another's draft."""
     named = secrets.signature(f"{owner}\n{form}")[:_HALF]
     return named + secrets.signature(named)[:_HALF]
 
@@ -62,7 +62,7 @@ def is_id(text: str) -> bool:
 
 
 def read(draft_id: str) -> dict[str, Entry]:
-    """By field, with the changes that are still waiting to be written."""
+    """Return a draft's entries by field, with the changes that are still waiting to be written."""
     with _lock:
         changes = [change for change in _waiting if change.draft_id == draft_id]
     with reading() as session:

@@ -1,4 +1,4 @@
-"""The one refusal for input past a limit: it names the limit and the setting that changes it."""
+"""Refuses input past a limit, with one message that names the limit and the setting that changes it."""
 
 from core.errors import AssayError
 from core.settings import settings
@@ -6,7 +6,7 @@ from core.translations import Message, msg
 
 
 def refusal(setting: str, what: Message) -> AssayError:
-    """`setting` is a field of Settings; `what` names the measure, such as "Cases in a set"."""
+    """Return the error for a limit. `setting` is a Settings field; `what` names the measure, as "Cases in a set"."""
     return AssayError(
         "limit_exceeded",
         msg(

@@ -36,7 +36,7 @@ log = logging.getLogger("assay")
 
 
 def setup(*, quiet: bool = False) -> None:
-    """`quiet` is for a command, whose progress bar has the terminal."""
+    """Set up logging. `quiet` is for a command, whose progress bar has the terminal."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Lines())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
@@ -58,7 +58,7 @@ class _Lines(logging.Formatter):
 
 
 def _record(*arguments: Any, **options: Any) -> logging.LogRecord:
-    """A library's record becomes its finished line at once, since a library may add a handler of its own later."""
+    """Make a log record. A library's is formatted at once, since the library may add its own handler later."""
     record = logging.LogRecord(*arguments, **options)
     if record.name and not _is_ours(record):
         record.msg, record.args, record.exc_info = _line(record, _foreign_message(record)), None, None

@@ -1,4 +1,4 @@
-"""A job's calls to one model: many at once, each stored as it ends, and their tokens counted."""
+"""Makes a job's calls to one model, many at once, storing each as it ends and counting their tokens."""
 
 import asyncio
 from collections import deque

@@ -1,4 +1,4 @@
-"""What the bell shows: news of long work that has ended."""
+"""Stores and lists the notices that the bell shows: news of long work that has ended."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -46,7 +46,7 @@ def unread_count() -> int:
 
 
 def recent(limit: int = 20) -> list[Notice]:
-    """The unread first, then the newest."""
+    """List the caller's notices: the unread first, then the newest."""
     with reading() as session:
         me = names.mine(session)
         rows = select(NoticeRow, _unread(me)).where(_mine(me)).order_by(_unread(me).desc(), col(NoticeRow.id).desc())
@@ -57,7 +57,7 @@ def recent(limit: int = 20) -> list[Notice]:
 
 
 def mark_read(notice_id: int | None = None) -> None:
-    """One notice, or all of them."""
+    """Mark one notice as read, or all of them."""
     with writing() as session:
         me = names.register(session, caller.current().name)
         ids = select(NoticeRow.id).where(_mine(me), _unread(me))
@@ -67,7 +67,7 @@ def mark_read(notice_id: int | None = None) -> None:
 
 
 def _mine(me: str) -> ColumnElement[bool]:
-    """Not those that lead to something that has been deleted."""
+    """Match the person's notices, except those that lead to something that has been deleted."""
     mine: ColumnElement[bool] = col(NoticeRow.person).in_(["", me])
     for name, table in _LEADS_TO.items():
         target, live = col(NoticeRow.query)[name].as_integer(), select(table.id).where(col(table.deleted_at).is_(None))

@@ -1,4 +1,4 @@
-"""`{{name}}` variables. A template is filled in once, and values are never scanned again."""
+"""Finds and fills `{{name}}` variables. A template is filled in once, and values are never scanned again."""
 
 import re
 from collections.abc import Callable
@@ -7,7 +7,7 @@ VARIABLE = re.compile(r"\{\{\s*([^{}\s][^{}\n]*?)\s*\}\}")
 
 
 def variables(template: str) -> list[str]:
-    """The names in order of first use."""
+    """List a template's variable names, in order of first use."""
     return list(dict.fromkeys(VARIABLE.findall(template)))
 
 

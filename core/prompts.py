@@ -1,4 +1,4 @@
-"""Every prompt is a file: `prompts/<language>/<name>.md`."""
+"""Reads prompts, each of which is a file: `prompts/<language>/<name>.md`."""
 
 from functools import cache
 

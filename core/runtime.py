@@ -41,12 +41,12 @@ def started(kind: jobs.WorkerKind) -> Iterator[None]:
 
 
 def is_shared() -> bool:
-    """Whether the workspace is on a database that other machines can reach."""
+    """Return whether the workspace is on a database that other machines can reach."""
     return not database.is_sqlite()
 
 
 def refusal_for(error: BaseException) -> AssayError | None:
-    """What to tell a user, unless the error is a fault of Assay's own."""
+    """Return the refusal to show a user for an error, or None if it is a fault of Assay's own."""
     if isinstance(error, AssayError):
         return error
     if database.is_away(error):

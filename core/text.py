@@ -1,4 +1,4 @@
-"""Text as people type it."""
+"""Helpers that normalise, shorten and format text."""
 
 import json
 import unicodedata
@@ -6,7 +6,7 @@ from typing import Any
 
 
 def folded(text: str) -> str:
-    """Without its letter case, the width of its characters, or white space at either end."""
+    """Normalise text, dropping letter case, the width of its characters, and white space at either end."""
     return unicodedata.normalize("NFKC", text).strip().casefold()
 
 
@@ -19,5 +19,5 @@ def in_a_line(text: str, characters: int = 80) -> str:
 
 
 def as_json(value: Any, indent: int | None = None) -> str:
-    """For people to read. An empty value gives no text."""
+    """Format a value as JSON for people to read. An empty value gives no text."""
     return json.dumps(value, ensure_ascii=False, indent=indent) if value else ""

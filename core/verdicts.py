@@ -62,7 +62,7 @@ class Scale(BaseModel):
         return _exact((self.low + self.high) / 2) if self.threshold is None else self.threshold
 
     def marked(self, pass_mark: float | None) -> "Scale":
-        """With the mark that one score was held to, such as a checklist's. A corrected score meets the same."""
+        """Return the scale with the mark that a score was held to, such as a checklist's. Corrections meet it too."""
         return self if pass_mark is None else self.model_copy(update={"threshold": pass_mark})
 
     def passes(self, raw_score: float) -> bool:
@@ -74,7 +74,7 @@ class Scale(BaseModel):
         return _exact(distance / (self.high - self.low))
 
     def score(self, raw_score: float, **more: Any) -> Score:
-        """NaN or a number outside the range is an evaluator error, never a 0."""
+        """Make a Score from a raw score. NaN or a number outside the range is an evaluator error, never a 0."""
         raw_score = _exact(raw_score)
         if math.isnan(raw_score) or not self.low <= raw_score <= self.high:
             error = msg(
@@ -89,13 +89,13 @@ class Scale(BaseModel):
 
 
 def _exact(number: float) -> float:
-    """Without the noise of binary fractions, by which 1 - 0.8 would miss a threshold of 0.2."""
+    """Round away the noise of binary fractions, by which 1 - 0.8 would miss a threshold of 0.2."""
     short = round(number, 6) or 0.0
     return short if math.isclose(number, short, rel_tol=1e-13, abs_tol=1e-15) else number
 
 
 def machine_verdict(agent_erred: bool, scores: Iterable[tuple[ScoreState, bool | None]]) -> Verdict:
-    """`scores` holds (state, passed) for each evaluator that isn't report-only."""
+    """Return the machine's verdict. `scores` holds (state, passed) for each evaluator that isn't report-only."""
     scores = list(scores)
     if agent_erred or any(passed is False for _, passed in scores):
         return Verdict.FAIL
@@ -106,7 +106,7 @@ def machine_verdict(agent_erred: bool, scores: Iterable[tuple[ScoreState, bool |
 
 
 def majority(votes: Iterable[Verdict]) -> Verdict | None:
-    """None when nobody voted or the vote is tied."""
+    """Return the majority's verdict, or None when nobody voted or the vote is tied."""
     count = Counter(votes)
     if count[Verdict.PASS] == count[Verdict.FAIL]:
         return None
@@ -114,7 +114,7 @@ def majority(votes: Iterable[Verdict]) -> Verdict | None:
 
 
 def people_verdict(given: Sequence[Verdict], recomputed: Sequence[Verdict]) -> tuple[Verdict | None, bool]:
-    """The verdict that replaces the machine's, if any, and whether people dispute it.
+    """Return the verdict that replaces the machine's, if any, and whether people dispute it.
 
     `given` are people's own verdicts. `recomputed` follow from each person's corrected scores, and count only when
     nobody gave a verdict.
@@ -127,7 +127,7 @@ def people_verdict(given: Sequence[Verdict], recomputed: Sequence[Verdict]) -> t
 
 
 def pass_rate(passed: int, failed: int, agent_errors: int) -> float | None:
-    """`failed` includes `agent_errors`, the failures that nobody scored or labelled. Those alone make no rate."""
+    """Return the pass rate, or None if all are `agent_errors`: those of `failed` that nobody scored or labelled."""
     if passed + failed == agent_errors:
         return None
     return passed / (passed + failed)

@@ -11,6 +11,6 @@ Number = Annotated[int, Field(ge=1, le=LARGEST)]
 
 
 class Part(BaseModel):
-    """An unknown key is refused."""
+    """The base of what users write, which refuses an unknown key."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, protected_namespaces=())

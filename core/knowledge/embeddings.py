@@ -32,7 +32,7 @@ class Embedding:
 
 
 def embedding_state(base_id: int) -> Embedding | None:
-    """None without an embedding model."""
+    """Return how far a knowledge base is embedded, or None if it has no embedding model."""
     with reading() as session:
         model_id, job = BASES.get(session, base_id).embedding_model_id, jobs.latest(session, (JOB,), base_id)
         if model_id is None:
@@ -47,7 +47,7 @@ def embedding_state(base_id: int) -> Embedding | None:
 
 
 def queue(session: Session, row: KnowledgeBaseRow) -> None:
-    """Hold the row's lock, so that a job which is just ending can't miss the new passages."""
+    """Queue embedding if needed. Hold the row's lock, so that a job just ending can't miss the new passages."""
     if row.embedding_model_id is not None and not jobs.active(session, (JOB,), row.id):
         jobs.submit(session, JOB, row.id)
 

@@ -32,7 +32,7 @@ class Index:
             self._bm25.index(corpus, show_progress=False)
 
     def scores(self, query: str) -> list[float]:
-        """BM25 has no top, so it is measured against an average passage that has each of the query's words once.
+        """Score each passage by unbounded BM25, relative to an average passage that has each query word once.
 
         Unlike a share of the best hit, that leaves the best of several poor matches with a poor score.
         """
@@ -43,7 +43,7 @@ class Index:
         return [math.tanh(1.5 * score / full) for score in self._bm25.get_scores(known).tolist()]
 
     def search(self, query: str, limit: int, cosines: Sequence[float] | None = None) -> list[Hit]:
-        """With each passage's cosine similarity to the query, the score is the mean of the two measures."""
+        """Return the best hits. Given each passage's cosine similarity to the query, average it with the score."""
         scores = self.scores(query)
         if cosines is not None:
             scores = [(score + min(max(cosine, 0), 1)) / 2 for score, cosine in zip(scores, cosines, strict=True)]

@@ -1,4 +1,4 @@
-"""Word, PDF, Markdown and text files into passages."""
+"""Parses Word, PDF, Markdown and text files into passages."""
 
 import logging
 import re
@@ -40,7 +40,7 @@ class Document:
 
 
 def read(name: str, content: bytes) -> Document:
-    """A refusal names the file."""
+    """Parse a file into a document of passages. A refusal names the file."""
     name = clean(name)
     with within(name):
         limits.check("max_upload_mb", len(content) / 2**20, msg("Megabytes in a file"))
@@ -98,7 +98,7 @@ def _word_text(element: Any) -> str:
 
 
 def _style_level(style: Any) -> int | None:
-    """The title is level 1, so that it stands above the first level of headings."""
+    """Return a style's heading level. The title is level 1, so that it stands above the first level of headings."""
     if named := re.fullmatch(r"title|(?:heading|标题) ?(\d)", (style.name or "").lower()):
         return int(named[1] or 0) + 1
     return _outline_level(style.element)

@@ -1,4 +1,4 @@
-"""A document's headings, paragraphs and tables, cut into passages along that structure."""
+"""Cuts a document into passages along its headings, paragraphs and tables."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -38,7 +38,7 @@ Block = Heading | DocumentTable | str
 
 
 def cut(document: str, blocks: Iterable[Block]) -> list[DocumentPassage]:
-    """No passage crosses a heading, and each part of a long table starts with the table's first row."""
+    """Cut blocks into passages. None crosses a heading, and each part of a long table starts with its first row."""
     return [
         DocumentPassage(document, heading, text)
         for heading, body in _sections(blocks)
@@ -80,7 +80,7 @@ def _split(text: str, room: int = PASSAGE_BYTES) -> list[str]:
 
 
 def _fitting(text: str, room: int, breaks: tuple[str, ...]) -> Iterator[str]:
-    """Broken at lines if that will do, or else at sentences, words or characters."""
+    """Split text to fit the room: at lines if that will do, or else at sentences, words or characters."""
     if _size(text) <= room:
         yield text
     else:

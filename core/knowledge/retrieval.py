@@ -1,4 +1,4 @@
-"""One search, whoever holds the knowledge base."""
+"""Searches a knowledge base, whether Assay or another service holds it."""
 
 from dataclasses import dataclass
 from datetime import datetime

@@ -115,7 +115,7 @@ def connect(
 
 @requires(Role.EDITOR)
 def change(base_id: int, name: str, description: str, embedding_model_id: int | None) -> None:
-    """Passages that the model hasn't embedded are embedded in the background."""
+    """Change a knowledge base. Passages that the model hasn't embedded are embedded in the background."""
     if embedding_model_id is not None:
         llm.model(embedding_model_id)
     with writing() as session:
@@ -127,7 +127,7 @@ def change(base_id: int, name: str, description: str, embedding_model_id: int | 
 
 @requires(Role.EDITOR)
 def add_documents(base_id: int, given: Sequence[Document]) -> None:
-    """All of them or none. One replaces the stored document of its name."""
+    """Add the documents, all or none. Each replaces any stored document of the same name."""
     with writing() as session:
         _add(session, _local(session, base_id), given)
 
@@ -149,7 +149,7 @@ def delete_base(base_id: int) -> None:
 
 
 def check_names(given: Sequence[Document]) -> None:
-    """A case names its source, so two documents can't share a name."""
+    """Refuse two documents with the same name, since a case names its source."""
     seen: set[str] = set()
     for document in given:
         if document.name in seen:

@@ -1,4 +1,4 @@
-"""The words of an English or Chinese text, as a search and a comparison of questions see them."""
+"""Splits English or Chinese text into words, for searching and for comparing questions."""
 
 import re
 import unicodedata
@@ -27,7 +27,7 @@ _ASKING = frozenset(
 
 
 def written_words(text: str) -> list[str]:
-    """In order, and in their own letter case."""
+    """Split text into words, in order and in their own letter case."""
     import rjieba
 
     text = _CONTRACTION.sub("", _NEGATION.sub(" not", unicodedata.normalize("NFKC", text)))
@@ -35,7 +35,7 @@ def written_words(text: str) -> list[str]:
 
 
 def terms(text: str) -> list[str]:
-    """A word counts with its parts too: people ask 退钱 where a document says 退款, and "insured" for "insurance"."""
+    """List search terms: words and their parts, as people ask 退钱 for 退款, and "insured" for "insurance"."""
     found: list[str] = []
     for word in written_words(text):
         if word.lower() in FILLER or word.lower() in _ASKING or not word[0].isalnum():
@@ -49,7 +49,7 @@ def terms(text: str) -> list[str]:
 
 @lru_cache(maxsize=50_000)
 def stem(word: str) -> str:
-    """Enough for "charge", "charges" and "charging" to meet."""
+    """Reduce a word to a rough stem, enough for "charge", "charges" and "charging" to match."""
     word = word.lower()
     if len(word) <= 3 or not (word.isascii() and word.isalpha()):
         return word

@@ -36,13 +36,13 @@ class Token:
 
 
 def tokens(*, everyones: bool = False) -> list[Token]:
-    """The caller's own, newest first. An admin may ask for everyone's."""
+    """List the caller's own tokens, newest first. An admin may ask for everyone's."""
     with reading() as session:
         return _visible(session, everyones and may(Role.ADMIN))
 
 
 def create_token(name: str, role: Role, days: int | None = None) -> str:
-    """The secret, which can't be read again."""
+    """Create a token and return its secret, which can't be read again."""
     return requires(role)(_create)(clean(name).strip(), role, days)
 
 

@@ -1,4 +1,4 @@
-"""What sessions and tokens share: a random secret, of which only a digest is stored."""
+"""Checks the random secrets of sessions and tokens, of which only a digest is stored."""
 
 import hmac
 from collections.abc import Collection
@@ -18,7 +18,7 @@ class Identity:
 
 
 def digest(secret: str, key: str) -> str:
-    """A secret has 256 random bits, so a slow hash would add nothing."""
+    """Return a secret's keyed hash. A secret has 256 random bits, so a slow hash would add nothing."""
     return hmac.new(key.encode(errors="replace"), secret.encode(errors="replace"), "sha256").hexdigest()
 
 

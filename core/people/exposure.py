@@ -1,4 +1,4 @@
-"""When a server may start."""
+"""Checks that the server's address and sign-in settings allow it to start."""
 
 from ipaddress import ip_address
 
@@ -9,7 +9,7 @@ from core.translations import msg
 
 
 def is_loopback(host: str) -> bool:
-    """It looks nothing up: another site can point its own name at 127.0.0.1."""
+    """Return whether a host is loopback, with no look-up: another site can point its own name at 127.0.0.1."""
     host = host.lower().strip("[]").rstrip(".")
     try:
         address = ip_address(host)

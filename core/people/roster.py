@@ -28,7 +28,7 @@ class Person:
 
 @requires(Role.ADMIN)
 def listed(search: str = "") -> list[Person]:
-    """By name."""
+    """List the people, ordered by name."""
     wanted = name_key(search)
     with reading() as session:
         return [
@@ -40,7 +40,7 @@ def listed(search: str = "") -> list[Person]:
 
 @requires(Role.ADMIN)
 def set_role(person_id: int, role: Role | None) -> None:
-    """It holds at once. None also ends their sessions and revokes their tokens."""
+    """Set a person's role, with immediate effect. None also ends their sessions and revokes their tokens."""
     with writing() as session:
         person = session.get(PersonRow, person_id, with_for_update=True)
         if person is None:

@@ -32,7 +32,7 @@ def passwords() -> dict[Role, str]:
 
 
 def by_password(name: str, password: str, address: str) -> str:
-    """Anyone who knows a password can give any name, so the name never raises the role."""
+    """Sign in by password. Anyone who knows one can give any name, so the name never raises the role."""
     name = tidy(name)
     if not name:
         raise AssayError("name_required", msg("A name is required."))
@@ -55,7 +55,7 @@ def by_password(name: str, password: str, address: str) -> str:
 
 
 def by_provider(claims: Mapping[str, Any]) -> str:
-    """`claims` are those of an ID token that has been verified."""
+    """Sign in by single sign-on. `claims` are those of an ID token that has been verified."""
     subject, email = f"{claims['iss']} {claims['sub']}", str(claims.get("email") or "")
     with writing() as session:
         person = session.exec(select(PersonRow).where(PersonRow.subject == subject)).first()
@@ -86,7 +86,7 @@ def named(session: Session, name: str) -> PersonRow | None:
 
 
 def _begin(session: Session, person: PersonRow, role: Role, key: str) -> str | None:
-    """Someone without access is stored all the same, so that an admin can give them a role."""
+    """Start a session. Someone without access gets none but is stored, so that an admin can give them a role."""
     person.signed_in_at = now()
     session.add(person)
     session.flush()
@@ -105,7 +105,7 @@ def _admitted(secret: str | None) -> str:
 
 
 def _password_keys() -> dict[Role, str]:
-    """A session's digest is keyed with its password, so changing that password ends it."""
+    """Return each role's key for session digests. It holds the password, so changing that ends the sessions."""
     return {role: f"{role.name} {password}" for role, password in passwords().items()}
 
 
@@ -121,7 +121,7 @@ def _is_named_admin(claims: Mapping[str, Any]) -> bool:
 
 
 def _free_name(session: Session, claims: Mapping[str, Any]) -> str:
-    """Two people of one name must not share their annotations."""
+    """Return an unused name for a new person, since two people of one name must not share their annotations."""
     given = (tidy(str(claims.get(claim) or "")) for claim in ("name", "preferred_username", "email", "sub"))
     name, room = next(filter(None, given)), settings().max_name_characters
     numbered = (f"{name[: room - len(str(number)) - 1].strip()} {number}" for number in count(2))

@@ -20,7 +20,7 @@ _turns = threading.Lock()
 
 @contextmanager
 def limited(address: str) -> Iterator[None]:
-    """A refusal inside counts as a guess. Success forgives none, or one password would buy tries at the other."""
+    """Limit guesses. A refusal inside is one; success forgives none, or one password would buy tries at the other."""
     with _turns:
         moment = time.monotonic()
         recent = [(at, source) for at, source in _wrong if at > moment - WINDOW_SECONDS]

@@ -1,4 +1,4 @@
-"""A large import, as a job."""
+"""Runs a large import as a background job."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -24,7 +24,7 @@ INLINE_ROWS = 5_000
 
 @requires(Role.EDITOR)
 def start_import(uploads: Sequence[Upload], target: ImportTarget, options: ImportOptions) -> int:
-    """Queue an import and give the set's id. The set's status shows how it goes."""
+    """Queue an import and return the set's id. The set's status shows its progress."""
     for upload in uploads:
         sheets.check_size(upload)
     with writing() as session:

@@ -1,4 +1,4 @@
-"""Building a great many small objects at once."""
+"""Speeds up building many small objects at once."""
 
 import gc
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def without_cycle_collection() -> Iterator[None]:
-    """Rows form no cycles, and looking for some among them took a quarter of a large import's time."""
+    """Pause garbage collection. Rows form no cycles, and looking for them costs a quarter of a large import's time."""
     collecting = gc.isenabled()
     gc.disable()
     try:

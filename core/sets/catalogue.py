@@ -1,4 +1,4 @@
-"""Sets as wholes: listing, creating, renaming, copying and deleting."""
+"""Lists, creates, renames, copies and deletes sets."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,7 @@ JOB_KINDS = ("import", "generate")
 
 
 def listed(search: str = "") -> list[SetSummary]:
-    """The latest changed first. The search looks in names, descriptions and the names of source files."""
+    """List the sets, latest changed first. The search looks in names, descriptions and source files' names."""
     wanted = search.strip().casefold()
     with reading() as session:
         rows = session.exec(SETS.live().order_by(col(SetRow.updated_at).desc())).all()
@@ -61,7 +61,7 @@ def create_in(session: Session, name: str, description: str = "") -> SetRow:
 
 
 def to_fill(session: Session, set_id: int | None, name: str, description: str) -> SetRow:
-    """The set that a job is to fill, locked, or without an id a new one. One job fills a set at a time."""
+    """Lock and return the set that a job is to fill, or with no id create one. One job fills a set at a time."""
     row = create_in(session, name, description) if set_id is None else SETS.get(session, set_id, lock=True)
     if jobs.active(session, JOB_KINDS, row.id):
         raise AssayError("set_busy", msg("“{name}” is still being filled. Wait until that ends.", name=row.name))
@@ -76,7 +76,7 @@ def rename(set_id: int, name: str, description: str) -> None:
 
 @requires(Role.EDITOR)
 def copy(set_id: int, name: str) -> int:
-    """A new set with this one's draft, and no versions."""
+    """Create a set with a copy of this one's draft and no versions, and return its id."""
     with writing() as session:
         source = SETS.get(session, set_id, lock=True)
         row = create_in(session, name, source.description)
@@ -93,7 +93,7 @@ def copy(set_id: int, name: str) -> int:
 
 @requires(Role.EDITOR)
 def delete(set_id: int, *more: int) -> None:
-    """All or none. Refused while an unfinished task uses one; finished tasks keep their reports."""
+    """Delete the sets, all or none. Refused while an unfinished task uses one; finished tasks keep their reports."""
     with writing() as session:
         for each in sorted({set_id, *more}):
             SETS.hide(session, SETS.get(session, each, lock=True))

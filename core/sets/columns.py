@@ -20,7 +20,7 @@ RESERVED = (*ROLES, "assay_case_id")
 
 
 def header_key(header: str) -> str:
-    """Headers that give the same key name the same column."""
+    """Return a header's key for comparison. Headers with the same key name the same column."""
     return folded(header).rstrip("*").strip() or header
 
 
@@ -70,7 +70,7 @@ def find(columns: Iterable[Column], column_id: str) -> Column:
 
 
 def matched(row: SetRow, headers: Iterable[str]) -> dict[str, Column]:
-    """The draft's column for each header, or a new one, which `keep` has yet to store."""
+    """Return the draft's column for each header, or a new one, which `keep` has yet to store."""
     known = {header_key(column.header): column for column in draft.columns_of(row)}
     found, number = {}, row.last_column_id
     for header in headers:

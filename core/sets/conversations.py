@@ -1,4 +1,4 @@
-"""Makes whole conversations of imported rows."""
+"""Groups imported rows into whole conversations."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,7 @@ from core.translations import msg
 
 
 def arrange(sources: Sequence[ParsedSheet], existing: Mapping[str, int], rename: bool) -> dict[str, list[str]]:
-    """Give every row its turn, and fault those that would break a conversation.
+    """Give every row its turn, and record a fault on those that would break a conversation.
 
     `existing` has the lengths of the set's own conversations. A sheet may go on with one that began elsewhere, but if
     it starts again from turn 1, two conversations share an id. Those ids are returned, each with its new names.
@@ -47,7 +47,7 @@ def arrange(sources: Sequence[ParsedSheet], existing: Mapping[str, int], rename:
 
 
 def numbered(source: ParsedSheet) -> dict[str, list[Incoming]]:
-    """A sheet's conversations. A row with no turn gets the one after the row before it."""
+    """Group a sheet's rows by conversation. A row with no turn gets the one after the row before it."""
     groups: dict[str, list[Incoming]] = defaultdict(list)
     for case in source.cases:
         if case.session_id:
@@ -58,7 +58,7 @@ def numbered(source: ParsedSheet) -> dict[str, list[Incoming]]:
 
 
 def _check(name: str, turns: list[tuple[ParsedSheet, Incoming]], last: int) -> None:
-    """The turns before the first fault can be imported, and none after it."""
+    """Check a conversation's turns. Those before the first fault can be imported, and none after it."""
     broken = False
     for source, case in turns:
         if broken:

@@ -1,4 +1,4 @@
-"""The rows behind a set. Every change to a draft goes through `write` and ends with `touch`.
+"""Reads and writes a set's rows. Every change to a draft goes through `write` and ends with `touch`.
 
 The draft is the version to come, `latest_version + 1`. A change ends the rows that versions hold and adds new ones,
 so a version costs what changed.
@@ -48,7 +48,7 @@ def version_row(session: Session, row: SetRow, number: int) -> SetVersionRow:
 def read(
     session: Session, columns: Iterable[Column], *where: ColumnElement[bool], order: Sequence[Any] = (CaseRow.position,)
 ) -> Iterator[SetCase]:
-    """Cases, with the cells of these columns only. Leave a few picked rows unordered, or SQLite walks the whole set."""
+    """Yield cases with only these columns' cells. Leave a few picked rows unordered, or SQLite walks the whole set."""
     ids = {column.id for column in columns}
     query = _CASES.select().with_only_columns(*(_CASES.c[name] for name in _FIELDS)).where(*where)
     found = session.connection().execute(query.order_by(*order).execution_options(yield_per=2000))
@@ -82,7 +82,7 @@ def write(session: Session, row: SetRow, put: Sequence[SetCase] = (), remove: Se
 
 
 def settle(session: Session, row: SetRow) -> None:
-    """After columns have gone: forget changes that were only to their cells."""
+    """Drop the draft's changes that were only to the cells of removed columns."""
     columns, mine, number = columns_of(row), col(CaseRow.set_id) == row.id, row.latest_version + 1
     before = {case.case_id: case for case in read(session, columns, mine, col(CaseRow.until) == number, order=())}
     if before:
@@ -91,7 +91,7 @@ def settle(session: Session, row: SetRow) -> None:
 
 
 def touch(session: Session, row: SetRow) -> None:
-    """Bring what the set's row says of its draft up to date."""
+    """Update what the set's row records about its draft."""
     mine, latest = col(CaseRow.set_id) == row.id, row.latest_version
     row.cases = session.exec(select(func.count()).where(in_draft(row.id))).one()
     changed = or_(exists().where(mine, col(CaseRow.since) > latest), exists().where(mine, col(CaseRow.until) > latest))
@@ -102,7 +102,7 @@ def touch(session: Session, row: SetRow) -> None:
 
 
 def last_turns(session: Session, set_id: int, session_ids: Iterable[str]) -> dict[str, int]:
-    """The length of each of these conversations that the draft has."""
+    """Return the length of each of these conversations that the draft has."""
     turns: dict[str, int] = {}
     for ids in batches(list(session_ids)):
         found = select(CaseRow.session_id, func.count()).where(in_draft(set_id), col(CaseRow.session_id).in_(ids))

@@ -21,14 +21,14 @@ from core.translations import msg
 
 @requires(Role.EDITOR)
 def add_cases(set_id: int, cases: Sequence[NewCase]) -> list[int]:
-    """Add all of them or none, and give their ids."""
+    """Add the cases to the draft, all or none, and return their ids."""
     with writing() as session:
         return append_to(session, set_id, cases)
 
 
 @requires(Role.EDITOR)
 def add_rows(set_id: int, rows: Sequence[Mapping[str, str]]) -> list[int]:
-    """`add_cases` for rows of text, whose cells are named by role or column id."""
+    """Add rows of text as `add_cases` does. Their cells are named by role or column id."""
     with writing() as session:
         known = draft.columns_of(SETS.get(session, set_id, lock=True))
         cases = [
@@ -45,7 +45,7 @@ def add_rows(set_id: int, rows: Sequence[Mapping[str, str]]) -> list[int]:
 
 
 def append_to(session: Session, set_id: int, cases: Sequence[NewCase]) -> list[int]:
-    """`add_cases` within the caller's transaction. Columns that the set lacks are created."""
+    """Add cases as `add_cases` does, in the caller's transaction, creating the columns that the set lacks."""
     row = SETS.get(session, set_id, lock=True)
     by_header = columns.matched(row, dict.fromkeys(key for case in cases for key in case.cells))
     wanted = list(dict.fromkeys([*draft.columns_of(row), *by_header.values()]))
@@ -110,7 +110,7 @@ def edit_case(
 
 @requires(Role.EDITOR)
 def delete_cases(set_id: int, case_ids: Iterable[int]) -> int:
-    """Delete all of them or none, and say how many went. One that is already gone is no fault."""
+    """Delete the cases, all or none, and return how many were deleted. One that is already gone is ignored."""
     with writing() as session:
         row = SETS.get(session, set_id, lock=True)
         cases = _picked(session, row, case_ids)
@@ -129,7 +129,7 @@ def _picked(session: Session, row: SetRow, case_ids: Iterable[int]) -> list[SetC
 
 
 def _placed(session: Session, set_id: int, old: SetCase, name: str | None, turn: int | None) -> int | None:
-    """An edited case's turn. To change session, it leaves the tail of one and joins the tail of the other."""
+    """Return an edited case's turn. To change session, it must leave the end of one and join the end of the other."""
     expected = old.turn or 1
     if name != old.session_id:
         _check_leaving(session, set_id, [old])

@@ -1,4 +1,4 @@
-"""Sets, the template and lists of faults as files."""
+"""Exports sets, the import template and lists of faults as files."""
 
 from collections.abc import Iterable, Sequence
 from io import BytesIO
@@ -27,7 +27,7 @@ Cells = Sequence[str | int | None]
 
 
 def export(set_id: int, number: int | None, extension: str, out: IO[bytes]) -> int:
-    """Write a version, or without a number the draft, and say how many cases that was."""
+    """Write a version, or the draft if no number is given, and return the number of cases."""
     if extension not in FORMATS:
         raise AssayError("unsupported_type", msg("A set can be exported as .xlsx, .csv or .jsonl."))
     with reading() as session:
@@ -59,7 +59,7 @@ def export(set_id: int, number: int | None, extension: str, out: IO[bytes]) -> i
 
 
 def export_to(set_id: int, number: int | None, path: Path) -> int:
-    """The format is the path's extension. A refusal leaves a file that is already there untouched."""
+    """Export to a path, in the format of its extension. A refusal leaves an existing file untouched."""
     with TemporaryFile() as content:
         cases = export(set_id, number, path.suffix.lower().lstrip("."), content)
         content.seek(0)
@@ -79,7 +79,7 @@ def exported(set_id: int, number: int | None, extension: str) -> bytes:
 
 
 def template() -> bytes:
-    """In the caller's language, with a conversation of two turns and a lone case."""
+    """Return the import template in the caller's language, with a two-turn conversation and a lone case."""
     rows: list[Cells] = [
         ("s1", 1, _("Can I return shoes that I bought last week?"), _("Yes, within 30 days of delivery.")),
         ("s1", 2, _("Who pays for the postage?"), _("We do. A prepaid label is on your order's page.")),

@@ -1,4 +1,4 @@
-"""Which row of a sheet is its header, and what each of its columns is."""
+"""Finds a sheet's header row, and what each of its columns is."""
 
 import re
 from collections.abc import Mapping
@@ -53,7 +53,7 @@ class Layout:
 
 
 def squeezed(header: str) -> str:
-    """`Session ID`, `session_id` and `sessionId` are one header."""
+    """Normalise a header, so that `Session ID`, `session_id` and `sessionId` are the same."""
     return re.sub(r"[\s_\-\u200b\ufeff]", "", header_key(header)).strip("*:")
 
 
@@ -61,7 +61,7 @@ _RANKS = {squeezed(alias): (role, rank) for role, aliases in ALIASES.items() for
 
 
 def alias(header: str) -> tuple[str, bool, int] | None:
-    """The role that a header names, whether only half of it does, and its rank among the role's aliases."""
+    """Return the role that a header names, whether only half of it does, and its rank among the role's aliases."""
     if len(header) > _LONGEST_HEADER:
         return None
     if whole := _RANKS.get(squeezed(header)):
@@ -76,7 +76,7 @@ def alias(header: str) -> tuple[str, bool, int] | None:
 
 
 def misspelling(header: str, found: Layout) -> str | None:
-    """The alias that a header nearly is, of a role that has no column."""
+    """Return the alias that a header nearly matches, among the roles that have no column."""
     wanted = {squeezed(name): name for role, names in ALIASES.items() if role not in found.roles for name in names}
     typed = squeezed(header[:_LONGEST_HEADER])
     near = get_close_matches(typed, [name for name in wanted if name[0] == typed[:1]], 1, 0.85)
@@ -84,7 +84,7 @@ def misspelling(header: str, found: Layout) -> str | None:
 
 
 def roles_in(cells: list[str], mapping: Mapping[str, str | None]) -> dict[str, tuple[int, bool]]:
-    """Each role's column, and whether the match is whole. `mapping` names a header for a role, or None for none."""
+    """Return each role's column and whether the match is whole. `mapping` gives a role a header, or None for none."""
     roles: dict[str, tuple[int, bool]] = {}
     for role, wanted in mapping.items():
         exact = [index for index, cell in enumerate(cells) if tidy(cell) == wanted]
@@ -135,7 +135,7 @@ def layout(sheet: Sheet, mapping: Mapping[str, str | None], header_row: int | No
 
 
 def repeats_header(cells: list[str], found: Layout) -> bool:
-    """The header again, as where tables were pasted together, or in another language."""
+    """Return whether a row repeats the header, as where tables were pasted together, or in another language."""
     roles = found.roles
     if found.header_row is None or found.id_column is not None or len(roles) < 2:
         return False
@@ -164,7 +164,7 @@ def _header(sheet: Sheet, mapping: Mapping[str, str | None], chosen: int | None)
 
 
 def _with_subheaders(sheet: Sheet, top: SheetRow, mapping: Mapping[str, str | None]) -> SheetRow:
-    """The header's last row, with each column named by its group and its own header: `Tags / Level 1`."""
+    """Return the header's last row, with each column named by its group and its own header: `Tags / Level 1`."""
     header, upper = top, top
     for row in (row for row in sheet.rows[: SEARCHED_ROWS + _DEEPEST_HEADER] if row.number > top.number):
         if row.number != upper.number + 1 or row.number >= top.number + _DEEPEST_HEADER:
@@ -176,7 +176,7 @@ def _with_subheaders(sheet: Sheet, top: SheetRow, mapping: Mapping[str, str | No
 
 
 def _is_subheader(sheet: Sheet, header: SheetRow, row: SheetRow, mapping: Mapping[str, str | None]) -> bool:
-    """Header cells are merged down into it, or it divides a header that spans several columns."""
+    """Return whether a row is a subheader: header cells merge down into it, or it divides a multi-column header."""
     merged_down = [area for area in sheet.merged if area.top <= header.number < area.bottom]
     if "query" not in (roles := roles_in(header.cells, mapping)):
         return any(area.bottom < header.number + _DEEPEST_HEADER for area in merged_down)
@@ -190,7 +190,7 @@ def _is_subheader(sheet: Sheet, header: SheetRow, row: SheetRow, mapping: Mappin
 
 
 def _joined(names: list[str], upper: list[str], lower: list[str], mapping: Mapping[str, str | None]) -> list[str]:
-    """A role's header stays as it is, in whichever row it stands, so that it keeps its role."""
+    """Join a subheader row to the header. A role's header stays as it is, in either row, to keep its role."""
     lower_roles = {
         role: index for role, (index, _whole) in roles_in(lower, mapping).items() if lower.count(lower[index]) == 1
     }
@@ -211,7 +211,7 @@ def _filled(row: SheetRow) -> int:
 
 
 def _id_column(headers: list[str], rows: list[SheetRow]) -> int | None:
-    """Someone's own `case_id` column is a custom column like any other."""
+    """Find the column of exported case ids. A user's own `case_id` column is an ordinary custom column."""
     for index, header in enumerate(headers):
         values = (row.cells[index].strip() for row in rows if index < len(row.cells))
         if header_key(header) in ID_HEADERS and any(map(EXPORTED_ID.fullmatch, values)):

@@ -16,7 +16,7 @@ from core.translations import msg
 
 
 def version(version_id: int) -> SetVersion:
-    """Also of a deleted set, for as long as a task uses it."""
+    """Return a version by its id, even of a deleted set for as long as a task uses it."""
     with reading() as session:
         found = session.get(SetVersionRow, version_id) if 0 < version_id <= LARGEST_ID else None
         if found is None:
@@ -25,7 +25,7 @@ def version(version_id: int) -> SetVersion:
 
 
 def versions(set_id: int) -> list[SetVersion]:
-    """Newest first."""
+    """List the set's versions, newest first."""
     with reading() as session:
         row = SETS.get(session, set_id, deleted_too=True)
         found = select(SetVersionRow).where(SetVersionRow.set_id == set_id).order_by(col(SetVersionRow.number).desc())
@@ -33,14 +33,14 @@ def versions(set_id: int) -> list[SetVersion]:
 
 
 def locate(reference: str) -> tuple[int, int | None]:
-    """The set's id and the version's number, if any, in `NAME` or `NAME@VERSION`."""
+    """Return the set's id and the version's number, if any, from `NAME` or `NAME@VERSION`."""
     with reading() as session:
         row, number = SETS.by_reference(session, reference)
         return row.id, number
 
 
 def by_reference(reference: str) -> SetVersion:
-    """`NAME@VERSION`, or `NAME` for the latest."""
+    """Return the version that `NAME@VERSION` names, or the latest for `NAME`."""
     with reading() as session:
         row, number = SETS.by_reference(session, reference)
         if not row.latest_version:
@@ -50,7 +50,7 @@ def by_reference(reference: str) -> SetVersion:
 
 @requires(Role.EDITOR)
 def commit(set_id: int, note: str = "") -> SetVersion:
-    """Make the draft the next version. When nothing has changed, this gives the latest."""
+    """Commit the draft as the next version. If nothing has changed, return the latest."""
     limits.check("max_description_characters", len(note.strip()), msg("Characters in a note"))
     with writing() as session:
         return commit_in(session, SETS.get(session, set_id, lock=True), note)
@@ -71,7 +71,7 @@ def commit_in(session: Session, row: SetRow, note: str = "") -> SetVersion:
 
 @requires(Role.EDITOR)
 def restore(set_id: int, number: int) -> None:
-    """Make the draft what this version holds. Uncommitted changes go."""
+    """Restore the draft to this version, discarding uncommitted changes."""
     with writing() as session:
         row = SETS.get(session, set_id, lock=True)
         row.columns = draft.version_row(session, row, number).columns

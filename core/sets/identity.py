@@ -1,4 +1,4 @@
-"""Which of a draft's cases the rows of a file are, so that an overwrite changes only what differs."""
+"""Matches a file's rows to the draft's cases, so that an overwrite changes only what differs."""
 
 import hashlib
 from bisect import bisect_left
@@ -15,7 +15,7 @@ _SMALLEST_STEP = 1e-7
 
 
 class Outline(NamedTuple):
-    """Enough of a stored case to know it again, so that an overwrite needn't hold the set's texts twice."""
+    """A summary that identifies a stored case, so that an overwrite needn't hold the set's texts twice."""
 
     case_id: int
     position: float
@@ -32,7 +32,7 @@ def outline(case: SetCase) -> Outline:
 
 
 def exported_id(prefix: str, case_id: int) -> str:
-    """It starts with a letter, or a spreadsheet might take it for a number or a date."""
+    """Return a case's id for export. It starts with a letter, lest a spreadsheet take it for a number or date."""
     return f"k{prefix}-{case_id}"
 
 
@@ -42,7 +42,7 @@ def parsed(text: str | None) -> tuple[str, int] | None:
 
 
 def identified(new: Sequence[SetCase], old: Sequence[Outline], last_id: int) -> list[int]:
-    """An id for each new case. Its `case_id` is the one that it was exported with, or 0."""
+    """Return an id for each new case, whose `case_id` is the one that it was exported with, or 0."""
     before = {case.case_id: case for case in old}
     ids, taken = [0] * len(new), set()
     # When a row was copied in Excel, id and all, the id stays with the one that still has its query.
@@ -72,12 +72,12 @@ def _place(case: SetCase | Outline) -> Hashable:
 
 
 def _content(case: SetCase | Outline) -> Hashable:
-    """Tells apart cases that have one query."""
+    """Return a key that tells apart cases with the same query."""
     return _place(case), (case if isinstance(case, Outline) else outline(case)).rest
 
 
 def positions(held: Sequence[float | None]) -> list[float]:
-    """Rising positions for rows that had these, or none. Most stay, since a row that moves is stored anew."""
+    """Return rising positions for rows that had these, or none. Most are kept, as a moved row is stored anew."""
     kept = [-1, *_longest_rise(held), len(held)]
     placed: list[float] = []
     for left, right in pairwise(kept):
@@ -94,7 +94,7 @@ def positions(held: Sequence[float | None]) -> list[float]:
 
 
 def _longest_rise(held: Sequence[float | None]) -> list[int]:
-    """The indexes of a longest rising subsequence."""
+    """Return the indexes of a longest rising subsequence."""
     ends: list[float] = []
     end_indexes: list[int] = []
     previous: dict[int, int] = {}

@@ -32,7 +32,7 @@ Mode = Literal["append", "overwrite"]
 
 @dataclass(frozen=True)
 class ImportTarget:
-    """A set that exists, or else the name of one to create."""
+    """Where an import goes: an existing set, or else the name of one to create."""
 
     set_id: int | None = None
     mode: Mode = "append"
@@ -107,7 +107,7 @@ def from_file(
     remark: Callable[[Message], object] = lambda message: None,
     encoding: str | None = None,
 ) -> SetVersion:
-    """The version that a task file's set is. The stored set is named after the file.
+    """Return the version for a task file's set, importing it if need be. The stored set is named after the file.
 
     An unchanged file gives the version that it gave last time, whatever has happened to the draft since.
     """
@@ -137,7 +137,7 @@ def from_file(
 
 
 def name_for(file: str) -> str:
-    """A set's name from a file's."""
+    """Make a set's name from a file's name."""
     stem = clean(Path(file).stem).strip()
     return (stem if len(stem) >= SETS.shortest_name else clean(file))[: settings().max_set_name_characters].strip()
 
@@ -154,7 +154,7 @@ def _opened(paths: Sequence[Path]) -> Iterator[list[Upload]]:
 
 
 def _digest(found: Preview) -> tuple[str, list[Remark]]:
-    """With the preview's remarks, so that the preview itself need not be kept."""
+    """Return a digest of the preview and its remarks, so that the preview itself need not be kept."""
     found.check(skip_invalid=False)
     digest = hashlib.sha256(json.dumps(found.headers).encode())
     for case in found.cases:

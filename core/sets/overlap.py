@@ -1,4 +1,4 @@
-"""What the files of an import have in common with the set that they go into."""
+"""Finds what an import's files have in common with the set that they go into."""
 
 import hashlib
 from collections import defaultdict
@@ -22,7 +22,7 @@ _Shape = tuple[bool, tuple[str, ...]]
 
 
 def export_origin(sources: Sequence[ParsedSheet], set_id: int) -> Origin | None:
-    """Which set the sheets were exported from, or None if none is an export.
+    """Return which set the sheets were exported from, or None if none is an export.
 
     A set that was made from another's export shares its ids, so then they only show a "related" one.
     """
@@ -42,7 +42,7 @@ def export_origin(sources: Sequence[ParsedSheet], set_id: int) -> Origin | None:
 
 
 def loose_query(query: str) -> str:
-    """Without letter case, spacing and closing punctuation."""
+    """Normalise a query, dropping letter case, spacing and closing punctuation."""
     return "".join(folded(query).split()).rstrip("?!.。")
 
 
@@ -68,7 +68,7 @@ def mark(session: Session, row: SetRow, sources: Sequence[ParsedSheet]) -> None:
 
 
 class _Draft:
-    """Digests of the draft's cases, as far as a sheet of this shape could give them."""
+    """Digests of the draft's cases, covering only the fields that a sheet of this shape has."""
 
     def __init__(self, session: Session, row: SetRow, shape: _Shape) -> None:
         columns, (has_reference, keys) = draft.columns_of(row), shape
@@ -87,7 +87,7 @@ class _Draft:
         self.whole = {frozenset(turns.items()) for turns in self.turns.values()}
 
     def repeated_turns(self, name: str, cases: Sequence[Incoming], headers: Sequence[str]) -> list[int]:
-        """The rows of a conversation that the draft has under any id, or of its start, which it has under this one."""
+        """Return a conversation's rows if the draft has it under any id, or those of its start under this id."""
         given, stored = [(case.turn, _of_row(case, headers)) for case in cases], self.turns.get(name, {})
         if frozenset(given) in self.whole:
             return [case.row for case in cases]

@@ -1,4 +1,4 @@
-"""From sheets to cases: what each row says, and all that is wrong with it. Nothing here touches the database."""
+"""Parses sheets into cases, and finds every fault in each row. Nothing here touches the database."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -109,7 +109,7 @@ def title(file: str, sheet: str) -> str:
 
 
 def encoding_advice(sheet: Sheet) -> Message | None:
-    """What to tell the user of a file whose encoding is in doubt."""
+    """Return advice for the user if the file's encoding is in doubt."""
     if not sheet.decoding or not sheet.decoding.doubt:
         return None
     return msg(
@@ -153,7 +153,7 @@ def understand(read: Sequence[Sheet], options: ImportOptions) -> list[ParsedShee
 
 
 def _with_advice(refusal: AssayError, sheet: Sheet) -> AssayError:
-    """A wrong encoding may be the cause of a refusal."""
+    """Add any advice on the encoding to a refusal, since a wrong encoding may be its cause."""
     advice = encoding_advice(sheet)
     return (
         AssayError(refusal.code, msg("{problem} {advice}", problem=refusal.message, advice=advice))
@@ -172,7 +172,7 @@ def _check_mapping(mapping: Mapping[str, str | None]) -> None:
 
 
 def _check_mapped(sources: Sequence[ParsedSheet], mapping: Mapping[str, str | None]) -> None:
-    """A mapping for all sheets must fit at least one, or a slip of the pen would pass unseen."""
+    """Check that a mapping for all sheets fits at least one, so that a typing mistake is noticed."""
     layouts = [
         (source, source.layout) for source in sources if source.included and source.layout and not source.refusal
     ]
@@ -262,7 +262,7 @@ def _problems(case: Incoming, turn: str, beyond: list[str]) -> list[AssayError]:
 
 
 def custom_headers(sources: Sequence[ParsedSheet]) -> list[str]:
-    """Of all included sheets, in order. Spellings of one header are all listed."""
+    """List the custom headers of all included sheets, in order, with every spelling of each."""
     laid_out = [source.layout for source in sources if source.included and source.layout and not source.refusal]
     return list(dict.fromkeys(header for layout in laid_out for header in layout.custom.values()))
 

@@ -1,4 +1,4 @@
-"""What an import would do: its cases, its faults, and what the user may want to know first."""
+"""Previews an import: its cases, its faults, and what the user may want to know first."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from core.translations import Message, msg, verbatim
 
 
 class ImportRefused(AssayError):
-    """It has the code of the first fault, and lists them all."""
+    """The error for a refused import. It has the code of the first fault, and lists them all."""
 
     def __init__(self, faults: Sequence[RowFault]) -> None:
         message = faults[0].located
@@ -25,7 +25,7 @@ class ImportRefused(AssayError):
         self.faults = faults
 
     def in_full(self) -> AssayError:
-        """The same refusal, with every fault on a line of its own."""
+        """Return the same refusal, with every fault on a line of its own."""
         return AssayError(self.code, verbatim("\n".join(str(fault.located) for fault in self.faults)))
 
 
@@ -65,11 +65,11 @@ class Preview:
             raise AssayError("no_rows", msg("There are no rows to import."))
 
     def remarks(self) -> list[Remark]:
-        """What was left out, decided without being asked, or may have been misread."""
+        """List warnings about what was left out, decided without asking, or may have been misread."""
         return [remark for source in self.sources for remark in remarks_on(source)]
 
     def duplicates(self) -> list[Duplicate]:
-        """Lone cases with the query of an earlier one, letter case, spacing and closing punctuation aside."""
+        """List lone cases that repeat an earlier one's query, ignoring case, spacing and closing punctuation."""
         firsts: dict[str, tuple[str, int]] = {}
         found = []
         for index, source in enumerate(self.sources):
@@ -90,7 +90,7 @@ def read_files(
     options: ImportOptions | None = None,
     progress: Callable[[float], None] = lambda share: None,
 ) -> list[Sheet]:
-    """The slow part of an import. What it gives can be previewed again and again."""
+    """Read the files into sheets, which can be previewed many times. This is the slow part of an import."""
     options = options or ImportOptions()
 
     def known_headers(cells: list[str]) -> int:
@@ -103,7 +103,7 @@ def read_files(
 
 @without_cycle_collection()
 def preview(read: Sequence[Sheet], options: ImportOptions, append_to: int | None = None) -> Preview:
-    """`append_to` is the set whose cases stay, if any."""
+    """Work out what importing the sheets would do. `append_to` is the set whose cases stay, if any."""
     sources = understand(read, options)
     names, held, kept = custom_headers(sources), 0, []
     turns: dict[str, int] = {}

@@ -50,7 +50,7 @@ def cases(
     limit: int = 50,
     count_up_to: int | None = None,
 ) -> CasePage:
-    """A page of a version, or without a number of the draft. `sort` is a role or column id, and whether to descend.
+    """Return a page of a version, or with no number of the draft. `sort` is (role or column id, descending).
 
     A search stops counting its matches at `count_up_to`.
     """
@@ -95,14 +95,14 @@ def _matching(text: str, columns: tuple[Column, ...]) -> ColumnElement[bool]:
 
 
 def has_conversations(set_id: int) -> bool:
-    """Whether any case of the draft has a session id."""
+    """Return whether any case of the draft has a session id."""
     with reading() as session:
         named = select(CaseRow.case_id).where(draft.in_draft(set_id), col(CaseRow.session_id).is_not(None))
         return session.exec(named.limit(1)).first() is not None
 
 
 def conversation(set_id: int, case_id: int) -> list[SetCase]:
-    """The turns of the draft's conversation that this case is in."""
+    """Return the turns of the draft's conversation that this case is in."""
     with reading() as session:
         columns, held = draft.columns_of(SETS.get(session, set_id)), draft.in_draft(set_id)
         this = col(CaseRow.case_id) == min(max(case_id, 0), LARGEST_ID)
@@ -116,7 +116,7 @@ def conversation(set_id: int, case_id: int) -> list[SetCase]:
 def difference(
     set_id: int, before: int | None, after: int | None, *, offset: int = 0, limit: int = 50
 ) -> VersionDifference:
-    """From one version to another; None is the draft. A column that went changes no case."""
+    """Compare two versions, where None is the draft. Removing a column doesn't count as changing a case."""
     with reading() as session:
         row = SETS.get(session, set_id)
         (first, old_columns), (second, new_columns) = _side(session, row, before), _side(session, row, after)

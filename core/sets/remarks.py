@@ -31,7 +31,7 @@ def coded(code: str, message: Message, rows: Sequence[int] = ()) -> Remark:
 
 
 def remarks_on(source: ParsedSheet) -> list[Remark]:
-    """Each names its file and sheet."""
+    """List the warnings about a sheet. Each names its file and sheet."""
     return [
         coded(each.code, placed(source.title, Message(template=each.template, values=each.values)), each.rows)
         for each in _on_sheet(source)
@@ -171,12 +171,12 @@ def _on_columns(source: ParsedSheet, layout: Layout) -> Iterator[Remark]:
 
 
 def _is_question_marks(text: str) -> bool:
-    """Excel writes `?` for each character that a CSV's encoding lacks."""
+    """Return whether text is mostly `?`, which Excel writes for each character that a CSV's encoding lacks."""
     return "????" in text and text.count("?") * 2 > len(text)
 
 
 def _ranges(numbers: Sequence[int]) -> str:
-    """`3, 7–9`, from numbers in order."""
+    """Format sorted numbers as ranges: `3, 7–9`."""
     runs = [[number for _place, number in run] for _gap, run in groupby(enumerate(numbers), lambda p: p[1] - p[0])]
     listed = ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:_MOST_RANGES])
     return listed if len(runs) <= _MOST_RANGES else f"{listed} … ({len(numbers):,})"

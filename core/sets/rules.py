@@ -1,4 +1,4 @@
-"""What makes a case valid, whether it is imported, added or edited."""
+"""The rules for a valid case, whether it is imported, added or edited."""
 
 import re
 import unicodedata
@@ -17,7 +17,7 @@ _TURN = re.compile(r"(?:第|turn)?\s*(\d{1,9})(?:[.,]0*)?\s*轮?", re.IGNORECASE
 
 
 def cell(text: str | None) -> str | None:
-    """Text is kept as it is, spaces too. Only a blank is missing."""
+    """Return a cell's text as it is, spaces included, or None if it is blank."""
     return clean(text) if text and not text.isspace() else None
 
 
@@ -36,7 +36,7 @@ def turn_number(text: str | None) -> int | None:
 def problems(
     query: str | None, reference: str | None, session_id: str | None, turn: int | None, cells: Mapping[str, str]
 ) -> list[AssayError]:
-    """All that is wrong with one case, taken alone. `cells` are by header."""
+    """List all that is wrong with one case, taken alone. `cells` are by header."""
     most, found = settings(), []
     if not query:
         found.append(AssayError("query_required", msg("query is required")))

@@ -1,4 +1,4 @@
-"""What the calls of this package take and give."""
+"""The data types that this package's functions take and return."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -32,7 +32,7 @@ class Column(BaseModel):
 
     @property
     def generated(self) -> bool:
-        """One of the generator's own notes, which tasks ignore when they match columns."""
+        """Return whether this holds the generator's own notes, which tasks ignore when they match columns."""
         return any(self.header.lower() in headers for headers in NOTE_HEADERS.values())
 
 
@@ -59,7 +59,7 @@ class SetCase:
     cells: dict[str, str]
 
     def text(self, field: str) -> str | None:
-        """`field` is a role or a column's id."""
+        """Return the text of a field, which is a role or a column's id."""
         value = getattr(self, field) if field in ROLES else self.cells.get(field)
         return None if value is None else str(value)
 

@@ -36,7 +36,7 @@ _LONGEST_FOOTER = 12
 
 
 def left_out(sheet: Sheet, layout: Layout) -> list[int]:
-    """Code fences with the prose outside them, and rows that are one cell merged across several columns."""
+    """List the rows to leave out: code fences, the prose outside them, and single cells merged across columns."""
     if layout.header_row is None:
         return []
     named = {*layout.roles.values(), *(index for index in layout.custom if index not in layout.unnamed)}
@@ -60,7 +60,7 @@ def left_out(sheet: Sheet, layout: Layout) -> list[int]:
 
 
 def suspects(rows: Sequence[SheetRow], layout: Layout) -> list[int]:
-    """Of the rows that are read as cases, those that look like a heading, a total or a note."""
+    """List the rows that are read as cases but look like a heading, a total or a note."""
     if layout.header_row is None or not rows:
         return []
     query, widths = layout.roles["query"], [len(_filled(row)) for row in rows]
@@ -84,7 +84,7 @@ def suspects(rows: Sequence[SheetRow], layout: Layout) -> list[int]:
 
 
 def _footer(rows: Sequence[SheetRow], widths: Sequence[int], usual: int) -> Iterator[int]:
-    """The few rows under a gap at the end of a table, if they are all emptier than its rows."""
+    """Yield the few rows under a gap at the end of a table, if they are all emptier than its usual rows."""
     start = max(len(rows) - _LONGEST_FOOTER, len(rows) // 2, 1)
     for place, (before, row) in enumerate(pairwise(rows[start - 1 :]), start):
         if row.number > before.number + 1 and max(widths[place:]) < usual:
@@ -93,7 +93,7 @@ def _footer(rows: Sequence[SheetRow], widths: Sequence[int], usual: int) -> Iter
 
 
 def _is_second_header(row: SheetRow, layout: Layout) -> bool:
-    """It names a role in that role's column, or has English names under Chinese headers."""
+    """Return whether a row names a role in that role's column, or has English names under Chinese headers."""
     cells = _filled(row)
     for role, index in layout.roles.items():
         if index < len(row.cells) and (known := headers.alias(row.cells[index])) and known[0] == role:

@@ -49,7 +49,7 @@ class Manifest(BaseModel):
 
 
 def write(target: IO[bytes]) -> Manifest:
-    """One snapshot, which holds up no writer."""
+    """Write a backup from one snapshot, which holds up no writer."""
     created_at = now()
     with reading() as session, ZipFile(target, "w", ZIP_DEFLATED, compresslevel=3) as archive:
         connection = session.connection()

@@ -39,7 +39,7 @@ def catch_up(connection: Connection) -> None:
 
 
 def candidates(connection: Connection, words: str) -> list[int] | None:
-    """The ids of all the rows that may hold the words, or None if the index can't narrow them to a few."""
+    """Return the ids of all rows that may hold the words, or None if the index can't narrow them to a few."""
     exists = "SELECT 1 FROM sqlite_master WHERE name = 'case_index'"
     if not _available(connection) or not connection.exec_driver_sql(exists).first():
         return None

@@ -1,4 +1,4 @@
-"""What all named things share: finding one, naming it, and deleting it."""
+"""Finds, names and deletes named items of any kind."""
 
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -38,7 +38,7 @@ class Catalogue(Generic[Item]):
         return select(self.table).where(col(self.table.deleted_at).is_(None))
 
     def get(self, session: Session, item_id: int, *, lock: bool = False, deleted_too: bool = False) -> Item:
-        """`lock` makes changes to one item take turns."""
+        """Return an item by its id. `lock` makes changes to one item take turns."""
         known, locking = 0 < item_id <= LARGEST_ID, {"key_share": True} if lock else None
         item = session.get(self.table, item_id, with_for_update=locking, populate_existing=lock) if known else None
         if item is None or (item.deleted_at and not deleted_too):
@@ -58,7 +58,7 @@ class Catalogue(Generic[Item]):
         raise NotFound("not_found", missing)
 
     def by_reference(self, session: Session, reference: str) -> tuple[Item, int | None]:
-        """Reads `NAME` or `NAME@VERSION`. A name that itself ends in `@3` wins."""
+        """Return the item and any version number in `NAME` or `NAME@VERSION`. A name that ends in `@3` wins."""
         name, _, number = reference.rpartition("@")
         if name and number.isdecimal() and len(number) < 10 and not self.named(session, reference):
             return self.by_name(session, name), int(number)
@@ -83,7 +83,7 @@ class Catalogue(Generic[Item]):
             raise AssayError("name_taken", taken)
 
     def free_name(self, session: Session, name: str) -> str:
-        """The name, or else the name with the first free number, shortened to make room for it."""
+        """Return the name if it is free, or else add the first free number, shortening the name to make room."""
         take_turns(session, self.kind, name.strip())
         name, taken, room = name.strip(), set(self._names(session)), getattr(settings(), self.name_limit)
         if name not in taken:

@@ -22,7 +22,7 @@ def clean(text: str) -> str:
 
 
 def to_json(value: Any) -> str:
-    """Unescaped, so that Chinese can be searched. NaN and the infinities become null."""
+    """Serialise to JSON, unescaped so that Chinese can be searched. NaN and the infinities become null."""
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     if "\\u0000" in text or "NaN" in text or "Infinity" in text:
         text = json.dumps(_storable(value), ensure_ascii=False, separators=(",", ":"))
@@ -55,5 +55,5 @@ def text_field(**options: Any) -> Any:
 
 
 def json_field(**options: Any) -> Any:
-    """Assign a new value to change it: changes made in place are not noticed."""
+    """Return a JSON field. Assign a new value to change it: changes made in place are not noticed."""
     return Field(sa_type=JSON(none_as_null=True), **options)  # type: ignore[call-overload,unused-ignore]

@@ -40,7 +40,7 @@ def is_sqlite() -> bool:
 
 
 def engine() -> Engine:
-    """Opens the database on first use, and brings its schema up to date."""
+    """Return the engine. On first use, open the database and bring its schema up to date."""
     with _opening:
         return _open()
 
@@ -54,7 +54,7 @@ def close() -> None:
 
 @contextmanager
 def reading() -> Iterator[Session]:
-    """All its queries see one snapshot."""
+    """Open a session for reading, whose queries all see one snapshot."""
     snapshot = engine() if is_sqlite() else engine().execution_options(isolation_level="REPEATABLE READ")
     with Session(snapshot, expire_on_commit=False) as session:
         yield session
@@ -62,7 +62,7 @@ def reading() -> Iterator[Session]:
 
 @contextmanager
 def writing() -> Iterator[Session]:
-    """One transaction. Don't nest it: on SQLite the inner one would wait for the outer.
+    """Open a transaction for writing. Don't nest it: on SQLite the inner one would wait for the outer.
 
     On SQLite it excludes every other writer. On PostgreSQL, lock the row that guards the change (`with_for_update`).
     """
@@ -86,7 +86,7 @@ def is_full(error: BaseException) -> bool:
 
 
 def is_away(error: BaseException) -> bool:
-    """The database is unreachable or busy, so the same transaction may work later."""
+    """Return whether the error means an unreachable or busy database, so the same transaction may work later."""
     if not isinstance(error, DBAPIError):
         return isinstance(error, PoolTimeout)
     if is_sqlite():
@@ -112,7 +112,7 @@ def patiently(transaction: Callable[[], T], give_up: threading.Event | None = No
 
 @contextmanager
 def as_found() -> Iterator[Engine]:
-    """The database with whatever schema it has."""
+    """Open the database with whatever schema it has, without migrating it."""
     found = _connect()
     try:
         yield found

@@ -22,6 +22,6 @@ def put(session: Session, name: Name, value: str) -> None:
 
 
 def peek(name: Name) -> str | None:
-    """Without migrating the database first, which a process of the wrong release must not do."""
+    """Read a fact without migrating the database, which a process of the wrong release must not do."""
     with database.as_found() as engine, Session(engine) as session:
         return get(session, name) if inspect(session.connection()).has_table(str(FactRow.__tablename__)) else None

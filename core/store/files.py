@@ -27,7 +27,7 @@ def put(session: Session, name: str, content: IO[bytes]) -> int:
 
 @contextmanager
 def opened(file_id: int) -> Iterator[tuple[str, IO[bytes]]]:
-    """The file's name, and its content in a temporary file."""
+    """Open a stored file, yielding its name and its content in a temporary file."""
     with tempfile.TemporaryFile() as content:
         with reading() as session:
             file = session.get(FileRow, file_id)

@@ -4,7 +4,7 @@ from sqlalchemy import Connection, Table, func, select, text
 
 
 def last(connection: Connection, table: Table) -> int | None:
-    """None if the table has no counter, or has not used it."""
+    """Return the last id given out for a table, or None if it has no counter or has not used it."""
     if table.autoincrement_column is None:
         return None
     if connection.engine.name == "sqlite":
@@ -16,7 +16,7 @@ def last(connection: Connection, table: Table) -> int | None:
 
 
 def skip_to(connection: Connection, table: Table, used: int) -> None:
-    """The next id is above `used`, and above every row's."""
+    """Set a table's counter so that the next id is above `used`, and above every row's."""
     if (column := table.autoincrement_column) is None:
         return
     used = max(used, connection.scalar(select(func.max(column))) or 0)

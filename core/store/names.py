@@ -1,4 +1,4 @@
-"""One person has one name, whatever its letter case, the width of its characters and the spaces around its words.
+"""Keeps one name for each person, whatever its letter case, character width and the spaces around its words.
 
 The workspace keeps the first spelling that it met, and stores that one wherever a row belongs to a person.
 """
@@ -18,12 +18,12 @@ def tidy(name: str) -> str:
 
 
 def name_key(name: str) -> str:
-    """The same for every spelling of a name."""
+    """Return a key that is the same for every spelling of a name."""
     return unicodedata.normalize("NFKC", tidy(name)).casefold()
 
 
 def spelling(session: Session, name: str) -> str:
-    """The workspace's spelling of the name, or this one if the name is new."""
+    """Return the workspace's spelling of the name, or this one if the name is new."""
     row = session.get(NameRow, name_key(name)) if name else None
     return row.name if row else tidy(name)
 
@@ -33,13 +33,13 @@ def mine(session: Session) -> str:
 
 
 def known_as(name: str) -> str:
-    """`spelling`, outside a transaction."""
+    """Return the workspace's spelling of the name, as `spelling` does, outside a transaction."""
     with reading() as session:
         return spelling(session, name)
 
 
 def register(session: Session, name: str) -> str:
-    """The workspace's spelling, which this one becomes if the name is new. Call it before storing a name."""
+    """Record the name if it is new, and return the workspace's spelling. Call it before storing a name."""
     if (key := name_key(name)) and session.get(NameRow, key) is None:
         take_turns(session, "names")
         if session.get(NameRow, key) is None:

@@ -50,7 +50,7 @@ def url_of(setting: str) -> URL:
 
 
 def new_engine(url: URL, *, patient_until: threading.Event | None = None, **options: Any) -> Engine:
-    """With `patient_until`, connecting waits for the server to come back, until that is set."""
+    """Create an engine. With `patient_until`, connecting waits for the server to come back, until that is set."""
     arguments = {name: value for name, value in _DEFAULTS.items() if name not in url.query}
     arguments |= {"application_name": CLIENT, "client_encoding": "utf8"}  # type: ignore[dict-item]
     engine = create_engine(url, pool_pre_ping=True, connect_args=arguments, **options)

@@ -1,4 +1,4 @@
-"""A little disk space held back, so that when the disk fills up the last answers and the pause can still be written."""
+"""Reserves a little disk space, so that the last answers and the pause can still be written on a full disk."""
 
 from contextlib import suppress
 from pathlib import Path

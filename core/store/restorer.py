@@ -48,7 +48,7 @@ def manifest_of(source: IO[bytes]) -> Manifest:
 
 @contextmanager
 def restored(source: IO[bytes], manifest: Manifest) -> Iterator[Session]:
-    """Gives the session for last changes. Unless those too succeed, the workspace stays empty."""
+    """Restore a backup and yield the session for last changes. Unless those succeed, the workspace stays empty."""
     database.engine()
     with database.as_found() as engine, schema.rebuilding(engine) as connection:
         _clear(connection)
@@ -103,7 +103,7 @@ def _reflected(connection: Connection, manifest: Manifest) -> MetaData:
 
 
 def _in_order(connection: Connection, manifest: Manifest) -> list[str]:
-    """Parents before their children."""
+    """List the backup's tables, parents before their children."""
     names = [each.name for each in _reflected(connection, manifest).sorted_tables]
     if set(names) != set(manifest.tables):
         raise _damaged()

@@ -48,7 +48,7 @@ def upgrade(engine: Engine) -> None:
 
 @contextmanager
 def rebuilding(engine: Engine) -> Iterator[Connection]:
-    """One transaction in which tables may be dropped and made. Dispose of the engine afterwards."""
+    """Open one transaction in which tables may be dropped and made. Dispose of the engine afterwards."""
     with _alone(engine) as connection:
         _begin(connection)
         yield connection

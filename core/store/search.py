@@ -1,4 +1,4 @@
-"""Looking for text, in any letter case."""
+"""Searches columns for text, in any letter case."""
 
 from typing import Any
 
@@ -8,6 +8,6 @@ from core.store.database import is_sqlite
 
 
 def contains(column: Any, text: str) -> ColumnElement[bool]:
-    """SQLite's LIKE already ignores the case of ASCII letters, and is far quicker than lowering every row."""
+    """Match text in any case. SQLite's LIKE already ignores ASCII case, far quicker than lowering every row."""
     found: ColumnElement[bool] = (column.contains if is_sqlite() else column.icontains)(text, autoescape=True)
     return found

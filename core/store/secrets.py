@@ -1,4 +1,4 @@
-"""Keys at rest, encrypted with ASSAY_SECRET_KEY or else with a key file that only its owner can read.
+"""Encrypts stored keys with ASSAY_SECRET_KEY, or else with a key file that only its owner can read.
 
 They stand in columns whose names begin with `sealed_`. A workspace has one encryption key at a time, and keeps a
 value sealed with it as the proof of which.
@@ -43,7 +43,7 @@ def unseal(sealed: str | None) -> dict[str, Any]:
 
 
 def signature(text: str) -> str:
-    """A hash that only a holder of the workspace's encryption key can make."""
+    """Return a hash that only a holder of the workspace's encryption key can make."""
     return hmac.new(_passphrase().strip().encode(), text.encode(errors="replace"), "sha256").hexdigest()
 
 
@@ -68,13 +68,13 @@ def prove(session: Session) -> None:
 
 
 def unreadable(session: Session) -> int:
-    """How many agents, models and the like hold keys that this encryption key can't open."""
+    """Count the agents, models and the like that hold keys which this encryption key can't open."""
     cipher = _cipher()
     return sum(_opened(cipher, sealed) is None for _column, sealed in _stored(session))
 
 
 def reseal(session: Session, old_passphrase: str | None) -> int:
-    """Move what the old encryption key opens to the present one, and count it. With None, erase what is unreadable."""
+    """Re-encrypt what the old encryption key opens, and return the count. With None, erase what is unreadable."""
     cipher, changed = _cipher(), 0
     for column, sealed in list(_stored(session)):
         if _opened(cipher, sealed) is None:

@@ -1,4 +1,4 @@
-"""What agents and evaluators share: a named item with numbered versions that never change."""
+"""Looks up the numbered versions of agents and evaluators: named items whose versions never change."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Versions(Generic[Item, Version]):
     owner: str
 
     def latest_of_each(self, session: Session, search: str) -> Sequence[tuple[Item, Version]]:
-        """The last changed first. The search looks in names and descriptions."""
+        """List each item with its latest version, last changed first. The search looks in names and descriptions."""
         item = self.items.table
         query = select(item, self.table).join(self.table).where(self.table.number == item.latest_version)
         if search := search.strip():
@@ -34,19 +34,19 @@ class Versions(Generic[Item, Version]):
         return session.exec(live.order_by(col(item.updated_at).desc(), col(item.id).desc())).all()
 
     def of(self, session: Session, item: Item) -> Sequence[Version]:
-        """Newest first."""
+        """List the item's versions, newest first."""
         own = select(self.table).filter_by(**{self.owner: item.id})
         return session.exec(own.order_by(col(self.table.number).desc())).all()
 
     def get(self, session: Session, version_id: int) -> tuple[Item, Version]:
-        """Also of a deleted item, for as long as a task uses it."""
+        """Return an item and its version by the version's id, even a deleted item for as long as a task uses it."""
         if not 0 < version_id <= LARGEST_ID or (row := session.get(self.table, version_id)) is None:
             gone = msg("This {noun} doesn't exist. It may have been deleted.", noun=self.items.noun)
             raise NotFound("not_found", gone)
         return self.items.get(session, getattr(row, self.owner), deleted_too=True), row
 
     def numbered(self, session: Session, item: Item, number: int | None = None) -> Version:
-        """By default, the latest."""
+        """Return the item's version with this number, by default the latest."""
         number = item.latest_version if number is None else number
         if row := session.exec(select(self.table).filter_by(number=number, **{self.owner: item.id})).first():
             return row

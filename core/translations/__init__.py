@@ -1,4 +1,4 @@
-"""Text in the caller's language. The source is English; `zh/*.po` hold the Chinese, one catalogue an area."""
+"""Translates text into the caller's language. The source is English; `zh/*.po` hold the Chinese, one an area."""
 
 from functools import cache
 from pathlib import Path
@@ -38,7 +38,7 @@ def msg(template: str, /, **values: "Message | str | int | float") -> Message:
 
 
 def verbatim(text: str) -> Message:
-    """Someone else's words, where a Message is needed."""
+    """Wrap someone else's words as a Message, untranslated."""
     return Message(template="{text}", values={"text": text})
 
 

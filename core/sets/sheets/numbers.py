@@ -1,4 +1,4 @@
-"""A workbook's numbers and dates as text. `xlfmt` applies the formats."""
+"""Turns a workbook's numbers and dates into text. `xlfmt` applies the formats."""
 
 import re
 from decimal import Decimal
@@ -28,7 +28,7 @@ _LONGEST_CODE = 255
 
 
 class Format:
-    """How the cells of one number format read: as Excel shows them, but with dates in ISO form."""
+    """A number format, which turns cells into text as Excel shows them, but with dates in ISO form."""
 
     def __init__(self, format_id: int = 0, code: str | None = None, from_1904: bool = False) -> None:
         code = _CHINESE.get(format_id) or code or _LOCAL_CURRENCY.get(format_id) or BUILTIN_FORMATS.get(format_id, "")
@@ -44,11 +44,11 @@ class Format:
         self._adds_to_text = "@" in self._code and self._applied("x") not in ("x", "")
 
     def text(self, stored: str) -> str:
-        """A text cell, with any words that the format adds to it."""
+        """Return a text cell's content, with any words that the format adds to it."""
         return self._applied(stored) if self._adds_to_text and stored.strip() else stored
 
     def number(self, stored: str) -> tuple[str, bool]:
-        """A number cell's text, and whether that leaves out some of the number."""
+        """Return a number cell's text, and whether that leaves out some of the number."""
         exact = plain(stored)
         if self._is_general or (self._is_date and not 0 <= float(stored) < _LAST_DAY):
             return exact, False
@@ -91,7 +91,7 @@ class Format:
         return f"{date} {self._applied(Decimal(days), time)}" if has_time else date
 
     def _weekday(self, days: float) -> str:
-        """xlfmt knows only English names, and not the East Asian `aaaa`."""
+        """Format a date as its weekday. xlfmt knows only English names, and not the East Asian `aaaa`."""
         day = (int(days) + (4 if self._from_1904 else 5)) % 7
 
         def named(found: re.Match[str]) -> str:
@@ -108,7 +108,7 @@ class Format:
 
 
 def plain(stored: str) -> str:
-    """Every digit of a number, with no exponent."""
+    """Return a number with every digit and no exponent."""
     if stored.isdigit():
         return stored
     number = float(stored)
@@ -117,7 +117,7 @@ def plain(stored: str) -> str:
 
 
 def _holds(shown: str, exact: str, fraction: bool) -> bool:
-    """Whether the text has all of the number's digits."""
+    """Return whether the text has all of the number's digits."""
     if fraction and (parts := _FRACTION.search(shown)):
         value = int(parts[1] or 0) + Fraction(int(parts[2]), int(parts[3]))
         return plain(repr(float(value))) == exact.lstrip("-")

@@ -1,4 +1,4 @@
-"""Text files: CSV, TSV, JSON and JSON Lines."""
+"""Reads text files: CSV, TSV, JSON and JSON Lines."""
 
 import csv
 import json
@@ -63,7 +63,7 @@ def _sample(text: str, separator: str) -> list[list[str]]:
 
 
 def _fit(text: str, separator: str, reading: DecodedText) -> tuple[int, int]:
-    """Known headers decide. Without any, the separator that gives most rows the same width does."""
+    """Score a separator by the known headers that it gives or, without any, by how many rows get the same width."""
     rows = _sample(text, separator)
     if known := max(map(reading.known_headers, rows), default=0):
         return known, 0
@@ -72,7 +72,7 @@ def _fit(text: str, separator: str, reading: DecodedText) -> tuple[int, int]:
 
 
 class _Number(float):
-    """Remembers how it was written, so that 1.50 stays 1.50."""
+    """A float that remembers how it was written, so that 1.50 stays 1.50."""
 
     written: str
 
@@ -87,7 +87,7 @@ _JSON = json.JSONDecoder(parse_float=_number, strict=False)
 
 
 def records(file: str, text: str) -> Sheet:
-    """A list of objects, an object that holds one such list, or one object a line."""
+    """Read JSON into a sheet: a list of objects, an object that holds one such list, or one object a line."""
     sheet = Sheet(file)
     keys: dict[str, int] = {}
     for number, record in _numbered(_unfenced(text), file.lower().endswith(".jsonl")):
@@ -108,7 +108,7 @@ def records(file: str, text: str) -> Sheet:
 
 
 def _unfenced(text: str) -> str:
-    """Without a code fence around the whole of it. Its lines keep their numbers."""
+    """Remove a code fence around the whole text. Its lines keep their numbers."""
     if not text[:100].lstrip().startswith(("```", "~~~")):
         return text
     first, _, rest = text.rstrip().partition("\n")

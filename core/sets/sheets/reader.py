@@ -1,4 +1,4 @@
-"""Any supported file into sheets."""
+"""Reads any supported file into sheets."""
 
 import struct
 import zipfile
@@ -42,7 +42,7 @@ def read(
     encodings: Mapping[str | None, str] | None = None,
     exact: bool = False,
 ) -> list[Sheet]:
-    """Every sheet of every file, in order. A file that can't be read gives one sheet, which has the refusal."""
+    """Read every sheet of every file, in order. An unreadable file gives one sheet, which has the refusal."""
     sheets: list[Sheet] = []
 
     def report(share: float) -> None:
@@ -103,7 +103,7 @@ def _by_type(file: Upload, reading: DecodedText) -> list[Sheet]:
 
 
 def _text_sheet(file: Upload, is_json: bool, reading: DecodedText) -> Sheet:
-    """A refused sheet has its decoding too, since another encoding may mend it."""
+    """Read a text file into a sheet. A refused one has its decoding too, since another encoding may mend it."""
     chosen = reading.encodings.get(file.name) or reading.encodings.get(None)
     decoding = Decoding(chosen or "")
     try:
@@ -137,7 +137,7 @@ def _members(name: str, archive: zipfile.ZipFile, reading: DecodedText) -> list[
 
 
 def _member_name(member: zipfile.ZipInfo) -> str:
-    """Windows writes names in the local code page, which the zip doesn't record."""
+    """Decode a zip member's name. Windows writes names in the local code page, which the zip doesn't record."""
     if member.flag_bits & _UTF8_NAMES or member.filename.isascii():
         return member.filename
     try:

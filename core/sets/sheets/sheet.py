@@ -33,7 +33,7 @@ class Area(NamedTuple):
 
 @dataclass
 class Sheet:
-    """Empty rows are left out."""
+    """One sheet's rows of text, without the empty ones."""
 
     file: str
     #: Blank in a file that has no sheets.
@@ -66,7 +66,7 @@ class Sheet:
             raise limits.refusal("max_cases", msg("Cases in a set"))
 
     def fill_merged(self) -> None:
-        """A merged cell counts for every row that it covers."""
+        """Copy each merged cell's text into every row that it covers."""
         for first, last, column, _right in self.merged:
             start, end = (bisect_left(self.rows, number, key=lambda row: row.number) for number in (first, last + 1))
             if start < end and self.rows[start].number == first and column < len(self.rows[start].cells):
@@ -77,7 +77,7 @@ class Sheet:
 
 @dataclass
 class DecodedText:
-    """What one reading of files wants, and what it has used."""
+    """The options for one reading of files, and how many bytes it has unpacked."""
 
     #: The names of the sheets to read, in any letter case. The others come back empty. None means all.
     only: Collection[str] = ()

@@ -1,4 +1,4 @@
-"""Excel workbooks.
+"""Reads Excel workbooks.
 
 openpyxl finds the parts of an .xlsx, and the cells are read here: its streaming reader gives no merged cells, takes
 Chinese dates for numbers, and can't tell a formula that was never calculated from a blank.
@@ -46,7 +46,7 @@ def protected() -> AssayError:
 
 
 def check_not_strict(archive: ZipFile) -> None:
-    """openpyxl finds no sheets in a Strict workbook, whose XML has other namespaces."""
+    """Refuse a Strict workbook. Its XML has other namespaces, so openpyxl finds no sheets in it."""
     if any(_STRICT in archive.read(part) for part in ("_rels/.rels", "xl/workbook.xml") if part in archive.namelist()):
         strict = msg("This is a Strict Open XML workbook, which can't be read. Save it as “Excel Workbook (.xlsx)”.")
         raise AssayError("unsupported_type", strict)
@@ -86,7 +86,7 @@ def _shared_strings(book: Any) -> list[str]:
 
 
 def _formats(book: Any) -> Formats:
-    """By style number."""
+    """Return the workbook's number formats, by style number."""
     if ARC_STYLE not in book.valid_files:
         return {}
     styles, from_1904 = fromstring(book.archive.read(ARC_STYLE)), book.wb.epoch.year == 1904
@@ -97,7 +97,7 @@ def _formats(book: Any) -> Formats:
 
 
 def _fill(sheet: Sheet, part: IO[bytes], strings: list[str], formats: Formats, reading: DecodedText) -> Iterator[None]:
-    """Yields now and then, for progress to be told."""
+    """Fill the sheet from its XML, yielding now and then so that progress can be reported."""
     number = 0
     for _, element in iterparse(part):
         if element.tag == _ROW:
@@ -147,7 +147,7 @@ def _error_value(row: int, column: int, value: str) -> AssayError:
 
 
 def _number(sheet: Sheet, row: int, stored: str | None, form: Format, reading: DecodedText) -> str:
-    """A number cell's text. The sheet is told of digits that are lost."""
+    """Return a number cell's text, and record on the sheet any digits that are lost."""
     if not stored:
         return ""
     text, rounded = form.number(stored)
@@ -177,7 +177,7 @@ def _cell(cell: Element, kind: str, strings: list[str], form: Format) -> str:
 
 
 def _string(element: Element) -> str:
-    """Plain or in runs of several styles. Phonetic guides are left out."""
+    """Return a string's text, whether plain or in runs of several styles, without phonetic guides."""
     runs = element.findall(_RUN)
     return _unescaped((element.findtext(_TEXT) or "") + "".join([run.findtext(_TEXT) or "" for run in runs]))
 

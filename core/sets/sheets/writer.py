@@ -1,4 +1,4 @@
-"""Cells that a spreadsheet shows as they were written, and never runs."""
+"""Writes cells that a spreadsheet shows as they were written, and never runs as formulas."""
 
 import csv
 import json
@@ -24,7 +24,7 @@ _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 
 
 def text_cell(sheet: Any, text: str | None) -> "Cell":
-    """A cell for a write-only sheet. Control characters become U+FFFD, and a cut at Excel's limit is marked."""
+    """Make a cell for a write-only sheet. Control characters become U+FFFD, and a cut at Excel's limit is marked."""
     from openpyxl.cell import WriteOnlyCell
 
     cell = WriteOnlyCell(sheet)
@@ -38,7 +38,7 @@ def text_cell(sheet: Any, text: str | None) -> "Cell":
 
 
 def _cut(text: str) -> str:
-    """Excel counts UTF-16 units, so an emoji is two characters."""
+    """Cut text to Excel's limit for a cell. Excel counts UTF-16 units, so an emoji is two characters."""
     if len(text) * 2 <= EXCEL_CELL_CHARACTERS or len(units := text.encode("utf-16-le")) <= EXCEL_CELL_CHARACTERS * 2:
         return text
     mark = _("… [cut: the whole text is in the .jsonl download]")
@@ -46,7 +46,7 @@ def _cut(text: str) -> str:
 
 
 def csv_writer(out: IO[bytes]) -> Callable[[Iterable[str | float | None]], None]:
-    """Gives a call that writes one row. Text that Excel would run gets an apostrophe, which `unguarded` takes off."""
+    """Return a function that writes a row. Text that Excel would run gets an apostrophe, which `unguarded` removes."""
     # Without the byte order mark, Excel reads the file in the local code page.
     out.write(BOM_UTF8)
     writer = csv.writer(getwriter("utf-8")(out))
@@ -66,12 +66,12 @@ def unguarded(text: str) -> str:
 
 
 def json_line(record: dict[str, Any]) -> bytes:
-    """Unicode's other line breaks are escaped too, since many readers split lines at them."""
+    """Encode a record as a JSON line. Unicode's other line breaks are escaped too, as many readers split at them."""
     text = clean(json.dumps(record, ensure_ascii=False))
     return (text.translate(_LINE_BREAKS) if any(chr(code) in text for code in _LINE_BREAKS) else text).encode() + b"\n"
 
 
 def file_name(name: str, extension: str) -> str:
-    """A name that Windows, macOS and Linux all take."""
+    """Return a file name that Windows, macOS and Linux all accept."""
     stem = _NOT_IN_NAMES.sub("_", clean(name)).encode()[:220].decode(errors="ignore").strip(" .") or "download"
     return f"{'_' if _DEVICES.match(stem) else ''}{stem}.{extension}"

@@ -8,7 +8,7 @@ from sqlmodel import SQLModel
 
 
 def metadata() -> MetaData:
-    """Every table, whichever modules have been imported so far."""
+    """Return the metadata of every table, whichever modules have been imported so far."""
     for module in pkgutil.iter_modules(__path__):
         importlib.import_module(f"{__name__}.{module.name}")
     return SQLModel.metadata

@@ -1,4 +1,4 @@
-"""What people said of results."""
+"""Tables for people's annotations of results, their choices between outputs, and their assignments."""
 
 from datetime import datetime
 

@@ -1,4 +1,4 @@
-"""What tables have in common."""
+"""Base classes and helpers that the tables share."""
 
 from datetime import datetime
 from typing import Any
@@ -19,7 +19,7 @@ SQLModel.metadata.naming_convention = {
 
 
 def table_args(*constraints: Any) -> tuple[Any, ...]:
-    """Ids are never reused, which SQLite must be told."""
+    """Return a table's arguments: its constraints, and the option that stops SQLite from reusing ids."""
     return (*constraints, {"sqlite_autoincrement": True})
 
 
@@ -28,12 +28,12 @@ def unique_where(name: str, condition: ColumnElement[Any], *columns: str) -> Ind
 
 
 def unique_name(table: str) -> Index:
-    """Deleting frees a name."""
+    """Return an index that keeps names unique. Deleting an item frees its name."""
     return unique_where(f"uq_{table}_name", column("deleted_at").is_(None), "name")
 
 
 def owner(table: str, **options: Any) -> Any:
-    """The id of the row that this one belongs to and goes with."""
+    """Return a field for the id of the row that this one belongs to and is deleted with."""
     return Field(foreign_key=f"{table}.id", ondelete="CASCADE", **options)
 
 
@@ -54,7 +54,7 @@ class Named(Authored):
 
 
 class Version(Authored):
-    """Numbered from 1, and never changed."""
+    """The base of version rows, which are numbered from 1 and never changed."""
 
     number: int
     note: str = text_field(default="")

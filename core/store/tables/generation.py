@@ -1,4 +1,4 @@
-"""What a generation has done so far. Its request and its result are its job's."""
+"""The table of a generation's steps so far. Its request and its result are kept on its job."""
 
 from typing import Any
 

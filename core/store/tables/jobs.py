@@ -53,7 +53,7 @@ class WorkerRow(SQLModel, table=True):
 
 
 class FactRow(SQLModel, table=True):
-    """See core.store.facts."""
+    """One fact that the workspace records about itself: see core.store.facts."""
 
     __tablename__ = "facts"
 
