@@ -25,7 +25,7 @@ _PROBLEMS = {
 
 
 def read_json(text: str, what: Message) -> Any:
-    """None for a blank text. A variable may stand without quotes."""
+    """Parse typed JSON, in which a variable may stand without quotes. Return None for a blank text."""
     if not text.strip():
         return None
     try:
@@ -52,7 +52,7 @@ def read_fields(text: str, what: Message) -> dict[str, Any]:
 
 
 def read_body(text: str, inputs: tuple[str, ...]) -> Any:
-    """A body template whose variables are all known."""
+    """Parse a body template, and refuse a variable that isn't known."""
     body = read_json(text, what := msg("Body"))
     for found in placeholders.VARIABLE.finditer(text):
         if unknown_among([found[1]], inputs) and '"' not in found[1]:
@@ -71,7 +71,7 @@ def _at(what: Message, text: str, position: int, problem: Message) -> Message:
 
 
 def read_pairs(text: str, what: Message) -> dict[str, str]:
-    """Lines of `name: value`."""
+    """Parse lines of `name: value`."""
     pairs = {}
     for number, line in enumerate(text.splitlines(), 1):
         name, *value = re.split("[:：]", line, maxsplit=1)
@@ -89,6 +89,6 @@ def write_pairs(pairs: Mapping[str, str]) -> str:
 
 
 def body_fields(body: Any) -> list[str]:
-    """Paths to the constants of a body, which a task could override."""
+    """List the paths to the constants of a body, which a task could override."""
     leaves = ((place, value) for place, value in paths.walk(body) if place and not isinstance(value, dict | list))
     return [paths.spelled(place) for place, value in leaves if not placeholders.VARIABLE.fullmatch(str(value))]

@@ -27,7 +27,7 @@ class Card:
 
 
 async def fetch_card(transport: Transport, like: Request) -> Card:
-    """The card under the address of a request, with that request's headers."""
+    """Fetch the card under the address of a request, with that request's headers."""
     path = like.url.path if like.url.path.endswith(".json") else like.url.path.rstrip("/") + CARD_PATH
     request = replace(like, method="GET", url=like.url.with_path(path, keep_query=True), body=None)
     return await transport.call(request, _read)

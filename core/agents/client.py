@@ -1,4 +1,4 @@
-"""Asks an agent."""
+"""The client that sends questions to an agent."""
 
 import asyncio
 from collections.abc import Callable
@@ -28,7 +28,7 @@ class AgentClient:
         *,
         watch: Callable[[Frame], None] | None = None,
     ) -> None:
-        """`watch` is for debugging: it is given the reply's frames, and nothing is tried twice."""
+        """Set up the client. `watch` is for debugging: it is given the reply's frames, and nothing is tried twice."""
         self._connection, self._stop, self._watch = connection, stop, watch
         self._access = replace(access, requests_per_minute=access.requests_per_minute or connection.requests_per_minute)
         self._sender = Sender(connection, access.keys)
@@ -54,7 +54,7 @@ class AgentClient:
         await self._transport.close()
 
     async def ask(self, question: Question) -> Answer:
-        """Raises CallError or Stopped."""
+        """Send a question and return the agent's answer. Raises CallError or Stopped."""
         if self._needs_session and question.history and question.server_session is None:
             raise CallError(Fault.reply, msg("The agent gave no session id, so the conversation can't go on."))
         seen: list[Frame] = []
@@ -97,7 +97,7 @@ class AgentClient:
         return answer
 
     async def _send(self, request: Request, question: Question, seen: list[Frame]) -> Answer:
-        """`seen` is left holding the last reply's frames, if someone watches."""
+        """Send a request and read the answer. If someone watches, `seen` is left holding the last reply's frames."""
 
         async def read(response: Response) -> Answer:
             reading = Reading(self._reader, question, response.quoted)

@@ -98,7 +98,7 @@ class Connection(Spec):
 
     @property
     def variables(self) -> list[str]:
-        """Those that the user wrote into the URL, headers and body."""
+        """List the variables that the user wrote into the URL, headers and body."""
         return variables_in([self.url, self.headers, self.body])
 
     @property
@@ -112,7 +112,7 @@ class Connection(Spec):
 
     @property
     def holds_session(self) -> bool:
-        """The agent keeps the history, so an interrupted conversation must start again."""
+        """Say whether the agent keeps the history, so that an interrupted conversation must start again."""
         templates = [self.url, dict(self.service.query), self.header_templates, self.body_template]
         return not {"session", "visitor"}.isdisjoint(variables_in(templates))
 
@@ -126,7 +126,7 @@ class Connection(Spec):
 
     @property
     def reports(self) -> tuple[str, ...]:
-        """The outputs that it gives beyond the answer."""
+        """List the outputs that the agent gives beyond the answer."""
         names = {"passage.text": "context", "tool.name": "tool_calls", "tokens": "tokens", "tokens_in": "tokens"}
         slots = [slot for rule in self.rules if self.streams or rule.only != "streamed" for slot in rule.take]
         service = self.service
@@ -164,7 +164,7 @@ class Connection(Spec):
     @model_validator(mode="before")
     @classmethod
     def _read_marked_fields(cls, given: Any) -> Any:
-        """An `http` agent's model and prompt are what its body holds."""
+        """Take an `http` agent's model and prompt from the marked fields of its body."""
         if isinstance(given, dict) and given.get("marks"):
             marks, given = Marks.model_validate(given["marks"]), dict(given)
             for name, path in (("model", marks.model), ("prompt", marks.prompt)):
@@ -218,7 +218,7 @@ def read_connection(given: Mapping[str, Any], where: str = "") -> Connection:
 
 
 def overridden(connection: Connection, override: Override) -> Connection:
-    """Refuses what the service would ignore, since a comparison of such variants compares nothing."""
+    """Apply an override. Refuse what the service would ignore, since comparing such variants compares nothing."""
     changes = {name: value for name, value in override.model_dump().items() if value not in (None, {})}
     if changes.get("model") == "":
         del changes["model"]
@@ -247,7 +247,7 @@ def unknown_among(names: list[str], inputs: tuple[str, ...]) -> list[str]:
 
 
 def _merged(extra: Mapping[str, Any], body: Mapping[str, Any]) -> dict[str, Any]:
-    """The preset's own fields win, and those that it leaves unset are dropped."""
+    """Merge extra fields into a preset's body. Its own fields win, and those that it leaves unset are dropped."""
     merged = dict(extra)
     for name, value in body.items():
         if isinstance(value, dict):

@@ -131,7 +131,7 @@ def _request(options: dict[str, list[str]]) -> tuple[str, str, dict[str, str], A
 
 
 def _with_variables(request: Any) -> tuple[Any, str, dict[paths.Place, Any]]:
-    """Put variables where the query, the history and the session id seem to go. Give the query and ids that go."""
+    """Put variables where the query, history and session id seem to go. Also return the query and ids replaced."""
     query, sessions, texts = "", {}, []
     for place, value in list(paths.walk(request)):
         name = str(place[-1]) if place else ""
@@ -185,7 +185,7 @@ def _unlikeness(request: Any, place: paths.Place, value: str) -> tuple[bool, flo
 
 
 def _as_preset(connection: Connection) -> Connection | None:
-    """A preset reads more of a known service's reply than paths can. Any doubt leaves the plain connection."""
+    """Convert to a known service's preset, which reads more of a reply than paths can. Return None in any doubt."""
     body, path = connection.body, urlsplit(connection.url).path.rstrip("/")
     found = [name for name, preset in PRESETS.items() if preset.path and path.endswith(preset.path)]
     if not found or not isinstance(body, dict):

@@ -24,7 +24,7 @@ Part = Literal["header", "path", "query", "body"]
 
 
 def lift_keys(connection: Connection, also: Collection[str] = ()) -> tuple[Connection, dict[str, str]]:
-    """The connection without literal keys, and those keys by their new variables. `also` are values to take as keys."""
+    """Return the connection without literal keys, and those keys by new variable. Values in `also` count as keys."""
     keys: dict[str, str] = {}
     taken = set(connection.key_names)
 
@@ -41,7 +41,7 @@ def lift_keys(connection: Connection, also: Collection[str] = ()) -> tuple[Conne
 
 
 def possible_keys(connection: Connection) -> dict[str, str]:
-    """Long random values that `lift_keys` leaves, each with the name that it stands under. Only a person can tell."""
+    """Find long random values that `lift_keys` leaves, with their names. Only a person can tell if they are keys."""
     found: dict[str, str] = {}
 
     def note(part: Part, name: str, value: str) -> str:
@@ -66,7 +66,7 @@ def _is_key(part: Part, name: str, value: str) -> bool:
 
 
 def _rewritten(connection: Connection, change: Callable[[Part, str, str], str]) -> dict[str, Any]:
-    """The fields of the request, with each value in them passed through `change`."""
+    """Return the fields of the request, with each value in them passed through `change`."""
 
     def in_query(found: re.Match[str]) -> str:
         value = unquote_plus(found[2])

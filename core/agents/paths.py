@@ -32,7 +32,7 @@ class Path:
             raise AssayError("invalid_path", unreadable) from None
 
     def find(self, data: Any) -> list[Any]:
-        """A null counts as nothing."""
+        """List the values that the path finds. A null counts as nothing."""
         found = [data]
         for number, step in enumerate(self._steps):
             if number:
@@ -45,7 +45,7 @@ compiled = lru_cache(maxsize=1024)(Path)
 
 
 def _step(text: str) -> Any:
-    """A plain path is walked directly, several times faster: a stream has a frame for every word."""
+    """Compile a step. A plain path is walked directly, several times faster: a stream has a frame for every word."""
     text = _DOTTED_INDEX.sub(lambda found: f"[{found[1]}]" if found[1] else found[0], text)
     if _PLAIN.fullmatch(text, 1):
         return tuple(name or int(index) for name, index in re.findall(r"\.(\w+)|\[(\d+)\]", text))
@@ -77,7 +77,7 @@ def at(data: Any, place: Place) -> Any:
 
 
 def place_of(path: str, data: Any) -> Place | None:
-    """Where a path leads in a request's body."""
+    """Find where a path leads in a request's body."""
     try:
         match = jsonpath.match(path, data) if isinstance(data, dict | list) else None
     except jsonpath.JSONPathError:
@@ -94,7 +94,7 @@ def replaced(data: Any, place: Place, value: Any) -> Any:
 
 
 def walk(data: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:
-    """Every value, containers included, parents first."""
+    """Yield every value with its place, containers included, parents first."""
     yield place, data
     if isinstance(data, dict | list) and len(place) < 20:
         for part, item in data.items() if isinstance(data, dict) else enumerate(data):

@@ -11,7 +11,7 @@ _UNMISTAKABLE = 5
 
 
 def counted(texts: Sequence[str], pieces: Pieces) -> list[str]:
-    """Those of a stream's texts that make up the answer."""
+    """Return those of a stream's texts that make up the answer."""
     kept = [text for text in texts if text]
     if pieces == "append":
         is_whole = len(set(_repeated(kept))) >= _UNMISTAKABLE and len(set(kept)) > 2
@@ -21,7 +21,7 @@ def counted(texts: Sequence[str], pieces: Pieces) -> list[str]:
 
 
 def guess_pieces(texts: Sequence[str]) -> Pieces:
-    """`auto` where this stream could be of either kind."""
+    """Guess whether a stream's texts append or replace. Return `auto` where it could be of either kind."""
     texts = [text for text in texts if text]
     if len(set(texts)) < 2:
         return "auto"
@@ -30,7 +30,7 @@ def guess_pieces(texts: Sequence[str]) -> Pieces:
 
 
 def _repeated(texts: Sequence[str]) -> str:
-    """What the last text says again: the one before it if each extends the last, or else all before it together."""
+    """Return what the last text repeats: the one before if each extends the last, or else all before it together."""
     if len(texts) < 2:
         return ""
     if all(later.startswith(earlier) for earlier, later in pairwise(texts)):

@@ -28,7 +28,7 @@ def is_json_string(frame: Frame) -> bool:
 
 
 def plain_pieces(frames: Sequence[Frame]) -> list[str]:
-    """The frames' texts as sent. None of them if they are JSON objects, which need a path.
+    """Return the frames' texts as sent, or none of them if they are JSON objects, which need a path.
 
     One token may look like JSON, so a stream counts as JSON only if it has several tokens and all of them do.
     """
@@ -45,7 +45,7 @@ def plain_pieces(frames: Sequence[Frame]) -> list[str]:
 
 
 def json_pieces(frames: Sequence[Frame]) -> list[str]:
-    """The frames' texts, with JSON strings decoded."""
+    """Return the frames' texts, with JSON strings decoded."""
     return [frame.data if isinstance(frame.data, str) else frame.text for frame in frames]
 
 

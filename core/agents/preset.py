@@ -1,4 +1,4 @@
-"""What a preset says about a service."""
+"""The definition of a preset: what to send to a service, and how to read its reply."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -23,7 +23,7 @@ Values = Mapping[str, Any]
 
 
 class Sender:
-    """Compiles the templates once."""
+    """Builds a connection's requests, from templates that it compiles once."""
 
     def __init__(self, connection: Connection, keys: Mapping[str, str]) -> None:
         self._connection = connection
@@ -61,7 +61,7 @@ class Sender:
         return Request(self._connection.method, URL(url, encoded=True), headers, self._body_text(values))
 
     def session(self, question: Question) -> str | int | None:
-        """The id that the request holds for its conversation, if it holds one."""
+        """Return the id that the request holds for its conversation, if it holds one."""
         if not self._connection.holds_session:
             return None
         return question.server_session if self.server_names_session else question.session
@@ -97,7 +97,7 @@ class Sender:
 
 
 def _with_path(given: str, wanted: str) -> str:
-    """People give a service's host, its base URL or the whole address."""
+    """Complete a path with the preset's, since people give a service's host, its base URL or the whole address."""
     if not wanted:
         return given or "/"
     have, want = given.rstrip("/").split("/"), wanted.split("/")[1:]
@@ -139,7 +139,7 @@ def _is_unset(template: str, values: Values) -> bool:
 
 
 def _filled(template: str, values: Values) -> str:
-    """A name that is no variable, as a prompt may hold, stays as typed."""
+    """Fill in a template's variables. A name that is no variable, as a prompt may hold, stays as typed."""
     return placeholders.VARIABLE.sub(
         lambda found: _text(values, found[1]) if found[1] in values else found[0], template
     )

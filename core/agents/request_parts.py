@@ -26,7 +26,7 @@ _MARKED = {
 
 
 def parts_of(connection: Connection) -> dict[str, Any]:
-    """The request as one piece of JSON. Of the URL's path it has only what may be a session's id."""
+    """Return the request as one piece of JSON. Of the URL's path it has only what may be a session's id."""
     address, _mark, query = connection.url.partition("?")
     segments = address.split("/")
     return {
@@ -38,7 +38,7 @@ def parts_of(connection: Connection) -> dict[str, Any]:
 
 
 def with_parts(connection: Connection, parts: Mapping[str, Any]) -> dict[str, Any]:
-    """The connection's settings, with this request."""
+    """Return the connection's settings, with these parts as its request."""
     address, mark, query = connection.url.partition("?")
     segments = address.split("/")
     for at in _id_segments(segments):
@@ -50,7 +50,7 @@ def with_parts(connection: Connection, parts: Mapping[str, Any]) -> dict[str, An
 
 
 def request_fields(connection: Connection) -> dict[str, Any]:
-    """Each single value of the request, by a label such as `$.message`, `?q` or `header:X-Session-Id`."""
+    """Return each single value of the request, by a label such as `$.message`, `?q` or `header:X-Session-Id`."""
     parts = parts_of(connection)
     return {label: paths.at(parts, place) for label, place in _places(parts).items()}
 
@@ -74,18 +74,18 @@ def with_variable(
 
 
 def session_names(connection: Connection) -> list[str]:
-    """The names of the fields that hold `{{session}}`."""
+    """List the names of the fields that hold `{{session}}`."""
     return [str(place[-1]) for place, value in paths.walk(parts_of(connection)) if value == "{{session}}"]
 
 
 def session_path(connection: Connection) -> str:
-    """Where a reply would give the id, before one has been seen: under the name that the request has for it."""
+    """Guess the path to the session id before a reply has been seen, from the name that the request has for it."""
     found = (place for place, value in paths.walk(parts_of(connection)) if value == "{{session}}")
     return next((_in_reply(place) for place in found if place[0] != "path"), "")
 
 
 def guess_session(examples: Mapping[paths.Place, Any], output: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings that say who makes the session id, from the values that its fields had in a command."""
+    """Guess the settings that say who makes the session id, from the values that its fields had in a command."""
     for place, value in examples.items():
         # Services hand out an id that starts empty or is a number, and most of those that they call a conversation's.
         if place[0] != "path" and (not value or isinstance(value, int) or "conv" in str(place[-1]).lower()):
@@ -95,7 +95,7 @@ def guess_session(examples: Mapping[paths.Place, Any], output: Mapping[str, Any]
 
 
 def guess_marks(body: Any) -> dict[str, str]:
-    """The fields that seem to hold the model and the system prompt, so that a task can compare others."""
+    """Guess which fields hold the model and the system prompt, so that a task can compare others."""
     marks: dict[str, str] = {}
     for place, value in paths.walk(body):
         if place and isinstance(value, str) and "{{" not in value:

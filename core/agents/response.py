@@ -26,7 +26,7 @@ _EXPLANATION = re.compile(r"(^|\.)(message|msg|error|statusdesc)$", re.IGNORECAS
 
 
 class Reader:
-    """What stays the same from reply to reply."""
+    """The rules and settings for reading a connection's replies, which stay the same from reply to reply."""
 
     def __init__(self, connection: Connection, masker: Masker) -> None:
         self.preset, self.output, self.masker = connection.service, connection.output, masker
@@ -36,7 +36,7 @@ class Reader:
         self.keeps_frames = bool(self.preset.read_answer or self.preset.read_tools or self.preset.read_passages)
 
     def events(self, frame: Frame) -> set[str]:
-        """The names that a rule's `on` can match."""
+        """Return the frame's event names, which a rule's `on` can match."""
         names = {frame.event, "whole" if frame.form == "whole" else ""}
         if isinstance(frame.data, dict):
             fields = (self.preset.event,) if self.preset.rules else ("event", "type")
@@ -50,7 +50,7 @@ class Reader:
 
 class Reading:
     def __init__(self, reader: Reader, question: Question, quote: Callable[[str | None], str]) -> None:
-        """`quote` makes a text, or else the whole reply, fit for a message."""
+        """Start reading a reply. `quote` makes a text, or else the whole reply, fit for a message."""
         self._reader, self._question, self._quote = reader, question, quote
         #: By slot, then by the item that they belong to.
         self._values: dict[str, dict[Hashable, list[Any]]] = defaultdict(dict)
@@ -120,7 +120,7 @@ class Reading:
         )
 
     def _answer_text(self) -> str | None:
-        """None if the reply has no answer, not even a blank one."""
+        """Return the answer's text, or None if the reply has no answer, not even a blank one."""
         reader, output = self._reader, self._reader.output
         if self._pieces:
             frames = plain.text_frames(self._pieces, output.end)
@@ -135,7 +135,7 @@ class Reading:
         return next(filter(None, texts), "") if texts else None
 
     def _apply(self, rule: OutputRule, frame: Frame) -> set[str]:
-        """Give the slots for which the rule found something."""
+        """Apply a rule to a frame, and return the slots for which it found something."""
         items, filled = [frame.data], set()
         if rule.each:
             items = [item for found in _find(rule.each, frame.data) for item in _listed(found)]

@@ -18,14 +18,14 @@ class Carried:
 
 
 def may_refuse_session(trial: AgentTrial) -> bool:
-    """Whether a first turn may have been refused for its session id, or for having none."""
+    """Say whether a first turn may have been refused for its session id, or for having none."""
     has_choice = trial.connection and not trial.connection.service.rules and "session" in trial.connection.variables
     is_refusal = trial.error and "reply" in trial.exchange and trial.error.kind in (Fault.request, Fault.reply)
     return bool(has_choice and is_refusal and not trial.question.history and not is_good_reply(trial))
 
 
 def carried(earlier: AgentTrial, later: AgentTrial) -> Carried | None:
-    """What the later turn's request held of the earlier turn. None if it wasn't sent."""
+    """Describe what the later turn's request held of the earlier turn. Return None if it wasn't sent."""
     if later.connection is None or earlier.answer is None or not later.exchange:
         return None
     connection, turn = later.connection, len(later.question.history)

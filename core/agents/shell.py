@@ -15,7 +15,7 @@ _ANSI_ESCAPE = re.compile(r"(?:\\x[0-9a-fA-F]{2}|\\[0-7]{3})+|\\u[0-9a-fA-F]{4}|
 
 
 def words(command: str) -> list[str]:
-    """As bash reads them, or as the Windows command prompt does."""
+    """Split a command into words, as bash or the Windows command prompt does."""
     command = command.replace("\r\n", "\n").replace("\xa0", " ").strip().removesuffix("\\")
     if re.match(r'[^"\']*\s\^"', command):
         # Browsers put a caret before every special character. Under the carets, the quoting is bash's.

@@ -40,13 +40,13 @@ class AgentVersion:
 
 
 def listed(search: str = "") -> list[AgentVersion]:
-    """The latest version of each agent, the last changed first."""
+    """List the latest version of each agent, the last changed first."""
     with database.reading() as session:
         return [_public(*rows) for rows in _VERSIONS.latest_of_each(session, search)]
 
 
 def versions(agent_id: int) -> list[AgentVersion]:
-    """Newest first."""
+    """List an agent's versions, newest first."""
     with database.reading() as session:
         agent = AGENTS.get(session, agent_id)
         return [_public(agent, row) for row in _VERSIONS.of(session, agent)]
@@ -58,13 +58,13 @@ def latest(agent_id: int) -> AgentVersion:
 
 
 def version(version_id: int) -> AgentVersion:
-    """Of a deleted agent too, while a task uses it."""
+    """Return a version by its id, even of a deleted agent while a task uses it."""
     with database.reading() as session:
         return _public(*_VERSIONS.get(session, version_id))
 
 
 def by_reference(reference: str) -> AgentVersion:
-    """`NAME` or `NAME@VERSION`."""
+    """Return the version that `NAME` or `NAME@VERSION` refers to."""
     with database.reading() as session:
         return _numbered(session, *AGENTS.by_reference(session, reference))
 
@@ -75,7 +75,7 @@ def free_name(name: str) -> str:
 
 
 def on_model(model_id: int, prompt: str | None = None) -> Connection:
-    """A stored model with a system prompt, as the model is set now."""
+    """Make a connection from a stored model, as it is set now, and a system prompt."""
     endpoint = llm.model(model_id).endpoint
     fields = endpoint.model_dump(exclude={"extra"}) | {
         "parameters": endpoint.extra,
@@ -85,7 +85,7 @@ def on_model(model_id: int, prompt: str | None = None) -> Connection:
 
 
 def access(agent_id: int | None, connection: Connection) -> Access:
-    """Today's limit, and the keys that were entered for this connection's host. None is an agent not yet saved."""
+    """Return the current limit and the keys entered for this connection's host. An id of None is an unsaved agent."""
     found = Access()
     if connection.model_id is not None:
         found = llm.model_access(connection.model_id, llm.Endpoint(url=connection.url, model=connection.model or ""))
@@ -101,7 +101,7 @@ def access(agent_id: int | None, connection: Connection) -> Access:
 
 
 def key_names(agent_id: int, url: str) -> list[str]:
-    """Which keys are stored for this host."""
+    """List the names of the keys that are stored for this host."""
     with database.reading() as session:
         return keyring.key_names(AGENTS.get(session, agent_id).sealed_keys, url)
 
@@ -140,7 +140,7 @@ def save(
     requests_per_minute: int | None = None,
     based_on: int | None = None,
 ) -> AgentVersion:
-    """What is None stays as it is. An empty key erases that key, and 0 requests a minute lifts the limit.
+    """Save an agent. What is None stays as it is, an empty key is erased, and 0 requests a minute lifts the limit.
 
     `based_on` is the version that was edited: a save over someone else's newer one is refused.
     """
@@ -175,7 +175,7 @@ def restore(agent_id: int, number: int, note: str = "") -> AgentVersion:
 
 @requires(Role.ADMIN)
 def copy(agent_id: int) -> AgentVersion:
-    """The latest version under a new name, with its keys."""
+    """Copy an agent's latest version under a new name, with its keys."""
     with database.writing() as session:
         source = AGENTS.get(session, agent_id)
         connection = _numbered(session, source).connection

@@ -48,7 +48,7 @@ class ReplyField:
 
 
 def reply_fields(trial: AgentTrial) -> list[ReplyField]:
-    """The likeliest answer first."""
+    """List the fields of a reply, the likeliest answer first."""
     seen: dict[paths.Place, list[tuple[str, Any]]] = defaultdict(list)
     for frame in trial.frames:
         for place, value in paths.walk(frame.data):
@@ -73,7 +73,7 @@ def header_fields(trial: AgentTrial) -> list[ReplyField]:
 
 
 def session_ids(trial: AgentTrial) -> list[ReplyField]:
-    """The fields and headers of a reply that seem to hold its session id. Those named as in the request come first."""
+    """List a reply's fields and headers that seem to hold its session id, those named as in the request first."""
     asked = {_bare(name) for name in session_names(trial.connection)} if trial.connection else set()
     found = [
         field
@@ -86,14 +86,14 @@ def session_ids(trial: AgentTrial) -> list[ReplyField]:
 
 
 def settled_pieces(trial: AgentTrial, output: Outputs) -> Pieces:
-    """What this reply shows a stream's frames to be, where an earlier one left that open."""
+    """Decide from this reply whether a stream's frames append or replace, where an earlier one left that open."""
     same = (field for field in reply_fields(trial) if (field.path, field.event) == (output.answer, output.event))
     is_open = output.pieces == "auto" and any(frame.form != "whole" for frame in trial.frames)
     return next((field.pieces for field in same), output.pieces) if is_open else output.pieces
 
 
 def is_good_reply(trial: AgentTrial) -> bool:
-    """Whether a reply came that shows no sign of an error, so that paths can be guessed from it."""
+    """Say whether a reply came that shows no sign of an error, so that paths can be guessed from it."""
     if not trial.frames or any(says_it_failed(frame.data) or _event(frame) == "error" for frame in trial.frames):
         return False
     # Services differ in which code means success, so another one than 0 or 200 counts only without an answer.
@@ -104,7 +104,7 @@ def is_good_reply(trial: AgentTrial) -> bool:
 
 
 def suggested(trial: AgentTrial, connection: Connection) -> Outputs:
-    """The connection's output fields, with guesses in the empty ones. Nothing is guessed from an error."""
+    """Return the connection's output fields, with guesses in the empty ones. Nothing is guessed from an error."""
     fields, output = reply_fields(trial), connection.output
     if not fields or not fields[0].is_text or not is_good_reply(trial):
         return output
@@ -136,7 +136,7 @@ def suggested(trial: AgentTrial, connection: Connection) -> Outputs:
 
 
 def _error_path(fields: list[ReplyField]) -> str:
-    """The field beside or above the answer that says, in this reply, that all is well. Codes go before messages."""
+    """Find the field beside or above the answer that says in this reply that all is well, codes before messages."""
     answer = fields[0]
     found = (
         field
@@ -151,7 +151,7 @@ def _error_path(fields: list[ReplyField]) -> str:
 
 
 def _text_frames(trial: AgentTrial) -> list[Frame]:
-    """The frames of a reply in plain text. It has none if it is all JSON objects and lists."""
+    """List the frames of a reply in plain text. It has none if it is all JSON objects and lists."""
     frames = plain.text_frames([frame for frame in trial.frames if not _is_marker(frame)], "")
     return [] if all(isinstance(frame.data, dict | list) for frame in frames) else frames
 
@@ -161,7 +161,7 @@ def _bare(name: str) -> str:
 
 
 def _by_event(found: list[tuple[str, Any]]) -> dict[str, list[Any]]:
-    """A field's values under each event. Under no event's name stand all of them, as a path alone would read them."""
+    """Group a field's values by event. The empty name holds all of them, as a path alone would read them."""
     events: dict[str, list[Any]] = defaultdict(list)
     for event, value in found:
         events[event].append(value)

@@ -11,7 +11,7 @@ from core.translations import msg
 
 
 def from_task_file(given: Mapping[str, Any]) -> tuple[Connection, dict[str, str]]:
-    """The connection, and the literal keys that were taken out of it. An unknown variable is an input field."""
+    """Read a connection, and return it with the literal keys taken out. An unknown variable is an input field."""
     fields = dict(given)
     if "model_id" in fields:
         raise unknown_key("agent.model_id")

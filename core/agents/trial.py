@@ -40,13 +40,13 @@ class AgentTrial:
 
     @property
     def headers(self) -> dict[str, str]:
-        """The reply's, without those that are masked."""
+        """Return the reply's headers, without those that are masked."""
         return {
             name: text for name, text in self.exchange.get("reply", {}).get("headers", {}).items() if MASK not in text
         }
 
     def follow_up(self, query: str, inputs: Mapping[str, str]) -> Question:
-        """The next turn. After an error it takes this one's place."""
+        """Make the next turn's question. After an error it takes this one's place."""
         return replace(
             self.question.answered(self.answer) if self.answer else self.question, query=query, inputs=inputs
         )
@@ -55,7 +55,7 @@ class AgentTrial:
 def try_agent(
     connection: Connection, question: Question, *, agent_id: int | None = None, keys: Mapping[str, str] | None = None
 ) -> AgentTrial:
-    """`keys` were just typed, and go before the agent's stored ones."""
+    """Ask one question and wait for the outcome. `keys` were just typed, and go before the agent's stored ones."""
     return start_trial(connection, question, agent_id=agent_id, keys=keys).result()
 
 
@@ -63,7 +63,7 @@ def try_agent(
 def start_trial(
     connection: Connection, question: Question, *, agent_id: int | None = None, keys: Mapping[str, str] | None = None
 ) -> Future[AgentTrial]:
-    """The same without waiting. Cancelling the future ends the call."""
+    """Start asking one question, without waiting. Cancelling the future ends the call."""
     connection, access = _prepared(connection, agent_id, keys)
     masker, frames = Masker(access.keys.values(), SHORTEST_REAL_KEY), list[Frame]()
 
@@ -85,7 +85,7 @@ def start_trial(
 
 
 def reread(trial: AgentTrial, connection: Connection) -> AgentTrial:
-    """What other output fields make of the same reply. Nothing is sent."""
+    """Read the same reply again with other output fields. Nothing is sent."""
     unread = trial.error is not None and (trial.error.kind in (Fault.connection, Fault.timeout) or not trial.frames)
     if unread or trial.output == connection.output:
         return trial
@@ -105,7 +105,7 @@ def reread(trial: AgentTrial, connection: Connection) -> AgentTrial:
 
 @requires(Role.ADMIN)
 def read_card(connection: Connection, *, agent_id: int | None = None, keys: Mapping[str, str] | None = None) -> Card:
-    """The A2A card under the connection's URL, or else at the root of its host."""
+    """Fetch the A2A card under the connection's URL, or else at the root of its host."""
     connection, access = _prepared(connection, agent_id, keys)
 
     async def fetch(url: str) -> Card:

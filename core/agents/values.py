@@ -20,7 +20,7 @@ def as_text(value: Any) -> str:
 
 
 def objects(value: Any) -> list[dict[str, Any]]:
-    """The objects in a list. Anything else has none."""
+    """List the objects in a list. Anything else has none."""
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
@@ -42,14 +42,14 @@ def passage(text: Any, source: Any = None, score: Any = None) -> Passage:
 
 
 def is_error(value: Any) -> bool:
-    """Whether an error field is set. Many services fill it on success too, with a 0 or an "ok"."""
+    """Say whether an error field is set. Many services fill it on success too, with a 0 or an "ok"."""
     if isinstance(value, dict | list):
         return any(map(is_error, value.values() if isinstance(value, dict) else value))
     return not _ALL_IS_WELL.fullmatch(str(value).strip().lower())
 
 
 def says_it_failed(data: Any) -> bool:
-    """Whether a frame of an unknown service has one of the usual signs of an error, at its top or under `data`."""
+    """Say whether a frame of an unknown service has a usual sign of an error, at its top or under `data`."""
     parts = objects([data, data.get("data")]) if isinstance(data, dict) else []
     return any(
         (ERROR_NAME.fullmatch(name) and is_error(value))

@@ -49,19 +49,19 @@ class Turn:
 
     @property
     def subject(self) -> Subject:
-        """Only a turn that was answered has one."""
+        """Return what an evaluator sees of this turn. Only a turn that was answered has a subject."""
         assert self.answer
         return Subject(self.case.query, self.case.reference, self.case.columns, [*self.question.history], self.answer)
 
 
 class User(Protocol):
     async def next_case(self, history: Sequence[EarlierTurn]) -> Case | None:
-        """None ends the conversation."""
+        """Return the next case, or None to end the conversation."""
 
 
 class Target(Protocol):
     async def ask(self, question: Question) -> Answer:
-        """An AssayError becomes the turn's outcome. Any other exception ends the conversation."""
+        """Answer a question. An AssayError becomes the turn's outcome; any other exception ends the conversation."""
 
 
 class Script:
@@ -94,7 +94,7 @@ async def converse(user: User, target: Target, so_far: Question) -> AsyncIterato
 
 
 def replay(outcomes: Iterable[tuple[Case, Answer | AssayError]]) -> Iterator[Turn]:
-    """The turns of a conversation whose outcomes are known, each with the history that it had."""
+    """Yield the turns of a conversation whose outcomes are known, each with the history that it had."""
     so_far = Question("")
     for case, outcome in outcomes:
         yield (turn := Turn(case, replace(so_far, query=case.query), outcome))

@@ -31,7 +31,7 @@ class StoredConversation:
 
 
 def load(session: Session, task_id: int, numbers: Collection[int], cells: Cells) -> dict[int, StoredConversation]:
-    """A task's conversations, by their numbers."""
+    """Load a task's conversations, by their numbers."""
     rows = select(TaskCaseRow.place, TaskCaseRow.conversation, CaseRow).where(
         TaskCaseRow.task_id == task_id,
         col(TaskCaseRow.conversation).in_(numbers),
@@ -52,7 +52,7 @@ def load(session: Session, task_id: int, numbers: Collection[int], cells: Cells)
 
 
 def subjects(session: Session, task_id: int, result_ids: Collection[int], cells: Cells) -> dict[int, Subject]:
-    """What an evaluator sees of each of these results, by its id. One that is superseded or failed is left out."""
+    """Return what an evaluator sees of each of these results, by id. One that is superseded or failed is left out."""
     numbers = set(session.exec(select(VerdictRow.conversation).where(col(VerdictRow.result_id).in_(result_ids))))
     results = (each for found in load(session, task_id, numbers, cells).values() for each in found.results)
     return {row.id: turn.subject for row, turn in results if row.id in result_ids and turn.answer}

@@ -13,7 +13,7 @@ from core.translations import Message, msg
 def bind(
     spec: Spec | Pairwise, mapping: Mapping[str, Source], headers: Iterable[str], output_fields: Iterable[str]
 ) -> dict[str, Source]:
-    """The mapping, completed by name. A built-in variable is in it only if it was remapped."""
+    """Return the mapping, completed by name. A built-in variable is in it only if it was remapped."""
     own = [Source("column", name) for name in headers] + [Source("output", name) for name in output_fields]
     sources = [*own, *(Source("column", name) for name in CASE_FIELDS)]
     sources += [Source("output", name) for name in ANSWER_FIELDS]

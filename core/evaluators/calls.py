@@ -22,7 +22,7 @@ class Call(NamedTuple):
 
 
 def read(given: str | list[Any]) -> list[Call]:
-    """Calls as JSON in any usual shape, or names with commas or arrows between them."""
+    """Parse tool calls: JSON in any usual shape, or names with commas or arrows between them."""
     if isinstance(given, list):
         return [_call(item) for item in given]
     given = without_process_marker(given).strip()
@@ -65,7 +65,7 @@ def _unreadable(given: str) -> AssayError:
 def difference(
     made: list[Call], expected: list[Call], comparison: text.TextComparison, *, arguments: bool, ordered: bool
 ) -> Message | None:
-    """How the calls differ, as multisets or in order."""
+    """Describe how the calls differ, compared as multisets or in order."""
 
     def fits(call: Call, wanted: Call) -> bool:
         if comparison.form(call.name) != comparison.form(wanted.name):

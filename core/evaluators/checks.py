@@ -1,4 +1,4 @@
-"""What is refused before an evaluator is saved or run. A stored version is never checked again."""
+"""Checks made before an evaluator is saved or run. A stored version is never checked again."""
 
 from core.errors import AssayError
 from core.evaluators.interview import no_model
@@ -15,7 +15,7 @@ def check(spec: Spec | Pairwise) -> None:
 
 
 def require_model(spec: Spec | Pairwise) -> None:
-    """For where no task will supply one."""
+    """Refuse a judge that has no stored model, where no task will supply one."""
     if spec.asks_model and spec.stored_model_id is None:
         raise no_model()
 

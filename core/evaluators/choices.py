@@ -94,7 +94,7 @@ class _Choice(NamedTuple):
 
 
 def choices(text: str) -> frozenset[str]:
-    """The options from A to J that the text picks."""
+    """Return the options from A to J that the text picks."""
     text = unicodedata.normalize("NFKC", notation.plain(text))
     text = patterns.compiled(_SMALL_PICKS).sub(lambda found: _capitals(found[0]), text, concurrent=True)
     if only := patterns.compiled(rf"[\W_]{{0,5}}{_PICKS}[\W_]{{0,5}}").fullmatch(text):
@@ -112,7 +112,7 @@ def _found(text: str, way: str, rank: int) -> list[_Choice]:
 
 
 def _last(text: str, stated: list[_Choice]) -> frozenset[str]:
-    """A later choice replaces one that is no surer, or one that was taken back. Options called right add up."""
+    """Return the final choice. A later one replaces one no surer, or one taken back. Options called right add up."""
     held, seen, doubted = stated[0], stated[0].end, False
     second_thought = patterns.compiled(rf"{_CLAUSE_START}(?i:but |hmm,? |但是?)?(?:{_SECOND_THOUGHT})")
     for choice in stated[1:]:

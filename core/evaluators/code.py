@@ -163,7 +163,7 @@ def _lines(error: "MontyError") -> list[int]:
 
 
 def _detail(printed: str) -> dict[str, Any]:
-    """The end of what was printed is what lies nearest to a failure."""
+    """Keep the end of what was printed, which lies nearest to a failure."""
     if len(printed) > KEPT_CHARACTERS:
         printed = f"…{printed[-KEPT_CHARACTERS:]}"
     return {"printed": printed} if printed else {}

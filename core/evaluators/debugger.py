@@ -114,7 +114,7 @@ def _client(spec: Spec | Pairwise, *, impatient: bool) -> AbstractAsyncContextMa
 
 
 def typed_subject(texts: Mapping[str, str], *, truncated: bool | None = None) -> Subject:
-    """A case from what someone typed for each variable. A blank one is missing.
+    """Make a case from what someone typed for each variable. A blank one is missing.
 
     In `history` the lines take turns, the user first. In `context` each line is a passage.
     """

@@ -76,7 +76,7 @@ def _marked(text: str, mark: Any) -> Number | None:
 
 
 def _stated(text: str, found: list[Any]) -> Number:
-    """The first number, or the end of the sum that it starts. A guess at two numbers is neither."""
+    """Return the first number, or the end of the sum that it starts. A guess at two numbers counts as neither."""
     gaps = [text[one.end() : other.start()] for one, other in pairwise(found)]
     links = list(takewhile(patterns.compiled(_LINK).fullmatch, gaps))
     results = [place for place, link in enumerate(links, 1) if "=" in link or "≈" in link]

@@ -50,7 +50,7 @@ class Prompted(BaseSpec):
         return self.model_id
 
     def instruction(self) -> str:
-        """What Assay puts after the prompt, to ask for the form of the reply."""
+        """Return the instruction that Assay puts after the prompt, to ask for the form of the reply."""
         raise NotImplementedError
 
     def details(self) -> list[tuple[Message, str]]:
@@ -81,7 +81,7 @@ class Prompt:
 
 
 def stored_reply(spec: Prompted, stored: StoredCalls, prompt: str, read: Callable[[str], object]) -> Reply | None:
-    """A usable reply to this prompt or to its second try, if one has been paid for."""
+    """Return a usable reply to this prompt or to its second try, if one has been paid for."""
     for text in (prompt, _second_try(spec, prompt)):
         for reply in stored.replies(_asked(spec, text)):
             with suppress(UnusableReply):
@@ -143,7 +143,7 @@ class Interview:
         return _read(reply, read)
 
     def record(self, **detail: Any) -> dict[str, Any]:
-        """The raw replies and the tokens, as fields of a Score. One unknown count makes the sum unknown."""
+        """Return the raw replies and the tokens, as fields of a Score. One unknown count makes the sum unknown."""
         counts = {
             name: [getattr(exchange, name) for exchange in self._exchanges] for name in ("tokens_in", "tokens_out")
         }

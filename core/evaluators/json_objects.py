@@ -32,7 +32,7 @@ Hook = Callable[[list[tuple[str, Any]]], Any]
 
 
 def objects_with(reply: str, keys: Collection[str]) -> Iterator[dict[str, Any]]:
-    """The outermost whole objects that have one of the keys, after any thinking."""
+    """Yield the outermost whole objects that have one of the keys, after any thinking."""
     text, end = _THINKING.sub("", reply, count=1), 0
     for attempt, opening in enumerate(OPENING.finditer(text)):
         if attempt > _MOST_ATTEMPTS:
@@ -44,7 +44,7 @@ def objects_with(reply: str, keys: Collection[str]) -> Iterator[dict[str, Any]]:
 
 
 def object_at(text: str, start: int, hook: Hook = dict) -> tuple[Any, int] | None:
-    """The whole object that starts there, and where it ends. `hook` makes each object from its pairs."""
+    """Parse the whole object at `start`, and return it and where it ends. `hook` makes each object from its pairs."""
     decoder = json.JSONDecoder(strict=False, object_pairs_hook=hook)
     try:
         return decoder.raw_decode(text, start)
@@ -63,7 +63,7 @@ def object_at(text: str, start: int, hook: Hook = dict) -> tuple[Any, int] | Non
 
 
 def _outline(text: str) -> tuple[str, list[str], int] | None:
-    """The object with a numbered stand-in for each text, those texts as JSON, and its length. None unless it closes.
+    """Return the object with numbered stand-ins for its texts, those as JSON, and its length. None unless it closes.
 
     Left to itself, json-repair would close what is open, and would make a number of `4 or 5`.
     """
@@ -94,7 +94,7 @@ def _outline(text: str) -> tuple[str, list[str], int] | None:
 
 
 def _word(text: str, start: int, role: str) -> tuple[str, int] | None:
-    """A key, value or item as JSON, and where it ends."""
+    """Read a key, value or item, and return it as JSON with where it ends."""
     bare, after = {
         "key": (_BARE_KEY, _AFTER_KEY),
         "value": (_BARE_VALUE, _AFTER_VALUE),

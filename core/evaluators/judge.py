@@ -55,7 +55,7 @@ class Judge(Prompted, Kind):
 
     @classmethod
     def from_keys(cls, given: dict[str, Any], scale: dict[str, Any], folder: Path, language: Language) -> Self:
-        """Beside a prompt, `template` only records where the prompt came from."""
+        """Make a judge from a task file's keys. Beside a prompt, `template` only records where that came from."""
         start: dict[str, Any] = {"language": (language := given.get("language", language))}
         if "prompt" not in given:
             template = from_template(template_key(given.pop("template")), language)
@@ -123,7 +123,7 @@ def from_template(key: str, language: Language, *, model_id: int | None = None) 
 
 
 def blank_judge(language: Language) -> Judge:
-    """A start for one's own prompt."""
+    """Make a judge from which to start writing one's own prompt."""
     return Judge(prompt=prompts.read("judges/parts/own", language), language=language)
 
 
@@ -136,7 +136,7 @@ class JudgeScorer(KindScorer):
         self._item = Prompt(itemised, prompts.read("judges/parts/reply_item", spec.language)) if itemised else None
 
     def questions(self, values: Values) -> tuple[list[str], list[str]]:
-        """The prompts to send and, for a checklist, the item that each is about."""
+        """Return the prompts to send and, for a checklist, the item that each is about."""
         if self._spec.needs == "history" and not values.get("history"):
             raise NotApplicable(msg("The case has no earlier turns."))
         reference = values.text("reference")
@@ -150,7 +150,7 @@ class JudgeScorer(KindScorer):
         return [self._plain.fill(_texts(self._plain.names, values))], []
 
     def calls_needed(self, values: Values, stored: StoredCalls) -> int:
-        """How many of its prompts have no usable reply yet."""
+        """Count the prompts that have no usable reply yet."""
         questions, items = self.questions(values)
         read = partial(read_score, scale=_MET_OR_NOT if items else self._spec.scale)
         return sum(stored_reply(self._spec, stored, question, read) is None for question in questions)

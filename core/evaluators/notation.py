@@ -27,7 +27,7 @@ _STATING = rf"(?:\A|\bis|\bare|=|(?<!{_SOURCE}):|[是为共有]|等于|答案|bo
 
 
 def _fraction(found: Any) -> str:
-    """The fraction slash marks one whose parts aren't plain numbers."""
+    """Rewrite a LaTeX fraction. The fraction slash marks one whose parts aren't plain numbers."""
     whole, above, below = found[1], found[2].strip(), found[3].strip()
     if all(patterns.compiled(r"-?[0-9.,]*(?:√[0-9.]+)? ?π?").fullmatch(part) for part in (above, below)):
         return f"{whole} {above}/{below}" if whole else f"{above}/{below}"

@@ -61,7 +61,7 @@ class Number:
     written: str = ""
 
     def matches(self, other: "Number") -> bool:
-        """A multiplier may be left out on one side, but two must agree."""
+        """Say whether two numbers are equal. A multiplier may be left out on one side, but two must agree."""
         if self.written and other.written:
             return self.value == other.value
         return self.value in (other.value, other.bare) or self.bare == other.value
@@ -73,12 +73,12 @@ class Number:
 
 
 def find(text: str) -> Iterator[Any]:
-    """A match for each number. A hyphen between two numbers is no minus sign."""
+    """Yield a match for each number. A hyphen between two numbers is no minus sign."""
     yield from patterns.compiled(_NUMBER).finditer(text, concurrent=True)
 
 
 def read(found: Any) -> Number:
-    """`50%` is 50, and `3/4` is 0.75."""
+    """Work out the value of a matched number: `50%` is 50, and `3/4` is 0.75."""
     with localcontext(_WORKING):
         value = Decimal("NaN") if found["formula"] else _unsigned(found)
         if not value.is_finite():
@@ -110,7 +110,7 @@ def _factor(written: str | None) -> Decimal:
 
 
 def _multiplied(value: Decimal, multiplier: str) -> Decimal:
-    """Also 3亿5000万, 1万2千, and 1万5, whose last digit counts thousands."""
+    """Apply a multiplier, even as in 3亿5000万, 1万2千, and 1万5, whose last digit counts thousands."""
     first, *rest = patterns.compiled(r"(零?[0-9]+)").split(multiplier.lower())
     parts = [(value, _size(first))]
     for digits, unit in zip(rest[::2], rest[1::2], strict=True):

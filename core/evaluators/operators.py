@@ -42,7 +42,7 @@ class Rule(FrozenSpec):
     @model_validator(mode="before")
     @classmethod
     def _value_as_text(cls, given: Any) -> Any:
-        """YAML gives numbers, dates, lists and mappings."""
+        """Turn the value into text, since YAML gives numbers, dates, lists and mappings."""
         if not isinstance(given, dict) or (value := given.get("value")) is None:
             return given
         operator = OPERATORS.get(str(given.get("op")))
@@ -58,7 +58,7 @@ class Rule(FrozenSpec):
 
     @property
     def templates(self) -> tuple[str, ...]:
-        """The value, or each item of it, before its variables are filled in."""
+        """Return the value, or each item of it, before its variables are filled in."""
         if self.op not in OPERATORS or OPERATORS[self.op].value is None:
             return ()
         if self.value is None:
@@ -87,7 +87,7 @@ class Given(NamedTuple):
         return self.values[0]
 
     def forms(self) -> tuple[str, str]:
-        """The text and the value, as they are compared."""
+        """Return the text and the value, in the form in which they are compared."""
         form = self.rule.comparison.form
         return form(self.text), form(self.value)
 
@@ -198,7 +198,7 @@ def _within(amount: float, rule: Rule) -> bool:
 
 
 def _amount(given: Given) -> float:
-    """A variable that is mapped to a column is text."""
+    """Read the variable as a number. One that is mapped to a column is text."""
     try:
         if math.isfinite(amount := float(str(given.actual).replace(",", ""))):
             return amount

@@ -1,4 +1,4 @@
-"""Where a judge finds the replies that were paid for, and leaves new ones."""
+"""The interfaces through which a judge finds replies that were paid for, and stores new ones."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass

@@ -42,7 +42,7 @@ class Preference(BaseModel):
 class Pairwise(Prompted):
     @property
     def variables(self) -> tuple[str, ...]:
-        """`output_a` and `output_b` count as `output`: both sides are mapped alike."""
+        """List the prompt's variables. `output_a` and `output_b` count as `output`: both sides are mapped alike."""
         return canonical_names(
             SIDED[name][0] if name in SIDED else name for name in placeholders.variables(self.prompt)
         )
@@ -66,7 +66,7 @@ def pairwise_from_template(key: str, language: Language, *, model_id: int | None
 
 
 def pairwise_material(language: Language) -> str:
-    """The question and both answers, fenced off."""
+    """Return the part of a prompt that shows the question and both answers, fenced off."""
     return prompts.read("pairwise/parts/material", language)
 
 
@@ -95,7 +95,7 @@ class PairJudge:
         return self._prompt.fill({name: text(name) for name in self._prompt.names})
 
     async def compare(self, first: Subject, second: Subject, paid: PaidCalls | None = None) -> Preference:
-        """Asks in both orders. `CallError` and `Stopped` pass through."""
+        """Ask which answer is better, in both orders. `CallError` and `Stopped` pass through."""
         interview = Interview(self._spec, self._chat, self._transcript, paid)
         try:
             given, reason = await interview.ask(self.question(first, second), read_winner)

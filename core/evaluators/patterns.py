@@ -21,7 +21,7 @@ AS_TYPED = TextComparison(match_case=True, match_width=True, spaces="keep")
 
 
 def search(pattern: str, text: str, comparison: TextComparison = AS_TYPED) -> str | None:
-    """What matched. This may take a second, so call it from a thread."""
+    """Search a text and return what matched. This may take a second, so call it from a thread."""
     text = comparison._replace(match_case=True).form(text)
     try:
         found = compiled(pattern, comparison).search(text, timeout=SECONDS, concurrent=True)
@@ -47,12 +47,12 @@ def compiled(pattern: str, comparison: TextComparison = AS_TYPED) -> Any:
 
 
 def _narrow(found: re.Match[str]) -> str:
-    """A full-width bracket must match its half-width form in the text, and not open a group."""
+    """Make a character half-width and escape it: a full-width bracket must match that form, not open a group."""
     return re.escape(unicodedata.normalize("NFKC", found[1])) if found[1] else found[0]
 
 
 def _repeats(pattern: str) -> int:
-    """The largest product of nested repeat counts."""
+    """Return the largest product of nested repeat counts."""
     groups, last = [1], 1
     for piece in _PIECE.finditer(pattern):
         if piece[1]:

@@ -8,7 +8,7 @@ _PROCESS = re.compile(r"【过程判定】|^[ \t]*[\[【](?:过程判定|process
 
 
 def checklist_items(reference: str) -> list[str]:
-    """An item runs to the next box, blank line or heading."""
+    """List a checklist's items. Each runs to the next box, blank line or heading."""
     found = (_END_OF_ITEM.split(part, maxsplit=1)[0].strip() for part in _BOX.split(reference)[1:])
     return [item for item in found if item]
 

@@ -72,7 +72,7 @@ class UnusableReply(AssayError):
 
 
 def read_score(reply: str, scale: Scale) -> tuple[float, str | None]:
-    """The score, which is within the scale, and the reason."""
+    """Read the score, which is within the scale, and the reason from a judge's reply."""
     value, reason = _stated(reply, "score")
     if not isinstance(value, float):
         raise UnusableReply(msg("The judge's score “{value}” is not a number.", value=shortened(str(value))))
@@ -108,7 +108,7 @@ def _stated(reply: str, key: str) -> tuple[Any, str | None]:
 
 
 def _objects(text: str) -> list[_Found]:
-    """The outermost whole objects after any thinking."""
+    """List the outermost whole objects after any thinking."""
     objects: list[Pairs] = []
     prose: list[str] = []
     end, failures, thinking = 0, 0, False
@@ -132,7 +132,7 @@ def _objects(text: str) -> list[_Found]:
 
 
 def _lead_in(found: _Found) -> str:
-    """The clause that leads up to an object. It is empty where the object starts a sentence or a line of its own."""
+    """Return the clause that leads up to an object: empty where the object starts a sentence or a line of its own."""
     before = found.before[-_LEAD:]
     lead = _WRAPPING.sub("", before, count=1)
     if lead.endswith((":", "：")) or "\n" not in before[len(lead) :]:
@@ -148,7 +148,7 @@ def _is_quoted(found: _Found) -> bool:
 
 
 def _is_own(found: _Found) -> bool:
-    """An object in the midst of a sentence is the judge's only if the sentence says so."""
+    """Say whether an object is the judge's own. In the midst of a sentence it is only if the sentence says so."""
     lead = _lead_in(found)
     if _REMARK.match(found.after):
         return False
@@ -167,7 +167,7 @@ def _values(pairs: Pairs, key: str) -> list[Any]:
 
 
 def _plain(value: Any) -> Any:
-    """A number as a float, whether quoted or not, and a word in lower case."""
+    """Normalise a value: a number to a float, whether quoted or not, and a word to lower case."""
     if isinstance(value, str):
         value = unicodedata.normalize("NFKC", value).strip().lower()
         return float(value) if _NUMBER.fullmatch(value) else value
@@ -175,14 +175,14 @@ def _plain(value: Any) -> Any:
 
 
 def _reason(pairs: Pairs) -> str | None:
-    """Under "reason", or else under any name that means the same."""
+    """Return the reason given under "reason", or else under any name that means the same."""
     named = sorted(pairs, key=lambda pair: pair[0].lower() != "reason")
     reasons = [_lines(value) for name, value in named if _REASONS.search(name.lower()) and value is not None]
     return next(filter(str.strip, reasons), reasons[0] if reasons else None)
 
 
 def _lines(value: Any, depth: int = 0) -> str:
-    """A list has an item on each line, and an object a field."""
+    """Write a value as text, with a line for each item of a list or field of an object."""
     if isinstance(value, tuple):
         return f"{value[0]}: {_lines(value[1], depth)}"
     if isinstance(value, list):

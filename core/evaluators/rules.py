@@ -23,7 +23,7 @@ SHORT = 2_000
 
 @cache
 def _threads() -> ThreadPoolExecutor:
-    """Not the loop's own pool: runaway patterns would hold up its name look-ups."""
+    """Return the rules' thread pool. In the loop's own, runaway patterns would hold up its name look-ups."""
     return ThreadPoolExecutor(2, thread_name_prefix="rules")
 
 

@@ -40,14 +40,14 @@ class DebugSample:
 
 
 def sample_sets() -> dict[int, str]:
-    """The names of the sets that have cases, by id."""
+    """Return the names of the sets that have cases, by id."""
     with database.reading() as session:
         query = _SETS.live().where(SetRow.cases > 0).order_by(col(SetRow.updated_at).desc())
         return {row.id: row.name for row in session.exec(query)}
 
 
 def sample_tasks(sides: int = 1) -> dict[int, str]:
-    """The names of the tasks that have results of so many variants, by id."""
+    """Return the names of the tasks that have results of so many variants, by id."""
     answered = exists().where(col(ResultRow.task_id) == TaskRow.id, col(ResultRow.variant) >= sides - 1)
     query = select(TaskRow.id, TaskRow.name).where(col(TaskRow.deleted_at).is_(None), answered)
     with database.reading() as session:
@@ -60,7 +60,7 @@ def set_headers(set_id: int) -> list[str]:
 
 
 def likely_outputs(headers: Sequence[str]) -> list[str]:
-    """The headers that seem to name an agent's answers. “Expected output” doesn't: with it, every case would pass."""
+    """List the headers that seem to name an agent's answers. Not “Expected output”: every case would pass with it."""
     names = {header: folded(header) for header in headers}
     return [
         header
@@ -70,7 +70,7 @@ def likely_outputs(headers: Sequence[str]) -> list[str]:
 
 
 def set_sample(set_id: int, outputs: Sequence[str], count: int = 3, skip: int = 0) -> DebugSample:
-    """A set holds no answers, so for each side a column (or "reference") stands in for them."""
+    """Take sample cases from a set. It holds no answers, so for each side a column (or "reference") stands in."""
     draft = select(CaseRow).where(CaseRow.set_id == set_id, col(CaseRow.until).is_(None))
     with database.reading() as session:
         columns = _SETS.get(session, set_id).columns
@@ -92,7 +92,7 @@ def set_sample(set_id: int, outputs: Sequence[str], count: int = 3, skip: int = 
 
 
 def task_sample(task_id: int, sides: int = 1, count: int = 3, skip: int = 0) -> DebugSample:
-    """Answers in the task's order. With two sides, those of its first two variants, where both answered."""
+    """Take sample answers in a task's order. With two sides, those of its first two variants, where both answered."""
     answered = select(ResultRow.id).where(ResultRow.task_id == task_id, ResultRow.repeat == 1)
     answered = answered.where(col(ResultRow.superseded_at).is_(None), col(ResultRow.output).is_not(None))
     in_order = answered.order_by(col(ResultRow.place), col(ResultRow.variant))
@@ -119,7 +119,7 @@ def _has_other_side() -> ColumnElement[bool]:
 
 
 def _task_columns(session: Session, task_id: int) -> dict[int, list[dict[str, Any]]]:
-    """By set."""
+    """Return the columns of the set versions that a task uses, by set."""
     used = select(TaskUseRow.item_id, TaskUseRow.version).filter_by(task_id=task_id, kind=_SETS.kind)
     versions = select(SetVersionRow).where(tuple_(col(SetVersionRow.set_id), col(SetVersionRow.number)).in_(used))
     return {version.set_id: version.columns for version in session.exec(versions)}

@@ -18,7 +18,7 @@ from core.verdicts import Score, ScoreState
 
 
 class Scorer:
-    """Make one for an evaluator and share it between all calls. A transcript collects what a judge is sent."""
+    """Scores answers. Make one per evaluator and share it between calls. A transcript collects what a judge is sent."""
 
     def __init__(
         self,
@@ -39,7 +39,7 @@ class Scorer:
         await self._stack.aclose()
 
     async def score(self, subject: Subject, paid: PaidCalls | None = None) -> Score:
-        """Always a Score, except that `CallError` and `Stopped` pass through: they may be a reason to pause."""
+        """Return a Score, even on failure, but let `CallError` and `Stopped` through: they may be a reason to pause."""
         try:
             return await self._kind.score(Values(subject, self._mapping), paid)
         except NotApplicable as lack:
@@ -53,7 +53,7 @@ class Scorer:
             return Score(state=ScoreState.ERROR, error=msg("The evaluator failed: {detail}", detail=detail))
 
     def calls_needed(self, subject: Subject, stored: StoredCalls) -> int:
-        """The calls that a score would take now, if every new reply is usable."""
+        """Count the calls that a score would take now, if every new reply is usable."""
         try:
             return self._kind.calls_needed(Values(subject, self._mapping), stored)
         except (NotApplicable, AssayError):

@@ -29,11 +29,11 @@ class KindScorer(Protocol):
     async def score(self, values: Values, paid: PaidCalls | None) -> Score: ...
 
     def resources(self) -> AbstractAsyncContextManager[object]:
-        """What must be open while it scores."""
+        """Return a context manager for what must be open while it scores."""
         return nullcontext()
 
     def calls_needed(self, values: Values, stored: StoredCalls) -> int:
-        """How many calls to a model a score would take, beyond those that are stored."""
+        """Count the calls to a model that a score would take, beyond those that are stored."""
         return 0
 
 
@@ -43,17 +43,17 @@ class BaseSpec(FrozenSpec):
 
     @property
     def variables(self) -> tuple[str, ...]:
-        """All that it uses, by canonical name."""
+        """List all the variables that it uses, by canonical name."""
         raise NotImplementedError
 
     @property
     def optional_inputs(self) -> tuple[str, ...]:
-        """The variables that are filled from a column if there is one, and have a default otherwise."""
+        """List the variables that are filled from a column if there is one, and have a default otherwise."""
         return ()
 
     @property
     def inputs(self) -> tuple[str, ...]:
-        """The variables that must be a column's header, or be mapped."""
+        """List the variables that must be a column's header, or be mapped."""
         return tuple(name for name in self.variables if name not in BUILT_IN and name not in self.optional_inputs)
 
     @property
@@ -62,7 +62,7 @@ class BaseSpec(FrozenSpec):
 
     @property
     def reads_truncation(self) -> bool:
-        """Whether it looks at the sign that an answer was cut off, which is no variable."""
+        """Say whether it looks at the sign that an answer was cut off, which is no variable."""
         return False
 
     def check(self) -> None:
@@ -70,11 +70,11 @@ class BaseSpec(FrozenSpec):
         raise NotImplementedError
 
     def estimated_tokens(self, subject: Subject, mapping: Mapping[str, Source]) -> tuple[int, int]:
-        """Roughly the tokens in and out for one score, or for one pair in both orders."""
+        """Estimate the tokens in and out for one score, or for one pair in both orders."""
         return 0, 0
 
     def details(self) -> list[tuple[Message, str]]:
-        """Its prompts, rules or code, each under its title in a report."""
+        """List its prompts, rules or code, each under its title in a report."""
         raise NotImplementedError
 
 
@@ -95,7 +95,7 @@ class Kind(BaseSpec):
         raise NotImplementedError
 
     def usual_name(self) -> tuple[Message, Message | str]:
-        """The name and description that the form suggests."""
+        """Return the name and description that the form suggests."""
         return self.label, ""
 
 

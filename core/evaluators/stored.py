@@ -39,26 +39,26 @@ class EvaluatorVersion:
 
 
 def listed(search: str = "") -> list[EvaluatorVersion]:
-    """The latest version of each evaluator, the last changed first."""
+    """List the latest version of each evaluator, the last changed first."""
     with database.reading() as session:
         return [_view(*rows) for rows in _VERSIONS.latest_of_each(session, search)]
 
 
 def versions(evaluator_id: int) -> list[EvaluatorVersion]:
-    """Newest first."""
+    """List an evaluator's versions, newest first."""
     with database.reading() as session:
         evaluator = EVALUATORS.get(session, evaluator_id)
         return [_view(evaluator, row) for row in _VERSIONS.of(session, evaluator)]
 
 
 def version(version_id: int) -> EvaluatorVersion:
-    """Also of a deleted evaluator, as long as a task uses it."""
+    """Return a version by its id, even of a deleted evaluator as long as a task uses it."""
     with database.reading() as session:
         return _view(*_VERSIONS.get(session, version_id))
 
 
 def by_reference(reference: str) -> EvaluatorVersion:
-    """`Safety@3`, or `Safety` for the latest."""
+    """Return the version that a reference names: `Safety@3`, or `Safety` for the latest."""
     with database.reading() as session:
         return _numbered(session, *EVALUATORS.by_reference(session, reference))
 
@@ -79,7 +79,7 @@ def create(name: str, spec: Spec, *, description: str = "") -> EvaluatorVersion:
 
 @requires(Role.EDITOR)
 def commit(evaluator_id: int, spec: Spec, note: str = "", *, based_on: int | None = None) -> EvaluatorVersion:
-    """`based_on` is the latest version that the author knows of: a commit over a newer one is refused."""
+    """Save a new version. Refuse if there is a newer one than `based_on`, the latest that the author knows of."""
     _check(spec)
     limits.check("max_description_characters", len(note.strip()), msg("Characters in a note"))
     with database.writing() as session:
@@ -105,7 +105,7 @@ def rename(evaluator_id: int, name: str, description: str) -> None:
 
 @requires(Role.EDITOR)
 def copy(evaluator_id: int) -> EvaluatorVersion:
-    """A new evaluator from the latest version, under the next free name."""
+    """Copy the latest version into a new evaluator, under the next free name."""
     with database.writing() as session:
         original = EVALUATORS.get(session, evaluator_id)
         name = EVALUATORS.free_name(session, original.name)

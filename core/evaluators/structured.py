@@ -48,7 +48,7 @@ def map_strings(value: Any, change: Callable[[str], str]) -> Any:
 
 
 def same(first: Any, second: Any, comparison: TextComparison) -> bool:
-    """6 equals 6.0, but true doesn't equal 1."""
+    """Say whether two JSON values are equal. 6 equals 6.0, but true doesn't equal 1."""
     match first, second:
         case str(), str():
             return comparison.form(first) == comparison.form(second)
@@ -64,7 +64,7 @@ def dump(value: Any) -> str:
 
 
 def equals_text(field: Any, typed: str, comparison: TextComparison) -> bool:
-    """A cell holds only text, so `18` stands for the number and for the string alike."""
+    """Say whether a field equals a text. A cell holds only text, so `18` stands for both number and string."""
     if isinstance(field, str) and same(field, typed, comparison):
         return True
     try:
@@ -90,7 +90,7 @@ def compiled_path(path: str) -> Any:
 
 
 def _bracketed(step: re.Match[str]) -> str:
-    """After a dot the library takes no Chinese name, hyphen or space. In brackets it takes any."""
+    """Put a step in brackets, where the library takes any name. After a dot it takes no Chinese, hyphen or space."""
     return step[0] if step[2] is None else f"{'..' if step[1] else ''}[{dump(step[2])}]"
 
 
@@ -103,7 +103,7 @@ def fields(document: Any, path: str) -> list[Any]:
 
 @lru_cache(maxsize=64)
 def compiled_schema(text: str) -> tuple[Any, Any]:
-    """The schema, and the class that validates against it."""
+    """Parse and check a schema, and return it with the class that validates against it."""
     from jsonschema import Draft202012Validator, SchemaError, validators
 
     try:
@@ -143,7 +143,7 @@ def _with_timed_patterns(draft: Any) -> Any:
 
 
 def _tamed(schema: Any, document: Any) -> Any:
-    """The schema, with no way left to reach the standard `re` module's untimed matching.
+    """Return the schema with no way left to reach the standard `re` module's untimed matching.
 
     A `$schema` would switch back to the stock validator. Three keywords read `patternProperties`, so each of its
     patterns is replaced by the list of the document's keys that it matches.

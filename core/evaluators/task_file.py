@@ -1,4 +1,4 @@
-"""Evaluators as a task file writes them. The name, model and map are the task's business."""
+"""Reads and writes evaluators in a task file. The name, model and map are left to the task."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -40,7 +40,7 @@ def from_task_file(mapping: Mapping[str, Any], folder: Path, language: Language)
 
 
 def to_task_file(spec: Spec) -> dict[str, Any]:
-    """Prompts and code are written out, so that the file means the same under any later release."""
+    """Return a spec's task file keys. Prompts and code are written out, to mean the same under any later release."""
     written = spec.model_dump(mode="json", exclude_defaults=True, exclude=set(_NOT_IN_A_FILE))
     written |= spec.model_dump(include={"language"})
     if (spec.scale.low, spec.scale.high) != (0, 1):

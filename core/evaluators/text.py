@@ -37,7 +37,7 @@ def items(text: str) -> list[str]:
 
 
 def words(text: str) -> list[str]:
-    """A text of nothing but symbols is its characters."""
+    """Split a text into words, or into its characters if it has nothing but symbols."""
     return _WORD.findall(text) or list("".join(text.split()))
 
 
@@ -73,6 +73,6 @@ def _count(measure: Callable[..., Any], first: Sequence[str], second: Sequence[s
 
 
 def rough_tokens(text: str) -> int:
-    """About four ASCII characters make a token, and other characters about 0.7 each."""
+    """Estimate a text's tokens: one for about four ASCII characters, and about 0.7 for each other character."""
     plain = len(text.encode("ascii", "ignore"))
     return round(plain / 4 + (len(text) - plain) * 0.7)

@@ -75,7 +75,7 @@ class Values:
         self.subject, self.mapping = subject, mapping
 
     def get(self, name: str) -> Any:
-        """Text, a number, a list of plain dicts, or None."""
+        """Return a variable's value: text, a number, a list of plain dicts, or None."""
         name = canonical(name)
         if source := self.mapping.get(name):
             own = self.subject.columns if source.kind == "column" else self.subject.answer.fields
@@ -118,7 +118,7 @@ def blank(name: str) -> Message:
 
 
 def as_text(value: Any) -> str:
-    """A value as a prompt shows it."""
+    """Write a value as a prompt shows it."""
     match value:
         case None | []:
             return ""

@@ -40,7 +40,7 @@ def parse_url(text: str) -> URL:
 
 
 def origin(url: str) -> str:
-    """Scheme, host and port: what a key is entered for."""
+    """Return a URL's scheme, host and port, which is what a key is entered for."""
     parsed = parse_url(url)
     return f"{parsed.scheme}://{parsed.host_subcomponent}:{parsed.port}"
 
@@ -82,7 +82,7 @@ class GuardedResolver(ThreadedResolver):
 
 
 def route(url: URL) -> tuple[str | None, ssl.SSLContext | bool]:
-    """The proxy and the trusted authorities for a URL. Slow the first time, so keep it off the loop."""
+    """Return the proxy and the trusted authorities for a URL. Slow the first time, so keep it off the loop."""
     proxy = _proxy(url)
     if url.scheme == "http":
         return proxy, True
@@ -110,7 +110,7 @@ def _proxy(url: URL) -> str | None:
 
 
 def _in_a_range(host: str, no_proxy: str) -> bool:
-    """Whether NO_PROXY lists this address in a range such as 10.0.0.0/8, which urllib doesn't read."""
+    """Say whether NO_PROXY lists this address in a range such as 10.0.0.0/8, which urllib doesn't read."""
     for entry in no_proxy.replace(",", " ").split():
         with suppress(ValueError):
             if ipaddress.ip_address(host) in ipaddress.ip_network(entry.strip("[]"), strict=False):

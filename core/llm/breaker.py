@@ -46,7 +46,7 @@ class Breaker:
         store_failure: Callable[[CallError], None],
         answered: Callable[[], bool] = lambda: True,
     ) -> T | None:
-        """None if it failed; `store_failure` is then called now, later or never.
+        """Make a call and return its value, or None if it failed; `store_failure` is then called now, later or never.
 
         `answered` tells whether the value came from the endpoint. One made without a call says nothing of it.
         """
@@ -76,7 +76,7 @@ class Breaker:
             self._weigh()
 
     def finish(self) -> None:
-        """Nothing is left to ask, so what is still held must be decided as it stands."""
+        """Store the failures that are still held, or give up, once nothing is left to ask."""
         if self._stop.is_set():
             return
         for held in self._held:

@@ -1,4 +1,4 @@
-"""The one call to a model: OpenAI's chat completions, and its embeddings."""
+"""The one client for calling a model: OpenAI's chat completions, and its embeddings."""
 
 import asyncio
 from collections.abc import Callable, Coroutine, Mapping, Sequence
@@ -53,7 +53,7 @@ class ChatClient:
         top_p: float | None = None,
         json_reply: bool = False,
     ) -> Reply:
-        """Sends only what is set, and adapts a parameter that the endpoint refuses."""
+        """Ask for a chat completion. Send only what is set, and adapt a parameter that the endpoint refuses."""
         asked = {
             "max_tokens": max_tokens,
             "temperature": temperature,
@@ -103,7 +103,7 @@ class ChatClient:
 
 @requires(Role.ADMIN)
 def try_model(endpoint: Endpoint, access: Access) -> Reply:
-    """One short call, to test a connection. A model that only embeds gives a reply with no text."""
+    """Test a connection with one short call. A model that only embeds gives a reply with no text."""
 
     async def call() -> Reply:
         async with ChatClient(endpoint, access, impatient=True) as client:

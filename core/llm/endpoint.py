@@ -1,4 +1,4 @@
-"""Where a model is, which a task freezes; and what it takes to get in, which it doesn't."""
+"""A model's endpoint, which a task freezes, and its keys and rate limits, which a task doesn't."""
 
 import re
 from collections.abc import Mapping
@@ -75,7 +75,7 @@ class Endpoint(BaseModel):
         return {MAIN_KEY, *(name for value in self.headers.values() for name in placeholders.variables(value))}
 
     def request_headers(self, keys: Mapping[str, str]) -> dict[str, str]:
-        """The key is a bearer token unless a header takes it. A header whose key is missing is left out."""
+        """Build the headers, omitting any whose key is missing. The key is a bearer token unless a header takes it."""
         own = {name.lower() for name in self.headers}
         usual = {"Content-Type": "application/json"}
         if not any(MAIN_KEY in placeholders.variables(value) for value in self.headers.values()):
@@ -93,7 +93,7 @@ class Endpoint(BaseModel):
 
 
 def read_endpoint(given: Mapping[str, Any], code: str, where: str = "") -> tuple[Endpoint, dict[str, str]]:
-    """An endpoint as someone wrote it, and the keys that were typed into its headers, which are moved out."""
+    """Read an endpoint as someone wrote it. Move out the keys typed into its headers, and return them too."""
     keys = {}
     if isinstance(headers := given.get("headers"), Mapping):
         moved = {name: str(value) if isinstance(value, int | float) else value for name, value in headers.items()}

@@ -65,7 +65,7 @@ class CallError(AssayError):
 
     @property
     def lasting(self) -> bool:
-        """Whether no other call can succeed. A 403 leaves that open: firewalls send it for a query they dislike."""
+        """Say whether no other call can succeed. A 403 leaves that open: firewalls send it for disliked queries."""
         status = (self.exchange or {}).get("reply", {}).get("status")
         return self.kind.lasting and not (self.kind is Fault.auth and status == 403)
 
@@ -128,7 +128,7 @@ def fault_of(status: int, said: str, *, retry_after: bool = False, codes: Codes 
 
 
 def fault_in_answer(text: str, finish_reason: str | None) -> Fault | None:
-    """The fault in a chat completion that looks like an answer, if there is one."""
+    """Return the fault in a chat completion that looks like an answer, if there is one."""
     if text.lstrip().startswith("**ERROR**:"):
         return fault_of(200, text)
     return Fault.server if finish_reason in _FAILED_ENDINGS else None
@@ -158,7 +158,7 @@ def _decided(status: int, words: str, retry_after: bool) -> Fault:
 
 
 def _fields(said: str) -> list[tuple[str, str]]:
-    """The name and value of each field of an error. Plain text is one field with no name."""
+    """List the name and value of each field of an error. Plain text is one field with no name."""
 
     def leaves(name: str, value: Any) -> Iterator[tuple[str, str]]:
         if isinstance(value, dict):

@@ -36,7 +36,7 @@ def parsed(text: str) -> Any:
 
 
 def split_reasoning(text: str) -> tuple[str, str | None]:
-    """The answer, and the `<think>` text that stood before it. Some chat templates leave out the opening tag."""
+    """Split a text into the answer and the `<think>` text before it. Some chat templates omit the opening tag."""
     if "think>" in text and (found := _THINKING.match(text)):
         return text[found.end() :].lstrip(), (found[1] or found[2] or "").strip() or None
     return text, None
@@ -83,7 +83,7 @@ async def frames(response: Response) -> AsyncIterator[Frame]:
 
 
 def _payloads(parts: list[str]) -> list[str]:
-    """An event's data. Some servers put no blank line between events of JSON. Joined, the texts are as sent."""
+    """Split an event's data, as some servers put no blank line between JSON events. Joined, the texts are as sent."""
     text = "\n".join(parts)
     if len(parts) > 1 and parsed(text) is text and all(isinstance(parsed(part), dict) for part in parts[:-1]):
         return [*(part + "\n" for part in parts[:-1]), parts[-1]]
@@ -100,7 +100,7 @@ def _unlabelled(text: str, data: Any, response: Response) -> list[Frame]:
 
 
 async def _lines(response: Response) -> AsyncIterator[str]:
-    """Ends with a blank line, which closes the last event."""
+    """Yield the reply's lines, and then a blank one, which closes the last event."""
     pending: list[str] = []
     after_return = False
     async for piece in response.pieces():

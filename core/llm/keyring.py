@@ -13,12 +13,12 @@ def keys_for(sealed: str | None, url: str) -> dict[str, str]:
 
 
 def key_names(sealed: str | None, url: str) -> list[str]:
-    """A key that can't be decrypted counts as missing, so that it can be entered again."""
+    """List a host's key names. A key that can't be decrypted counts as missing, so that it can be entered again."""
     return list(_readable(sealed).get(origin(url), {}))
 
 
 def with_keys(sealed: str | None, url: str, keys: Mapping[str, str]) -> str | None:
-    """An empty value erases that key."""
+    """Add keys for a URL's host, and return all the keys sealed. An empty value erases that key."""
     ring = _readable(sealed)
     merged = ring.get(origin(url), {}) | {name: key.strip() for name, key in keys.items()}
     ring[origin(url)] = {name: key for name, key in merged.items() if key}

@@ -1,4 +1,4 @@
-"""One limiter for each endpoint, shared by every task in the process."""
+"""Rate limiters: one for each endpoint, shared by every task in the process."""
 
 import asyncio
 import math
@@ -61,7 +61,7 @@ class Limiter:
         self._pause = FIRST_PAUSE_SECONDS
 
     def slow_down(self, sent_at: float, retry_after: float | None, pace: float = 0) -> None:
-        """`pace` is the seconds between requests that the service is known to allow."""
+        """Slow down after a rate limit. `pace` is the seconds between requests that the service is known to allow."""
         now, self._pace = monotonic(), pace
         pause = retry_after or 0
         # Requests that were already on their way tell nothing new.
@@ -97,7 +97,7 @@ def limiter_for(endpoint: Hashable) -> Limiter:
 
 @asynccontextmanager
 async def unless_stopped(stop: asyncio.Event | None) -> AsyncIterator[None]:
-    """Ends the waiting inside it with Stopped, as soon as `stop` is set."""
+    """End the waiting inside the block with Stopped, as soon as `stop` is set."""
 
     async def interrupt(event: asyncio.Event) -> None:
         await event.wait()

@@ -23,7 +23,7 @@ _CHANGE_OF_KIND = re.compile(r"[a-z](?=[A-Z])|[A-Za-z](?=[0-9])|[0-9](?=[A-Za-z]
 
 
 def names_a_key(name: str) -> bool:
-    """Whether a header, parameter or field of this name holds a key, whatever its value.
+    """Say whether a header, parameter or field of this name holds a key, whatever its value.
 
     A stored model that has such a field doesn't load, so a further name belongs in `holds_a_key`.
     """
@@ -31,7 +31,7 @@ def names_a_key(name: str) -> bool:
 
 
 def holds_a_key(name: str, value: str) -> bool:
-    """Also under a name such as `sk` or `userKey`, which holds a key only if its value could be one."""
+    """Say whether a field holds a key. One named like `sk` or `userKey` does only if its value could be one."""
     if names_a_key(name):
         return True
     if _USUAL_KEY_NAME.search(name):
@@ -40,13 +40,13 @@ def holds_a_key(name: str, value: str) -> bool:
 
 
 def could_be_a_key(value: str) -> bool:
-    """Whether it is one long word that mixes letters with digits, or looks random."""
+    """Say whether a value is one long word that mixes letters with digits, or looks random."""
     mixed = re.search("[0-9]", value) and re.search("[A-Za-z]", value) and _longest_run(value) >= 12
     return bool(_TOKEN.fullmatch(value) and mixed and "://" not in value) or looks_random(value)
 
 
 def looks_random(value: str) -> bool:
-    """Whether it is long, and unlike a name, a number or an address."""
+    """Say whether a value is long, and unlike a name, a number or an address."""
     if not _TOKEN.fullmatch(value) or "://" in value or _longest_run(value) < 12:
         return False
     changes = len(_CHANGE_OF_KIND.findall(value))
@@ -68,7 +68,7 @@ class Masker:
         return text
 
     def value(self, value: Any) -> Any:
-        """A copy of parsed JSON."""
+        """Return a copy of parsed JSON with the keys masked."""
         if not self._spellings:
             return value
         match value:
@@ -87,7 +87,7 @@ def _spellings(key: str) -> set[str]:
 
 
 def shortened(text: str, most: int) -> str:
-    """The start and the end, with a mark for what was left out. Mask first, or a cut may leave half a key."""
+    """Cut a long text to its start and end, marking what was left out. Mask first, or a cut may leave half a key."""
     if len(text) <= most:
         return text
     return f"{text[: most * 2 // 3]} […✂ {len(text) - most:,}…] {text[most * 2 // 3 - most :]}"

@@ -29,7 +29,7 @@ class Adaptation:
     forced: Mapping[str, Any] = field(default_factory=dict)
 
     def apply(self, extra: Mapping[str, Any], asked: Mapping[str, Any]) -> dict[str, Any]:
-        """The parameters to send, from a model's extra fields and one call's own. The call's win; None is unset."""
+        """Merge a model's extra fields and a call's own into the parameters to send. The call's win; None is unset."""
         own = {name: value for name, value in asked.items() if value is not None}
         if _CAP in own and _NEW_CAP in extra:
             own[_NEW_CAP] = own.pop(_CAP)
@@ -41,7 +41,7 @@ class Adaptation:
         return {new: value for name, value in wanted.items() if (new := self.renamed.get(name, name))}
 
     def after(self, error: CallError, sent: Mapping[str, Any]) -> "Adaptation | None":
-        """What to try next, or None if the error refuses no parameter that can be changed."""
+        """Return the adaptation to try next, or None if the error refuses no parameter that can be changed."""
         reply = (error.exchange or {}).get("reply", {})
         if reply.get("status") not in (400, 422) or error.kind is not Fault.request:
             return None

@@ -17,6 +17,6 @@ class Reply:
 
 
 def count(value: Any) -> int | None:
-    """A number of tokens, which some services send as text. Anything else is unknown."""
+    """Read a number of tokens, which some services send as text. Return None for anything else."""
     text = str(value).removesuffix(".0")
     return int(text) if text.isdecimal() and len(text) < 10 else None

@@ -53,7 +53,7 @@ class Sdk:
         self._chat, self._masker = self._client.chat.completions.with_raw_response, masker
 
     async def chat(self, request: Request, response: Response) -> Reply:
-        """Streams too, since some models answer no other way, and others ignore being asked to."""
+        """Get a chat completion, whole or streamed: some models only stream, and others ignore being asked to."""
         with _attempting(request, response, _NOT_WHOLE) as body:
             raw = await self._chat.create(model=body.pop("model"), messages=body.pop("messages"), extra_body=body)
             if raw.headers["Content-Type"] == _STREAM:
@@ -109,7 +109,7 @@ def _attempting(request: Request, response: Response, strange: Message) -> Itera
 
 
 async def _well_formed(response: Response) -> httpx2.Response:
-    """The reply as the SDK expects it: one JSON document, or an event for each."""
+    """Rewrite the reply as the SDK expects it: one JSON document, or an event for each."""
     documents, streamed = [], False
     async for frame in frames(response):
         _refuse_error(frame.data, response)
@@ -120,12 +120,12 @@ async def _well_formed(response: Response) -> httpx2.Response:
 
 
 def _text(content: Any) -> str:
-    """Content is text, or a list of parts."""
+    """Return the text of a message's content, which is text or a list of parts."""
     return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
 
 
 def _tokens(usage: Mapping[str, Any]) -> tuple[int | None, int | None, int | None]:
-    """In, out and the total. Gemini counts its reasoning in the total alone, so the rest of that is output."""
+    """Return tokens in, out and in total. Gemini counts reasoning in the total alone, so the rest of it is output."""
     sent = count(usage.get("prompt_tokens", usage.get("input_tokens")))
     received, total = (
         count(usage.get("completion_tokens", usage.get("output_tokens"))),
@@ -137,7 +137,7 @@ def _tokens(usage: Mapping[str, Any]) -> tuple[int | None, int | None, int | Non
 
 
 def _refuse_error(data: Any, response: Response) -> None:
-    """Gateways also answer 200 with a code and a message of their own, in place of the completion."""
+    """Raise if a reply holds an error. Gateways also answer 200 with their own code and message, and no completion."""
     if isinstance(data, dict) and (data.get("error") or (data.get("code") and not data.keys() & {"choices", "data"})):
         said = response.quoted(json_text(data.get("error") or data))
         raise CallError(fault_of(200, json_text(data)), msg("The reply holds an error: {said}", said=said))

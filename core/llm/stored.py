@@ -46,7 +46,7 @@ def default_model() -> Model | None:
 
 
 def models() -> list[Model]:
-    """The default model first, then the stored ones by name."""
+    """List the models: the default one first, then the stored ones by name."""
     with database.reading() as session:
         stored = [_model(row) for row in session.exec(MODELS.live().order_by(col(ModelRow.name)))]
     return [default, *stored] if (default := default_model()) else stored
@@ -69,7 +69,7 @@ def model_named(name: str) -> Model:
 
 
 def model_access(model_id: int, endpoint: Endpoint) -> Access:
-    """Today's limits, and the key that was entered for this endpoint's host, if there is one."""
+    """Return a model's current limits, and the key that was entered for this endpoint's host, if there is one."""
     if model_id == DEFAULT_MODEL_ID:
         key, home = settings().openai_api_key, settings().openai_base_url or PROVIDERS["openai"].url
         return Access({MAIN_KEY: key.get_secret_value()} if key and origin(home) == origin(endpoint.url) else {})

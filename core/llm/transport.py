@@ -96,7 +96,7 @@ class Response:
         return "".join([piece async for piece in self.pieces()])
 
     def quoted(self, text: str | None = None) -> str:
-        """The text, or else all that came back, fit for a message."""
+        """Return the text, or else all that came back, masked and shortened for a message."""
         return shortened(self._masker.text("".join(self._pieces) if text is None else text).strip(), 450) or "∅"
 
     def exchange(self) -> dict[str, Any]:
@@ -117,7 +117,7 @@ class Response:
 
 
 class Transport:
-    """Make it on the loop. `impatient` is for someone who waits at a screen: one attempt, whatever comes.
+    """Sends HTTP calls. Make it on the loop. `impatient` is for someone at a screen: one attempt, whatever comes.
 
     Only then does an exchange keep the reply's headers.
     `codes` are the service's own error codes, and `pace` the seconds to keep between requests after a rate limit.
@@ -145,7 +145,7 @@ class Transport:
 
     @cached_property
     def _session(self) -> aiohttp.ClientSession:
-        """It belongs to the loop that makes the attempts."""
+        """Open the HTTP session, which belongs to the loop that makes the attempts."""
         return aiohttp.ClientSession(
             # Idle connections are dropped before the 5 s after which common servers drop them.
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4, resolver=addresses.GuardedResolver()),
@@ -158,7 +158,7 @@ class Transport:
         await self._session.close()
 
     async def call(self, request: Request, read: Callable[[Response], Awaitable[T]]) -> T:
-        """What `read` makes of the first successful reply. It may raise CallError, and is then treated alike."""
+        """Return what `read` makes of the first successful reply. A CallError from `read` is treated like any other."""
         return await self.with_retries(request, lambda response: self.attempt(request, response, read))
 
     async def with_retries(self, request: Request, attempt: Callable[[Response], Awaitable[T]]) -> T:
@@ -291,7 +291,7 @@ def _decoder(charset: str | None) -> codecs.IncrementalDecoder:
 
 
 def _is_worth_retrying(error: CallError, response: Response) -> bool:
-    """A refusal's `X-Should-Retry` header has the last word, as in OpenAI's and Anthropic's own clients."""
+    """Say whether to retry. A refusal's `X-Should-Retry` header decides, as in OpenAI's and Anthropic's clients."""
     advice = response.header("X-Should-Retry").lower() if response.refused else ""
     if error.kind.lasting or advice == "false":
         return False
@@ -299,7 +299,7 @@ def _is_worth_retrying(error: CallError, response: Response) -> bool:
 
 
 def _retry_after(response: Response) -> float | None:
-    """The seconds that the server asks us to wait."""
+    """Return the seconds that the server asks us to wait."""
     for name, in_a_second in (("Retry-After-Ms", 1000), ("Retry-After", 1)):
         if (asked := response.header(name)).replace(".", "", 1).isdecimal():
             return float(asked) / in_a_second

@@ -37,7 +37,7 @@ class Interface:
 
 
 def adapted(request: Request, interface: Interface) -> Request:
-    """The preset's request with the waiting task and the tenant, in the interface's version."""
+    """Return the preset's request with the waiting task and the tenant, in the interface's version."""
     body, headers = json.loads(request.body or ""), request.headers
     params, message = body["params"], body["params"]["message"]
     if waiting := _waiting(message.get("contextId")):
@@ -54,7 +54,7 @@ def adapted(request: Request, interface: Interface) -> Request:
 
 
 def is_other_version(error: CallError) -> bool:
-    """Whether the server refused a request as one of another version would."""
+    """Say whether the server refused a request as one of another version would."""
     return at(parsed(as_text(at(error.exchange, ("reply", "body")))), ("error", "code")) in _NOT_UNDERSTOOD
 
 
@@ -68,14 +68,14 @@ def _waiting(session: Any) -> dict[str, Any]:
 
 
 def _event(data: Any) -> dict[str, Any]:
-    """A frame's task, message or update. Version 1.0 wraps it in an object that names which it is."""
+    """Return a frame's task, message or update. Version 1.0 wraps it in an object that names which it is."""
     result = at(data, ("result",))
     wrapped = [at(result, (kind,)) for kind in ("task", "message", "statusUpdate", "artifactUpdate")]
     return objects([*wrapped, result, {}])[0]
 
 
 def _state(event: dict[str, Any]) -> str:
-    """As version 0.3 spells it. A message in place of a task is complete."""
+    """Return an event's state as version 0.3 spells it. A message in place of a task is complete."""
     state = as_text(at(event, ("status", "state"))).lower().removeprefix("task_state_").replace("_", "-")
     return state or ("completed" if "parts" in event else "")
 
@@ -110,7 +110,7 @@ def _progress(data: Any) -> list[Any]:
 
 
 def _answer(frames: Sequence[Frame], question: Question) -> str | None:
-    """The artifacts and the question that the agent asks beside them, or else its last message."""
+    """Build the answer from the artifacts and the question that the agent asks beside them, or its last message."""
     artifacts: dict[str, list[str]] = {}
     last: dict[str, Any] = {}
     for event in (_event(frame.data) for frame in frames):

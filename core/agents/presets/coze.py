@@ -18,7 +18,7 @@ def _decoded(value: Any) -> Any:
 
 
 def _recalled(message: Any) -> list[Any]:
-    """The chunks of a knowledge recall, which are encoded twice. The cloud calls its message `verbose`."""
+    """List the chunks of a knowledge recall, which are encoded twice. The cloud calls its message `verbose`."""
     kind, content = at(message, ("type",)), _decoded(at(message, ("content",)))
     if kind != "knowledge" and (kind, at(content, ("msg_type",))) != ("verbose", "knowledge_recall"):
         return []

@@ -24,7 +24,7 @@ def _failure(result: Any) -> str | None:
 
 
 def _step_calls(call: ToolCall) -> list[ToolCall]:
-    """An agent's step names its tools as `a;b`, and keys their arguments and results by name."""
+    """Split an agent's step into calls. It names its tools as `a;b`, and keys arguments and results by name."""
     packed = call.arguments if isinstance(call.arguments, dict) else {}
     results = parsed(call.result or "")
     return [
@@ -44,7 +44,7 @@ def _events(frames: Sequence[Frame], *names: str) -> list[dict[str, Any]]:
 
 
 def _chatflow_calls(frames: Sequence[Frame]) -> list[ToolCall] | None:
-    """Tool nodes, and the calls in agent nodes' logs. Unknown if an agent node logs nothing, or in its own way."""
+    """List tool nodes and the calls in agent nodes' logs. None if an agent node logs nothing, or in its own way."""
     logs = _events(frames, "agent_log")
     agents = [node for node in _events(frames, "node_finished") if node.get("node_type") == "agent"]
     logged = {as_text(log.get("node_id")) for log in logs}
@@ -65,7 +65,7 @@ def _chatflow_calls(frames: Sequence[Frame]) -> list[ToolCall] | None:
 
 
 def _logged_call(name: str, log: dict[str, Any]) -> ToolCall:
-    """The function calling strategy nests a call under `output`. The ReAct strategy doesn't."""
+    """Read a call from its log. The function calling strategy nests it under `output`; the ReAct one doesn't."""
     arguments, result = at(log, ("data", "tool_call_args")), at(log, ("data", "output"))
     if isinstance(result, dict) and "tool_call_name" in result:
         arguments, result = result.get("tool_call_input"), result.get("tool_response")
@@ -73,7 +73,7 @@ def _logged_call(name: str, log: dict[str, Any]) -> ToolCall:
 
 
 def _passages(frames: Sequence[Frame]) -> list[Passage] | None:
-    """The citations, or else what knowledge nodes found. An app whose citations are off sends an empty list too."""
+    """List the citations, or else what knowledge nodes found. An app with citations off sends an empty list too."""
     cited = [one for frame in frames for one in objects(at(frame.data, ("metadata", "retriever_resources")))]
     if found := [
         passage(one["content"], one.get("document_name"), one.get("score")) for one in cited if one.get("content")

@@ -25,7 +25,7 @@ _TOKENS = {
 
 
 def _nodes(records: Any) -> list[dict[str, Any]]:
-    """The nodes at every depth, each before its children."""
+    """List the nodes at every depth, each before its children."""
     nodes, waiting = [], objects(records)[::-1]
     while waiting:
         nodes.append(node := waiting.pop())
@@ -39,7 +39,7 @@ def _records(frames: Sequence[Frame]) -> list[Any]:
 
 
 def _usage(data: Any) -> list[dict[str, int | None]]:
-    """Each node's tokens. The reply's own `usage` is a constant."""
+    """List each node's tokens. The reply's own `usage` is a constant."""
     used = []
     for node in _nodes(at(data, ("responseData",)) or data):
         found = {
@@ -51,7 +51,7 @@ def _usage(data: Any) -> list[dict[str, int | None]]:
 
 
 def _last_error(records: Any) -> list[Any]:
-    """A stream ends as usual after a failed node, which only the last node's record tells."""
+    """Return the last node's error. A stream ends as usual after a failed node, so only that record tells."""
     last = objects(records)[-1:]
     return [
         said for node in last if not node.get("errorCaptured") and (said := node.get("error") or node.get("errorText"))
@@ -59,7 +59,7 @@ def _last_error(records: Any) -> list[Any]:
 
 
 def _tools(frames: Sequence[Frame]) -> list[ToolCall] | None:
-    """The calls that the stream announced. Unknown if it announced none, and yet a tool ran."""
+    """List the calls that the stream announced. Return None if it announced none, and yet a tool ran."""
     calls: dict[str, dict[str, list[str]]] = {}
     for frame in frames:
         if frame.event in ("toolCall", "toolParams", "toolResponse") and (tool := objects([at(frame.data, ("tool",))])):
@@ -79,7 +79,7 @@ def _tools(frames: Sequence[Frame]) -> list[ToolCall] | None:
 
 
 def _passages(frames: Sequence[Frame]) -> list[Passage] | None:
-    """What every search quoted. Unknown if the nodes' records are missing, or a search's quotes or their texts."""
+    """List what every search quoted. None if the nodes' records are missing, or a search's quotes or their texts."""
     records = _records(frames)
     nodes = [node for some in records for node in _nodes(some)]
     found = [

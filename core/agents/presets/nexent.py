@@ -38,7 +38,7 @@ class _Agent:
 
 
 def _tools(frames: Sequence[Frame]) -> list[ToolCall] | None:
-    """The calls, each with its step's log and error. Up to version 2.2 no tool is named, and some send no frame."""
+    """List the calls, each with its step's log and error. Up to version 2.2 no tool is named; some send no frame."""
     agents: dict[str, _Agent] = defaultdict(_Agent)
     calls: list[tuple[dict[str, Any], _Step]] = []
     steps = []

@@ -20,7 +20,7 @@ _ENDED = "response.completed response.incomplete whole"
 
 
 def _content(message: Any) -> list[Any]:
-    """A string, or the texts in a list of parts."""
+    """Return a message's content: a string, or the texts in a list of parts."""
     content = at(message, ("content",))
     if isinstance(content, list):
         return [part["text"] for part in objects(content) if "text" in part and part.get("type") != "thinking"]
@@ -29,7 +29,7 @@ def _content(message: Any) -> list[Any]:
 
 
 def _thinking(message: Any) -> list[Any]:
-    """Mistral's reasoning, which stands among the parts of the content."""
+    """Return Mistral's reasoning, which stands among the parts of the content."""
     parts = [part for part in objects(at(message, ("content",))) if part.get("type") == "thinking"]
     thoughts = [part.get("thinking", part.get("text")) for part in parts]
     return ["".join(as_text(one.get("text")) for one in objects(held)) or held or "" for held in thoughts]
@@ -71,7 +71,7 @@ CHAT = Preset(
 
 
 def _output(frames: Sequence[Frame]) -> list[dict[str, Any]]:
-    """A response's items. Some servers leave them out of the last event, having streamed each one."""
+    """List a response's items. Some servers leave them out of the last event, having streamed each one."""
     for frame in reversed(frames):
         if items := objects(at(frame.data, ("response", "output")) or at(frame.data, ("output",))):
             return items
@@ -83,7 +83,7 @@ def _is(frame: Frame, event: str) -> bool:
 
 
 def _answer(frames: Sequence[Frame], _question: Question) -> str | None:
-    """The messages, without the commentary that a model makes along the way."""
+    """Join the messages into the answer, without the commentary that a model makes along the way."""
     messages = [item for item in _output(frames) if item.get("type") == "message"]
     if not messages:
         deltas = [as_text(frame.data.get("delta")) for frame in frames if _is(frame, "response.output_text.delta")]
@@ -98,7 +98,7 @@ def _answer(frames: Sequence[Frame], _question: Question) -> str | None:
 
 
 def _tools(frames: Sequence[Frame]) -> list[ToolCall]:
-    """Every `*_call` item. A built-in tool has no name, and goes by its type: `web_search`, `file_search`."""
+    """List every `*_call` item. A built-in tool has no name, and goes by its type: `web_search`, `file_search`."""
     return [
         tool_call(
             item.get("name") or kind.removesuffix("_call"),
@@ -114,7 +114,7 @@ def _tools(frames: Sequence[Frame]) -> list[ToolCall]:
 
 
 def _passages(frames: Sequence[Frame]) -> list[Passage] | None:
-    """What file searches found. They list it only when asked to, and a web search never shows what it read."""
+    """List what file searches found. They show it only when asked to, and a web search never shows what it read."""
     searches = [item for item in _output(frames) if item.get("type") in ("file_search_call", "web_search_call")]
     results = [result for search in searches for result in objects(search.get("results"))]
     if any(search.get("results") is None for search in searches) or not all(one.get("text") for one in results):

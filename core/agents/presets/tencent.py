@@ -60,7 +60,7 @@ V1 = Preset(
 
 
 def _tool_messages(data: Any) -> list[Any]:
-    """The messages that are tool calls. A workflow runs its tools without any."""
+    """List the messages that are tool calls. A workflow runs its tools without any."""
     calls = [one for one in objects(at(data, ("Response", "Messages"))) if one.get("Type") == "tool_call"]
     workflow = any(one.get("Workflow") for one in objects(at(data, ("Response", "Procedures"))))
     return calls or [UNREADABLE] * workflow
