@@ -1,4 +1,4 @@
-"""Results as people read them, and what people say of them.
+"""Reading a task's results, and annotating them.
 
 `results` finds and reads a task's results, `pairing` matches two tasks' cases, and `workbook` lays out the columns
 that people annotate in a download.

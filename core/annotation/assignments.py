@@ -31,7 +31,7 @@ class Share:
 
 @requires(Role.ANNOTATOR)
 def assign(task_id: int, result_ids: Sequence[int], people: Sequence[str]) -> None:
-    """Deal the results out evenly, a whole conversation at a time. It replaces their earlier assignment."""
+    """Assign the results evenly to people, a whole conversation at a time, replacing their earlier assignment."""
     given = [edits.person_named(name) for name in labels.split(",".join(people))]
     if not given:
         raise AssayError("name_required", msg("Name at least one person."))
@@ -54,7 +54,7 @@ def assign(task_id: int, result_ids: Sequence[int], people: Sequence[str]) -> No
 
 @requires(Role.ANNOTATOR)
 def unassign(task_id: int, person: str) -> None:
-    """Free a person's share. Their annotations stay."""
+    """Remove a person's assignments. Their annotations stay."""
     with writing() as session:
         theirs = (col(AssignmentRow.task_id) == task_id, col(AssignmentRow.person) == names.spelling(session, person))
         session.exec(delete(AssignmentRow).where(*theirs))

@@ -71,7 +71,7 @@ def read_case(task_id: int, result_id: int) -> CaseView:
 
 
 def tags(task_id: int) -> list[str]:
-    """Those in use, the commonest first."""
+    """List the tags in use, the commonest first."""
     current = (AnnotationRow.task_id == task_id, col(AnnotationRow.superseded_at).is_(None))
     with reading() as session:
         counts = Counter(tag for listed in session.exec(select(AnnotationRow.tags).where(*current)) for tag in listed)
@@ -79,7 +79,7 @@ def tags(task_id: int) -> list[str]:
 
 
 def column_values(task_id: int, header: str, most: int = 500) -> list[str]:
-    """A column's commonest values among the task's cases, blanks aside."""
+    """List a column's commonest values among the task's cases, blanks aside."""
     with reading() as session:
         value = cell(loader.plan_of(session, task_id), header).label("value")
         cells = select(value).where(*_cases(task_id)).subquery().c.value

@@ -27,7 +27,7 @@ from core.translations import msg
 
 @dataclass(frozen=True)
 class Chosen:
-    """Pairs by their majority's choice. Wins are the second variant's, and a split vote is a tie."""
+    """Counts of pairs by their majority's choice. Wins are the second variant's, and a split vote is a tie."""
 
     wins: int
     losses: int
@@ -36,7 +36,7 @@ class Chosen:
 
 @requires(Role.ANNOTATOR)
 def choose(task_id: int, first_id: int, second_id: int, winner: str | None) -> None:
-    """`first_id` is the result of the earlier variant. `winner` is first, second or tie; None withdraws the choice."""
+    """Store the caller's choice: first, second or tie, or None to withdraw it. `first_id` is the earlier variant's."""
     person = edits.me()
     with writing() as session:
         scope = scope_of(session, task_id)
@@ -63,14 +63,14 @@ def my_choice(first_id: int, second_id: int) -> str | None:
 
 
 def swapped(first_id: int, second_id: int) -> bool:
-    """Whether the caller sees the second output on the left. It is as good as random, but the same on each visit."""
+    """Return whether the caller sees the second output on the left: as good as random, but the same on each visit."""
     return bool(blake2b(f"{first_id} {second_id} {names.known_as(caller.current().name)}".encode()).digest()[0] & 1)
 
 
 def pair_step(
     task_id: int, wanted: ResultFilter, pair: tuple[int, int], result_id: int | None
 ) -> navigation.Step | None:
-    """Through the second variant's results that match, where both variants gave an output."""
+    """Step through the second variant's results that match, where both variants gave an output."""
     other = aliased(VerdictRow)
     same = (col(other.task_id) == task_id, col(other.place) == VerdictRow.place, col(other.repeat) == VerdictRow.repeat)
     rival = exists().where(*same, col(other.variant) == pair[0], ~col(other.agent_error))
@@ -88,7 +88,7 @@ def pair_step(
 
 
 def chosen(task_id: int) -> dict[tuple[int, int], Chosen]:
-    """By (first variant, second variant), for the pairs of variants that people have compared."""
+    """Count people's choices by (first variant, second variant), for the pairs of variants that they have compared."""
     first, second = aliased(VerdictRow), aliased(VerdictRow)
     rows = select(first.variant, second.variant, ChoiceRow.second_id, ChoiceRow.winner).where(
         ChoiceRow.task_id == task_id,

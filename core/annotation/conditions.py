@@ -33,7 +33,7 @@ class Scope:
 
 
 def matching(scope: Scope, wanted: ResultFilter, keep: Collection[int] = ()) -> ColumnElement[bool]:
-    """`keep` are results that count as matching, whatever they have become."""
+    """Build the SQL condition for a filter. `keep` are results that count as matching, whatever they have become."""
     conditions = [condition for part in _PARTS for condition in part(scope, wanted)]
     ours = col(VerdictRow.task_id) == scope.task_id
     if conditions and keep:
@@ -42,7 +42,7 @@ def matching(scope: Scope, wanted: ResultFilter, keep: Collection[int] = ()) -> 
 
 
 def among(column: Any, numbers: Collection[int]) -> ColumnElement[bool]:
-    """Written into the statement, since a database takes only so many parameters."""
+    """Build an IN condition with the numbers written into it, since a database takes only so many parameters."""
     return col(column).in_(bindparam(None, list(numbers), Integer, expanding=True, literal_execute=True))
 
 
@@ -51,19 +51,19 @@ def verdict_on(basis: str, table: Any = VerdictRow) -> Any:
 
 
 def cell(plan: Plan, header: str) -> Any:
-    """A custom column, which has its own id in each set."""
+    """Build the SQL expression for a custom column, which has its own id in each set."""
     ids = {each.set_id: column.id for each in plan.sets for column in each.columns if column.header == header}
     cells = {set_id: col(CaseRow.cells)[column_id].as_string() for set_id, column_id in ids.items()}
     return case(cells, value=CaseRow.set_id) if cells else cast(null(), Text)
 
 
 def said_by(person: Any) -> ColumnElement[bool]:
-    """The person has a standing annotation of the result."""
+    """Build the condition that the person has a standing annotation of the result."""
     return _annotation_has(AnnotationRow.created_by == person, is_said())
 
 
 def is_said() -> ColumnElement[bool]:
-    """The annotation is no withdrawal."""
+    """Build the condition that the annotation is not a withdrawal."""
     texts = (AnnotationRow.verdict, AnnotationRow.note, AnnotationRow.corrected_output)
     lists = (cast(AnnotationRow.scores, Text) != "{}", cast(AnnotationRow.tags, Text) != "[]")
     return or_(*(col(text).is_not(None) for text in texts), *lists)

@@ -29,7 +29,7 @@ class Offer:
 
 
 def offers(task_id: int) -> list[Offer]:
-    """For results that nobody has annotated here, each from the latest task that has a label for it."""
+    """Offer labels for results that nobody has annotated here, each from the latest task that has a label for it."""
     labelled = select(AnnotationRow.id).where(AnnotationRow.task_id == TaskRow.id).exists()
     found: dict[int, Offer] = {}
     with reading() as session:
@@ -83,7 +83,7 @@ def _from(here: Scope, there: Scope, name: str, places: dict[int, int]) -> dict[
 
 
 def _fingerprints(session: Session, scope: Scope, results: Sequence[ResultView]) -> list[Hashable]:
-    """All that a person judged: what was asked and answered so far, the reference, and the agent's inputs."""
+    """Return all that a person judged: what was asked and answered so far, the reference, and the agent's inputs."""
     threads = loader.threads(session, scope.task_id, results)
     earlier = sorted({result_id for thread in threads.values() for result_id in thread})
     turns = {
@@ -102,7 +102,7 @@ def _fingerprints(session: Session, scope: Scope, results: Sequence[ResultView])
 
 
 def _fitted(label: Label, there: Plan, here: Plan) -> Label:
-    """A corrected score carries over only to the very same evaluator."""
+    """Fit a label to this task. A corrected score carries over only to the very same evaluator."""
     scores = {
         index: score
         for old, score in label.scores.items()

@@ -42,7 +42,7 @@ def withdraw(task_id: int, result_ids: Sequence[int]) -> int:
 
 
 def person_named(name: str) -> str:
-    """The name as this workspace spells it."""
+    """Return the name as this workspace spells it."""
     name = names.known_as(name)
     if not name:
         raise AssayError("name_required", msg("Give your name first, so that your annotations are kept apart."))
@@ -51,14 +51,14 @@ def person_named(name: str) -> str:
 
 
 def me() -> str:
-    """The caller's name, to store with what they say."""
+    """Register and return the caller's name, to store with what they say."""
     name = person_named(caller.current().name)
     with writing() as session:
         return names.register(session, name)
 
 
 def lock(session: Session, task_id: int, result_ids: Sequence[int]) -> list[int]:
-    """Make changes to one batch of results take turns, and give those that are current in this task."""
+    """Lock one batch of results, so that changes take turns, and return those that are current in this task."""
     wanted = col(VerdictRow.result_id).in_([each for each in result_ids if 0 < each <= LARGEST_ID])
     rows = select(VerdictRow.result_id, VerdictRow.task_id).where(wanted).order_by(col(VerdictRow.result_id))
     return [result_id for result_id, owner in session.exec(rows.with_for_update()) if owner == task_id]

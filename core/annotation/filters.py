@@ -75,7 +75,7 @@ class ResultFilter(BaseModel):
 
     @classmethod
     def from_query(cls, query: Mapping[str, str]) -> Self:
-        """Other keys, and values that make no sense, are passed over."""
+        """Read a filter from a URL's query. Other keys, and values that make no sense, are ignored."""
         found = cls()
         for name in cls.model_fields:
             if text := query.get(PREFIX + name):

@@ -30,7 +30,7 @@ def score_field(evaluator: int) -> str:
 
 
 def field_names(plan: Plan) -> dict[str, Message]:
-    """Every field of a label in this task."""
+    """Return the name of every field of a label in this task."""
     scores = {score_field(i): msg("Corrected score: {name}", name=each.name) for i, each in plan.scoring.items()}
     rest = {"tags": msg("Tags"), "note": msg("Annotation note"), "corrected_output": msg("Corrected answer")}
     return {"verdict": msg("Verdict")} | scores | rest
@@ -48,7 +48,7 @@ def text_of(label: Label, field: str) -> str | None:
 
 
 def changed(plan: Plan, label: Label, changes: Mapping[str, str | None]) -> Label:
-    """The label with these fields set. A blank clears its field."""
+    """Return the label with these fields set. A blank clears its field."""
     for field, given in changes.items():
         text = clean(given) if given and not given.isspace() else None
         limits.check("max_cell_characters", len(text or ""), msg("Characters in an annotation"))
@@ -69,12 +69,12 @@ def changed(plan: Plan, label: Label, changes: Mapping[str, str | None]) -> Labe
 
 
 def split(text: str) -> tuple[str, ...]:
-    """Tags or names, between commas of either script."""
+    """Split tags or names at commas of either script."""
     return tuple(dict.fromkeys(filter(None, (" ".join(part.split()) for part in _BETWEEN_TAGS.split(text)))))
 
 
 def combined(annotations: Sequence[Annotation]) -> Label:
-    """Everyone's labels as one: the majority's verdict, every tag and note, and the latest score and answer."""
+    """Merge everyone's labels: the majority's verdict, every tag and note, and the latest score and answer."""
     labels = [each.label for each in annotations]
     if len(labels) < 2:
         return labels[0] if labels else Label()

@@ -1,4 +1,4 @@
-"""Table rows as views, a batch at a time."""
+"""Loads table rows as views, a batch at a time."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -31,14 +31,14 @@ def plan_of(session: Session, task_id: int) -> Plan:
 
 
 def with_cases(*columns: Any) -> Any:
-    """A query over current results, each with its case."""
+    """Build a query over current results, each with its case."""
     its_case = (col(TaskCaseRow.task_id) == VerdictRow.task_id) & (col(TaskCaseRow.place) == VerdictRow.place)
     results = select_columns(*columns).select_from(VerdictRow)
     return results.join(TaskCaseRow, its_case).join(CaseRow, col(CaseRow.id) == TaskCaseRow.case_row_id)
 
 
 def views(session: Session, plan: Plan, ids: Sequence[int], *, detail: bool = False) -> list[ResultView]:
-    """In the order of `ids`, which are one batch of one task's. A superseded result is left out."""
+    """Load results in the order of `ids`, which are one batch of one task's. A superseded result is left out."""
     plain = {name: getattr(table, name) for table, names in _PLAIN for name in names.split()}
     more = (CaseRow.cells, ResultRow.error, VerdictRow.machine, VerdictRow.people, AssignmentRow.person)
     rows = (
@@ -67,7 +67,7 @@ def views(session: Session, plan: Plan, ids: Sequence[int], *, detail: bool = Fa
 
 
 def annotations(session: Session, ids: Sequence[int], *, history: bool = False) -> dict[int, list[Annotation]]:
-    """By result, oldest first, withdrawals included."""
+    """Load annotations by result, oldest first, withdrawals included."""
     rows = select(AnnotationRow).where(col(AnnotationRow.result_id).in_(ids)).order_by(col(AnnotationRow.id))
     found: dict[int, list[Annotation]] = defaultdict(list)
     for row in session.exec(rows if history else rows.where(col(AnnotationRow.superseded_at).is_(None))):
@@ -79,13 +79,13 @@ def annotations(session: Session, ids: Sequence[int], *, history: bool = False) 
 
 
 def standing(history: Iterable[Annotation]) -> list[Annotation]:
-    """What a history comes to: each person's last word, oldest first."""
+    """Return each person's standing annotation from a history, oldest first."""
     last = {each.person: each for each in history}
     return sorted((each for each in last.values() if each.label), key=lambda each: each.id)
 
 
 def threads(session: Session, task_id: int, results: Sequence[ResultView]) -> dict[int, list[int]]:
-    """For each result, the ids of the results of its earlier turns, in order."""
+    """Return, for each result, the ids of the results of its earlier turns, in order."""
     numbers = {result.conversation for result in results if (result.turn or 1) > 1}
     places = select(TaskCaseRow.place).where(TaskCaseRow.task_id == task_id, col(TaskCaseRow.conversation).in_(numbers))
     turns = with_cases(

@@ -40,7 +40,7 @@ class Problem:
 
 
 def read(task: Task, file: sheets.Upload) -> tuple[list[MarkedRow], list[Problem]]:
-    """Every row that has a result id. A file with none of this task's is refused."""
+    """Read every row that has a result id. A file with none of this task's is refused."""
     fields, layout = _fields(task), WorkbookLayout(task)
     found = sheets.read(
         [file], known_headers=lambda cells: sum(header_key(cell) in fields for cell in cells), exact=True
@@ -81,7 +81,7 @@ def read(task: Task, file: sheets.Upload) -> tuple[list[MarkedRow], list[Problem
 
 
 def _fields(task: Task) -> dict[str, str]:
-    """By header, in either language."""
+    """Map each header, in either language, to its field."""
     fields: dict[str, str] = {}
     for language in get_args(Language):
         with caller.speaking(language):

@@ -30,7 +30,7 @@ class Step:
 def step(
     task_id: int, wanted: ResultFilter, result_id: int | None, *, by_me: bool = False, keep: Collection[int] = ()
 ) -> Step | None:
-    """Without a result that matches, the first that is not annotated (`by_me`: by the caller). None if none match."""
+    """Go to this result if it matches, else the first not annotated (`by_me`: by the caller). None if none match."""
     with reading() as session:
         done = said_by(names.mine(session)) if by_me else col(VerdictRow.annotated).is_(True)
         scope = scope_of(session, task_id)

@@ -15,7 +15,7 @@ LONG_ENOUGH = 4
 
 
 def flat(text: str) -> str:
-    """Without what a spreadsheet may change."""
+    """Return the text without what a spreadsheet may change."""
     return " ".join(_WORD.findall(text))
 
 
@@ -26,7 +26,7 @@ def tags(cell: str, downloaded: Sequence[Annotation], person: str) -> str:
 
 
 def note(cell: str, downloaded: Sequence[Annotation], person: str) -> str:
-    """Without each note of someone else's that still stands whole. One that was reworded is the uploader's."""
+    """Remove each note of someone else's that still stands whole. One that was reworded is the uploader's."""
     noted = [each for each in downloaded if each.label.note]
     for each in noted:
         signed = f"{each.person}: " if len(noted) > 1 else ""

@@ -37,7 +37,7 @@ def page(
     limit: int = 50,
     keep: Collection[int] = (),
 ) -> list[ResultView]:
-    """`sort` is (field, descending): a field of ResultView, "score:INDEX" or "column:HEADER". Blanks come last.
+    """Read a page. `sort` is (field, descending): a ResultView field, "score:INDEX" or "column:HEADER". Blanks go last.
 
     `keep` are results that count as matching, so that one which was just annotated doesn't leave the page.
     """
@@ -51,20 +51,20 @@ def page(
 
 
 def ids(task_id: int, wanted: ResultFilter = EVERY, *, keep: Collection[int] = ()) -> list[int]:
-    """Of every result that matches, in the set's order."""
+    """List the id of every result that matches, in the set's order."""
     with reading() as session:
         found = select(VerdictRow.result_id).where(matching(scope_of(session, task_id), wanted, keep))
         return list(session.exec(found.order_by(*ORDER)))
 
 
 def get(task_id: int, result_ids: Sequence[int]) -> list[ResultView]:
-    """Those of a few ids that are current results of this task."""
+    """Read the results with these few ids, if they are current results of this task."""
     with reading() as session:
         return loader.views(session, loader.plan_of(session, task_id), own(session, task_id, result_ids))
 
 
 def stream(task_id: int, wanted: ResultFilter = EVERY) -> Iterator[ResultView]:
-    """In the set's order, a batch in memory at a time. No transaction stays open between batches."""
+    """Yield results in the set's order, a batch in memory at a time. No transaction stays open between batches."""
     with reading() as session:
         scope = scope_of(session, task_id)
         found = select(*ORDER, col(VerdictRow.result_id)).where(matching(scope, wanted))
@@ -85,7 +85,7 @@ def scope_of(session: Session, task_id: int) -> Scope:
 
 
 def own(session: Session, task_id: int, result_ids: Sequence[int]) -> list[int]:
-    """Those of one batch of ids that are current results of this task."""
+    """Return those of one batch of ids that are current results of this task."""
     found = select(VerdictRow.result_id, VerdictRow.task_id).where(col(VerdictRow.result_id).in_(result_ids))
     owners = dict(session.exec(found).all())
     return [result_id for result_id in result_ids if owners.get(result_id) == task_id]

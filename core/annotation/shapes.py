@@ -72,7 +72,7 @@ class ResultView:
 
     @property
     def verdict(self) -> Verdict | None:
-        """Corrected by people."""
+        """Return the verdict, as corrected by people."""
         return self.people or self.machine
 
     def label_of(self, person: str) -> Label:

@@ -25,7 +25,7 @@ class Pairing:
 
 
 def pair(task_id: int, other_id: int) -> Pairing:
-    """By set and case id, else by query and earlier queries. No case is paired twice."""
+    """Pair two tasks' cases by set and case id, else by query and earlier queries. No case is paired twice."""
     with reading() as session:
         # A task's cases never change once it has started. The times tell workspaces, and a draft, apart.
         tasks = [TASKS.get(session, each) for each in (task_id, other_id)]
@@ -43,7 +43,7 @@ def _paired(task_id: int, other_id: int, _identity: object) -> Pairing:
 
 
 def _pair_by_wording(places: dict[int, int], ours: dict[int, bytes], theirs: dict[int, bytes]) -> None:
-    """Where a query stands several times, those that also share their reference pair first, then the rest."""
+    """Pair the remaining cases by query. Where one stands several times, those that share a reference pair first."""
     for width in (32, 16):
         taken, waiting = set(places.values()), defaultdict(list)
         for place in sorted(theirs.keys() - taken, reverse=True):
@@ -60,7 +60,7 @@ def _by_id(session: Session, task_id: int) -> dict[tuple[int, int], int]:
 
 
 def _wording(session: Session, task_id: int) -> dict[int, bytes]:
-    """By place: 16 bytes that stand for the queries so far, then 16 for the reference."""
+    """Hash each case, by place: 16 bytes that stand for the queries so far, then 16 for the reference."""
     rows = (
         select(col(TaskCaseRow.place), col(TaskCaseRow.conversation), col(CaseRow.query), col(CaseRow.reference))
         .where(col(TaskCaseRow.task_id) == task_id, col(CaseRow.id) == TaskCaseRow.case_row_id)

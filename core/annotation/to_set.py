@@ -31,7 +31,7 @@ class Harvest:
 
 @requires(Role.EDITOR)
 def add_to_set(task_id: int, result_ids: Sequence[int], target: int | str) -> Harvest:
-    """`target` is a set's id, or the name of a new set. Each case is added once, whatever its variants and repeats."""
+    """Add each result's case once, whatever its variants and repeats. `target` is a set's id, or a new set's name."""
     cases: dict[int, tuple[int, sets.NewCase]] = {}
     picked: set[int] = set()
     # By place: whether it corrects a result that was itself selected, its id, and its text. The highest wins.
@@ -72,7 +72,7 @@ def _with_earlier_turns(session: Session, task_id: int, ids: Sequence[int]) -> I
 
 
 def _free(name: str, taken: set[str | None]) -> str:
-    """Under a session id that the set already has, the turns would join another conversation."""
+    """Pick an unused session id. Under one that the set already has, the turns would join another conversation."""
     candidates = (name if number == 1 else f"{name}-{number}" for number in count(1))
     free = next(each for each in candidates if each not in taken)
     taken.add(free)

@@ -49,7 +49,7 @@ class UploadPreview:
 
 
 def preview_upload(task_id: int, file: Upload) -> UploadPreview:
-    """It changes nothing. A blank cell, or one that stands as it was downloaded, is no change."""
+    """Show what a workbook would change, storing nothing. A cell that is blank or as downloaded is no change."""
     person, task = edits.person_named(caller.current().name), tasks.get(task_id)
     rows, problems = marked.read(task, file)
     found: dict[tuple[int, str], list[tuple[MarkedRow, Change]]] = defaultdict(list)
@@ -137,7 +137,7 @@ def _at_download(row: MarkedRow, history: Sequence[Annotation]) -> list[Annotati
 
 
 def _typed_over_final(row: MarkedRow, view: ResultView, history: Sequence[Annotation]) -> bool:
-    """The cell holds neither what was downloaded, nor what stands now, nor the row's annotated verdict."""
+    """Return whether the final verdict differs from the downloaded one, the current one and the row's annotated one."""
     said = [each.label for each in _at_download(row, history)]
     votes = [label.verdict for label in said if label.verdict]
     if not votes and any(label.scores for label in said) and view.revision != row.id.revision:
@@ -149,7 +149,7 @@ def _typed_over_final(row: MarkedRow, view: ResultView, history: Sequence[Annota
 
 
 def _written_as(plan: Plan, field: str) -> list[str]:
-    """Re-scoring may have put another evaluator under the name that heads the column."""
+    """List the fields that a column may have held, as re-scoring may have put another evaluator under its name."""
     if (index := labels.evaluator_of(field)) is None:
         return [field]
     name = plan.evaluators[index].name
@@ -157,7 +157,7 @@ def _written_as(plan: Plan, field: str) -> list[str]:
 
 
 def _stands(cell: str, downloaded: str | None) -> bool:
-    """The cell is what was downloaded, but for what a spreadsheet does to text."""
+    """Return whether the cell is what was downloaded, but for what a spreadsheet does to text."""
     if downloaded is None:
         return False
     cell, downloaded = own_part.flat(cell), own_part.flat(downloaded)

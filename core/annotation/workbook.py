@@ -70,7 +70,7 @@ class WorkbookLayout:
         )
 
     def id_of(self, result: ResultView) -> str:
-        """It ends in a letter, or dragging the cell would count it up into another row's id."""
+        """Build a row's id. It ends in a letter, or dragging the cell would count it up into another row's id."""
         body = f"{self._stamp}-{result.id}-{result.revision}"
         return f"r{body}-{_digest(body, 2)}x"
 
@@ -81,7 +81,7 @@ class WorkbookLayout:
         return RowId(found[1] == self._stamp, int(found[2]), int(found[3]))
 
     def values(self, result: ResultView) -> list[str | float | None]:
-        """For `columns`, with everyone's annotations combined. A corrected score is a number."""
+        """Return the cells for `columns`, with everyone's annotations combined. A corrected score is a number."""
         if not result.annotations:
             return [None] * len(self.columns)
         label = labels.combined(result.annotations)
@@ -93,7 +93,7 @@ class WorkbookLayout:
         ]
 
     def _free(self, header: str) -> str:
-        """A set that was itself made from a download has columns with these headers."""
+        """Make a header unique, since a set that was itself made from a download has columns with these headers."""
         while header.casefold() in self._taken:
             header += " (Assay)"
         return header

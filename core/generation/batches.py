@@ -34,7 +34,7 @@ class Batch(BaseModel, frozen=True):
 def deal(
     wanted: Mapping[Kind, int], conversations: int, material: Material, written: Sequence[tuple[CaseTopic, str]] = ()
 ) -> list[Batch]:
-    """`written` has the subject and query of each case so far, so that a top-up turns to what is still uncovered."""
+    """Plan the batches. `written` has each case's subject and query so far, so a top-up turns to what is uncovered."""
     groups: dict[tuple[Kind, Form], list[CaseTopic]] = defaultdict(list)
     used: frozenset[DocumentPassage] = frozenset(subject.passage for subject, _query in written if subject.passage)
     left = dict(wanted)
@@ -70,7 +70,7 @@ def deal(
 
 
 def _parts(subjects: list[CaseTopic], size: int) -> list[list[CaseTopic]]:
-    """Cases on one subject stay together, since a batch can't see what another writes."""
+    """Split subjects into batches. Cases on one subject stay together, as a batch can't see what another writes."""
     first = {subject: number for number, subject in reversed(list(enumerate(subjects)))}
     ordered = sorted(subjects, key=first.__getitem__)
     return [list(part) for part in batches(ordered, size)]

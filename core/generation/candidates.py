@@ -1,4 +1,4 @@
-"""From the model's replies to the cases that are kept: checked, rid of duplicates, and trimmed to the mix."""
+"""Turns the model's replies into the cases that are kept: checked, rid of duplicates, and trimmed to the mix."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -62,12 +62,12 @@ class Pool:
             self.candidates.append(Candidate(_kind(item[0], batch), turns, kept > len(batch.subjects)))
 
     def chosen(self) -> list[Candidate]:
-        """Each kind up to its quota, then any kind up to the count. A conversation may lose its last turns."""
+        """Choose each kind up to its quota, then any kind up to the count. A conversation may lose its last turns."""
         ranked, quotas, room = sorted(self.candidates, key=_rank), self.request.quotas, self.request.count
         taken: Counter[Candidate] = Counter()
 
         def take(kinds: Sequence[Kind], most: int) -> int:
-            """Gives how many of them there weren't."""
+            """Take up to `most` cases of these kinds, and return how many were lacking."""
             for one in ranked:
                 if one.kind in kinds:
                     turns = min(len(one.turns) - taken[one], most, room - taken.total())
@@ -81,7 +81,7 @@ class Pool:
         return [replace(one, turns=one.turns[: taken[one]]) for one in self.candidates if taken[one]]
 
     def wanted(self) -> dict[Kind, int]:
-        """What to ask for next. Nothing, once the count, the demanding share and an unanswerable case are there."""
+        """Return what to ask for next: nothing once the count, demanding share and an unanswerable case are there."""
         have, quotas = kinds_of(self.chosen()), self.request.quotas
         short = {kind: quota - have[kind] for kind, quota in quotas.items() if have[kind] < quota}
         if have.total() < self.request.count:
@@ -92,7 +92,7 @@ class Pool:
         return {kind: count for kind, count in short.items() if kind in needed}
 
     def _usable(self, item: list[replies.WrittenTurn], batch: Batch, number: int) -> tuple[Written, ...]:
-        """The turns before the first faulty one."""
+        """Return the turns before the first faulty one."""
         most, tools = settings(), [ability.topic for ability in self.material.abilities]
         turns: list[Written] = []
         for turn in item[: most.max_turns]:
@@ -120,7 +120,7 @@ class Pool:
     def _source(
         self, turn: replies.WrittenTurn, kind: Kind, reference: str, batch: Batch, number: int
     ) -> tuple[CaseTopic, str]:
-        """A turn's subject and quotation. The source is where the quotation is found, not where the model says."""
+        """Find a turn's subject and quotation. The source is where the quotation is, not where the model says."""
         words = set(terms(f"{turn.query} {reference} {turn.quotation}"))
 
         def likeness(subject: CaseTopic) -> tuple[int, bool]:
@@ -142,12 +142,12 @@ def kinds_of(candidates: Sequence[Candidate]) -> Counter[Kind]:
 
 
 def _rank(candidate: Candidate) -> tuple[bool, bool, bool]:
-    """What was asked for goes first, and of that the conversations, and then what isn't flagged."""
+    """Return a sort key: what was asked for goes first, and of that the conversations, and then what isn't flagged."""
     return candidate.spare, len(candidate.turns) == 1, any(turn.check == "flagged" for turn in candidate.turns)
 
 
 def _kind(turn: replies.WrittenTurn, batch: Batch) -> Kind:
-    """As the model says of what it wrote. Having been asked for doesn't make a case demanding."""
+    """Return the kind that the model says it wrote. Having been asked for doesn't make a case demanding."""
     if batch.kind == "unanswerable":
         return "unanswerable" if turn.kind == "unanswerable" else "fact"
     return turn.kind or ("application" if turn.steps else "fact")

@@ -34,7 +34,7 @@ _CLAUSE_END = re.compile(rf"{_SENTENCE_END.pattern}|[,，]|\b(?:and|also)\b|另�
 
 
 class Asked:
-    """Hashes, so that a set of 200,000 cases takes little memory and each look-up a few steps."""
+    """The questions asked so far, as hashes, so that 200,000 cases take little memory and each look-up a few steps."""
 
     def __init__(self, queries: Iterable[str] = (), *, beside: "Asked | None" = None) -> None:
         self._whole: set[int] = set()
@@ -57,7 +57,7 @@ class Asked:
 
 
 def repeats(query: str, before: str) -> bool:
-    """Whether a turn asks again all or part of what the turn before asked, with or without something new."""
+    """Return whether a turn asks again all or part of what the turn before asked, with or without something new."""
     if query in Asked([before]):
         return True
     earlier = _telling_words(before)
@@ -70,7 +70,7 @@ def repeats(query: str, before: str) -> bool:
 
 
 def _parts(text: str, end: re.Pattern[str]) -> list[tuple[str, ...]]:
-    """The words of each part that has two or more. One, such as "Why?", repeats nothing."""
+    """Return the words of each part that has two or more. One, such as "Why?", repeats nothing."""
     return [words for part in end.split(text) if len(words := _telling_words(part)) > 1]
 
 
@@ -84,7 +84,7 @@ def _in_order(words: Iterable[str], among: Iterable[str]) -> bool:
 
 
 def _keys(query: str) -> Iterator[int]:
-    """The question's key, then its key without each word that it can do without."""
+    """Yield the question's key, then its key without each word that it can do without."""
     written = written_words(query)
     # A capital within a sentence marks a name, even "A" or "May". So do Latin letters within Chinese.
     foreign = any(map(is_chinese, written))

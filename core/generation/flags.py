@@ -49,7 +49,7 @@ _FIGURE = _pattern(
 
 
 def flags(kind: str, query: str, reference: str, quotation: str, passage: str, follows: str) -> list[Flag]:
-    """What is wrong with a case. `follows` is the query of the turn before, if there is one."""
+    """List what is wrong with a case. `follows` is the query of the turn before, if there is one."""
     found: list[Flag] = []
     if kind == "unanswerable":
         if invents_answer(reference, f"{follows}\n{query}\n{passage}"):
@@ -62,7 +62,7 @@ def flags(kind: str, query: str, reference: str, quotation: str, passage: str, f
 
 
 def invents_answer(reference: str, given: str) -> bool:
-    """Whether a reference fails to say that the answer isn't known, or says so and then answers all the same.
+    """Return whether a reference fails to say that the answer isn't known, or says so and answers all the same.
 
     `given` is the text that it may draw on: the question and its passage.
     """

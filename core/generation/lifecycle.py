@@ -71,7 +71,7 @@ def start(request: GenerationRequest, documents: Sequence[knowledge.Document] = 
 
 @requires(Role.EDITOR)
 def start_here(request: GenerationRequest, documents: Sequence[knowledge.Document] = ()) -> int:
-    """For a command: if the set has this same generation unfinished, after a crash or a pause, go on with that one."""
+    """Start a generation in a command, or go on with the set's same one if a crash or pause left it unfinished."""
 
     def is_same(other: GenerationProgress, *apart_from: str) -> bool:
         apart = {"set_id", "name", "concurrency", *apart_from}
@@ -123,7 +123,7 @@ def under_way() -> list[GenerationProgress]:
 
 
 def paused() -> list[GenerationProgress]:
-    """The generations that can be resumed, the latest first."""
+    """List the generations that can be resumed, the latest first."""
     live = select(SetRow.id).where(col(SetRow.deleted_at).is_(None))
     failed = select(JobRow).where(JobRow.kind == JOB, JobRow.status == "failed", col(JobRow.subject_id).in_(live))
     with reading() as session:
@@ -138,13 +138,13 @@ def wait(
 
 
 def documents_of(generation_id: int) -> list[knowledge.Document]:
-    """The reference documents of one that didn't finish, for another try."""
+    """Return the reference documents of a generation that didn't finish, for another try."""
     return steps.documents(steps.stored(generation_id))
 
 
 @requires(Role.EDITOR)
 def cancel(generation_id: int) -> None:
-    """Stop one that is running, or give up one that is paused."""
+    """Stop a generation that is running, or give up one that is paused."""
     get(generation_id)
     with writing() as session:
         if row := _paused_row(session, generation_id):

@@ -41,13 +41,13 @@ class Material(BaseModel, frozen=True):
 
     @property
     def abilities(self) -> list[CaseTopic]:
-        """A tool, a skill and a sub-agent in turn, so that a few cases reach all three."""
+        """List tools, skills and sub-agents, one of each in turn, so that a few cases reach all three."""
         groups = (self.profile.tools, self.profile.skills, self.profile.sub_agents)
         mixed = [ability for row in zip_longest(*groups) for ability in row if ability]
         return [CaseTopic(topic=ability.name, tool=ability in self.profile.tools) for ability in mixed]
 
     def spread(self, count: int, used: frozenset[DocumentPassage] = frozenset()) -> list[CaseTopic]:
-        """Subjects from every source, each from its start to its end. Used passages come last."""
+        """Pick subjects from every source, each from its start to its end. Used passages come last."""
         sources = [[subject for subject in source if subject.passage not in used] for source in self.sources]
         if sum(map(len, sources)) < count:
             sources = self.sources
@@ -60,7 +60,7 @@ class Material(BaseModel, frozen=True):
 
 
 def evenly(items: Sequence[T], count: int) -> list[T]:
-    """From the first to the last, in equal steps. With too few items, each is repeated."""
+    """Pick items from the first to the last, in equal steps. With too few items, each is repeated."""
     if count == 1:
         return [items[len(items) // 2]]
     if count > len(items):
@@ -75,7 +75,7 @@ def gather(
     profile: agents.Profile,
     tell: Callable[[float], None],
 ) -> Material:
-    """`topics` has a search query for each. A knowledge base that fails is left out, with a warning."""
+    """Find passages for `topics`, each with its search query. A failing knowledge base is left out, with a warning."""
     warnings: list[Message] = []
     sources = [_labelled(document, topics, request.count) for document in documents]
     each = min(math.ceil(request.count / len(topics)) + 1, 50)
@@ -104,7 +104,7 @@ def gather(
 
 
 def _labelled(document: knowledge.Document, topics: dict[str, str], count: int) -> list[CaseTopic]:
-    """A document's passages under their topics. Of a long one, those that match best in each stretch, and the last."""
+    """Put a document's passages under topics. Of a long one, keep the best match in each stretch, and the last."""
     passages = document.passages
     index = knowledge.Index(passages)
     scores = {topic: index.scores(f"{topic} {query}") for topic, query in topics.items()}
@@ -122,7 +122,7 @@ def _labelled(document: knowledge.Document, topics: dict[str, str], count: int) 
 
 
 def _retrieved(hits: list[tuple[str, knowledge.Hit]]) -> list[CaseTopic]:
-    """Each passage once, under the topic that it matches best. A service's long passage is cut like any text."""
+    """List each passage once, under the topic that it matches best. A service's long passage is cut like any text."""
     best = {hit.passage: topic for topic, hit in sorted(hits, key=lambda pair: pair[1].score)}
     return [
         CaseTopic(topic=topic, passage=DocumentPassage(passage.document, passage.heading, part.text))

@@ -35,7 +35,7 @@ class Notes:
         return value_of(note, text)
 
     def cell(self, note: str, value: str, language: Language = "en") -> tuple[str, str]:
-        """The header and the text to store. A column that the set already has keeps its own language."""
+        """Return the header and the text to store. A column that the set already has keeps its own language."""
         header = self.columns[note].header if note in self.columns else NOTE_HEADERS[note][language == "zh"]
         return header, value if header.isascii() else VALUES.get(note, {}).get(value, value)
 

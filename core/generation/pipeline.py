@@ -57,7 +57,7 @@ class Generation:
         to_set.save(self.job, self._pool(found, rounds), problems)
 
     def _worth_keeping(self, cause: llm.CallError) -> bool:
-        """Whether a reply has been paid for. A plan alone is no use where the model refuses every batch."""
+        """Return whether a reply has been paid for. A plan alone is no use where the model refuses every batch."""
         paid = {name for name, outcome in self.steps.items() if "reply" in outcome}
         return bool(paid if cause.kind.lasting or _is_outage(cause) else paid - {"topics"})
 
@@ -103,7 +103,7 @@ class Generation:
         return found.model_copy(update={"warnings": warnings + found.warnings}).model_dump(mode="json")
 
     def _write(self, found: Material) -> dict[str, Batch]:
-        """Every batch that was called for, by the name of its step."""
+        """Write cases in rounds, and return every batch that was called for, by the name of its step."""
         done: dict[str, Batch] = {}
         for number in range(1 + TOP_UPS):
             dealt = self._step(f"round {number}", partial(self._deal, found, done))["batches"]
@@ -145,7 +145,7 @@ class Generation:
         return pool
 
     def _in_set(self) -> Asked:
-        """Read again if the set was edited meanwhile. A later turn means nothing alone, so it is no duplicate."""
+        """Return the set's opening queries, reread after an edit. Later turns mean nothing alone, so don't count."""
         with reading() as session:
             revision = sets.SETS.get(session, self.set_id).revision
             if self._known is None or self._known[0] != revision:
@@ -188,5 +188,5 @@ def _outcome(reply: llm.Reply | llm.CallError) -> Outcome:
 
 
 def _is_outage(error: llm.CallError) -> bool:
-    """Whether the service is at fault, and not what it was asked."""
+    """Return whether the service is at fault, and not what it was asked."""
     return error.kind.passing or error.kind is llm.Fault.timeout

@@ -1,4 +1,4 @@
-"""The prompts, filled in."""
+"""Fills in the prompts that plan topics and write cases."""
 
 from collections.abc import Sequence
 
@@ -27,7 +27,7 @@ def planning(request: GenerationRequest, profile: agents.Profile, documents: Seq
 
 
 def writing(request: GenerationRequest, profile: agents.Profile, batch: Batch, number: int) -> str:
-    """`number` picks who is asking, so that batches on one subject differ."""
+    """Build the prompt that writes a batch. `number` picks who is asking, so that batches on one subject differ."""
     subjects = list(dict.fromkeys(batch.subjects))
     passages = "\n".join(_tagged(subject.passage) for subject in subjects if subject.passage)
     topics = _bullets([subject.topic for subject in subjects if not subject.passage])

@@ -12,7 +12,7 @@ SHORTEST_BYTES = 8
 
 
 def locate(quotation: str, passage: str) -> tuple[int, int] | None:
-    """Its start and end. An ellipsis may stand for words left out."""
+    """Find a quotation's start and end in a passage. An ellipsis may stand for words left out."""
     text, places = _skeleton(passage)
     parts = [part for piece in _ELLIPSIS.split(quotation) if (part := _skeleton(piece)[0])]
     if not parts or min(len(part.encode()) for part in parts) < SHORTEST_BYTES:
@@ -30,7 +30,7 @@ def locate(quotation: str, passage: str) -> tuple[int, int] | None:
 
 @lru_cache(maxsize=2048)
 def _skeleton(text: str) -> tuple[str, list[int]]:
-    """The characters that count, and where each stands in the text."""
+    """Return the characters that count, and where each stands in the text."""
     forms = [unicodedata.normalize("NFKC", character).casefold() for character in text]
     origins = [place for place, form in enumerate(forms) for _ in form]
     kept = list(_KEPT.finditer("".join(forms)))

@@ -28,7 +28,7 @@ class UnknownTool(Exception):
 
 
 def written(turn: WrittenTurn, tools: Collection[str], language: Language) -> str:
-    """Blank if the model gave none."""
+    """Format a turn's reference. It is blank if the model gave none."""
     steps = turn.steps
     if not steps and is_process(turn.reference):
         steps = [("", step) for step in _ARROW.split(without_process_marker(turn.reference).strip()) if step]

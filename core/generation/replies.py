@@ -26,7 +26,7 @@ _PLACEHOLDER = re.compile(r"<[^<>]*>|[.…\s]*")
 
 @dataclass(frozen=True)
 class WrittenTurn:
-    """Whatever is missing is blank."""
+    """One turn as the model wrote it. Whatever is missing is blank."""
 
     query: str
     reference: str
@@ -38,7 +38,7 @@ class WrittenTurn:
 
 
 def items(reply: str) -> list[list[WrittenTurn]]:
-    """Each item is a conversation, most often of one turn."""
+    """Read the items in a reply. Each is a conversation, most often of one turn."""
     found = []
     for item in objects_with(reply, (*_NAMES["query"], *_NAMES["turns"], *_NAMES["reference"])):
         turns = _field(item, "turns")
@@ -48,7 +48,7 @@ def items(reply: str) -> list[list[WrittenTurn]]:
 
 
 def topics(reply: str) -> dict[str, str]:
-    """Each topic with its search query."""
+    """Read the topics in a reply, each with its search query."""
     named = [
         (_text(_field(item, "topic")), _text(_field(item, "search"))) for item in objects_with(reply, _NAMES["topic"])
     ]

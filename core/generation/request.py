@@ -51,7 +51,7 @@ class GenerationRequest(BaseModel):
 
     @property
     def quotas(self) -> dict[Kind, int]:
-        """Cases of each kind. Rounding never takes the demanding kinds below their share."""
+        """Return how many cases of each kind to write. Rounding never takes the demanding kinds below their share."""
         weights = [self.mix.get(kind, 0) for kind in KINDS]
         quotas = dict(zip(KINDS, apportion(self.count, weights), strict=True))
         while sum(quotas[kind] for kind in DEMANDING) < least_demanding(self.count):
@@ -85,7 +85,7 @@ def least_demanding(cases: int) -> int:
 
 
 def apportion(total: int, weights: list[int]) -> list[int]:
-    """Whole shares that add up to the total, by largest remainder."""
+    """Split a total into whole shares that add up to it, by largest remainder."""
     whole = sum(weights) or 1
     shares = [total * weight // whole for weight in weights]
     by_remainder = sorted(range(len(weights)), key=lambda number: -(total * weights[number] % whole))

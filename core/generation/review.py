@@ -39,12 +39,12 @@ class GeneratedCase:
 
     @property
     def quoted_at(self) -> tuple[int, int] | None:
-        """Where the quotation stands in the passage."""
+        """Return where the quotation stands in the passage."""
         return quotations.locate(self.quotation, self.passage)
 
     @property
     def flags(self) -> list[Flag]:
-        """Why it is flagged, as it reads now: an edit may have mended it."""
+        """List why it is flagged, as it reads now: an edit may have mended it."""
         if self.check != "flagged":
             return []
         return flags(self.kind, self.case.query, self.case.reference or "", self.quotation, self.passage, self.follows)
@@ -52,7 +52,7 @@ class GeneratedCase:
 
 @dataclass(frozen=True)
 class Coverage:
-    """Cases by name, the most first. A topic or document that was planned and has no case counts 0."""
+    """Counts of cases by name, the most first. A topic or document that was planned and has no case counts 0."""
 
     kinds: dict[str, int]
     topics: dict[str, int]
@@ -60,7 +60,7 @@ class Coverage:
 
 
 def unreviewed(set_version_id: int) -> int:
-    """How many of a version's cases were generated, and nobody has accepted or edited since."""
+    """Count a version's generated cases that nobody has accepted or edited since."""
     version = sets.version(set_version_id)
     waiting = _shown(Notes.among(version.columns), "unreviewed")
     with reading() as session:
@@ -68,7 +68,7 @@ def unreviewed(set_version_id: int) -> int:
 
 
 def review_counts(set_id: int) -> dict[Show, int]:
-    """Of the draft's generated cases."""
+    """Count the draft's generated cases: unreviewed, flagged and all."""
     shows: tuple[Show, ...] = ("unreviewed", "flagged", "all")
     with reading() as session:
         notes = Notes.among(draft.columns_of(sets.SETS.get(session, set_id)))
@@ -108,19 +108,19 @@ def accept(set_id: int, seen: sets.SetCase, query: str | None = None, reference:
 
 
 def rejected_with(set_id: int, case_id: int) -> list[sets.SetCase]:
-    """The case and the later turns of its conversation, which make no sense without it."""
+    """List the case and the later turns of its conversation, which make no sense without it."""
     turns = sets.conversation(set_id, case_id)
     return turns[[turn.case_id for turn in turns].index(case_id) :]
 
 
 @requires(Role.EDITOR)
 def reject(set_id: int, case_id: int) -> int:
-    """Take it out of the draft, and say how many cases went."""
+    """Remove a case and its later turns from the draft, and return how many cases went."""
     return sets.delete_cases(set_id, [case.case_id for case in rejected_with(set_id, case_id)])
 
 
 def not_accepted(set_id: int) -> list[sets.SetCase]:
-    """The draft's unreviewed cases, with the later turns of their conversations, which make no sense without them."""
+    """List the draft's unreviewed cases and their conversations' later turns, which make no sense without them."""
     with reading() as session:
         columns = draft.columns_of(sets.SETS.get(session, set_id))
         cases = list(draft.read(session, columns, draft.in_draft(set_id)))

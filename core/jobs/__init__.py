@@ -1,4 +1,4 @@
-"""Long work. A job is a row in our tables; the DBOS queue only decides which process runs it.
+"""Runs long work as jobs. A job is a row in our tables; the DBOS queue only decides which process runs it.
 
 A package describes a `JobKind`, `core.runtime` lists it, and `submit` queues one inside the caller's transaction. A job
 may be run again after a crash, so it must do only what has no stored trace yet.

@@ -1,4 +1,4 @@
-"""All the processes of a workspace must be of one release, and share one encryption key."""
+"""Checks that all the processes of a workspace are of one release, and share one encryption key."""
 
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -23,7 +23,7 @@ def admit(kind: WorkerKind) -> None:
 
 
 def check_still_admitted() -> None:
-    """For a worker, since the server may be upgraded or given another key while it runs."""
+    """Check a worker's release and key again, since the server may be upgraded or given another key while it runs."""
     try:
         with database.reading() as session:
             _check_release(facts.get(session, "release"))

@@ -44,17 +44,17 @@ class Running:
         self._reported: tuple[Message | None, float] = (None, 0.0)
 
     def check(self) -> None:
-        """Costs nothing, so call it often."""
+        """Raise `Interrupted` if the job should stop. It costs nothing, so call it often."""
         if self.stop.is_set():
             raise Interrupted
 
     def must_stop(self) -> bool:
-        """Also true once this process has been frozen or cut off for so long that the job may be another's by now."""
+        """Return whether told to stop, or frozen or cut off for so long that the job may be another process's."""
         # The lease first: a process that was struck off stops its jobs before it extends that.
         return self._lease.lapsed() or self.stop.is_set()
 
     def progress(self, stage: Message, done: int = 0, total: int = 0) -> None:
-        """Also checks. It writes a few times a second at most, so never call it inside a transaction."""
+        """Report progress and `check`. It writes a few times a second at most, so never call it in a transaction."""
         self.check()
         if stage != self._reported[0] or time.monotonic() - self._reported[1] > PROGRESS_SECONDS:
             self._reported = (stage, time.monotonic())
@@ -63,7 +63,7 @@ class Running:
                 row.stage, row.done, row.total = stage.model_dump(), done, total
 
     def hold(self, session: Session) -> JobRow:
-        """Begin a transaction with this, and it commits only while this attempt is the current one."""
+        """Lock the job's row. A transaction begun with this commits only while this attempt is the current one."""
         row = session.get(JobRow, self.id, with_for_update=True, populate_existing=True)
         if row is None or row.attempt != self.attempt or row.status not in ("running", "stopping"):
             self.stop.set()

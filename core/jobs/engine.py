@@ -59,7 +59,7 @@ def start(kind: WorkerKind) -> None:
 
 
 def stop() -> None:
-    """Jobs end before DBOS does, since it can't interrupt them. Unfinished ones go back on the queue."""
+    """Stop the engine. Jobs end before DBOS does, since it can't interrupt them. Unfinished ones are queued again."""
     from core.jobs import queue
 
     engine = _engines.pop()
@@ -88,7 +88,7 @@ def abandon() -> None:
 
 
 def serving() -> WorkerKind | None:
-    """What this process is to the engine, if that is running here."""
+    """Return this process's kind of worker, if the engine is running here."""
     return me.kind if (me := process.current()) else None
 
 
@@ -127,7 +127,7 @@ def _tolerate(work: Callable[[], None]) -> None:
 
 
 def _beat(pulse: Pulse) -> None:
-    """An outage is logged here, once, and not by everything that meets it."""
+    """Tick the heartbeat. A database outage is logged here, once, and not by everything that meets it."""
     try:
         pulse.tick()
     except Exception as error:

@@ -1,4 +1,4 @@
-"""A job, as others see it."""
+"""A read-only view of a job."""
 
 from dataclasses import dataclass
 from datetime import datetime

@@ -46,5 +46,5 @@ def define(name: str, run: Callable[[Any], dict[str, Any] | None], **traits: Any
 
 
 def chore(*works: Callable[[], None]) -> None:
-    """Have each called about twice a second, in any number of processes."""
+    """Register chores, each to be called about twice a second, in any number of processes."""
     CHORES.extend(works)

@@ -39,7 +39,7 @@ _current: Process | None = None
 
 
 def current() -> Process | None:
-    """None unless the engine is running here."""
+    """Return this process, or None unless the engine is running here."""
     return _current
 
 

@@ -64,7 +64,7 @@ def close() -> None:
 
 
 def dispatch(row: JobRow) -> None:
-    """Doing this twice for one attempt does no harm. A job that a command reserved starts in that command."""
+    """Queue an attempt, or start it in the command that reserved it. Doing this twice for one attempt does no harm."""
     if row.worker_id:
         with SetWorkflowID(_workflow_id(row)):
             DBOS.start_workflow(_job, row.id, row.attempt)
@@ -82,7 +82,7 @@ def offer_to_all(row: JobRow) -> None:
 
 
 def is_lost(row: JobRow, alive: set[str]) -> bool:
-    """Whether a dispatched job that hasn't started never will: a process took it off the queue and then died."""
+    """Return whether a dispatched job that hasn't started never will: a process took it off the queue and died."""
     ids = [_workflow_id(row, lane) for lane in (KINDS[row.kind].lane, SPREAD)]
     found = DBOS.list_workflows(workflow_ids=ids, load_input=False, load_output=False)
     return not found or any(
@@ -91,7 +91,7 @@ def is_lost(row: JobRow, alive: set[str]) -> bool:
 
 
 def tidy(alive: Callable[[], set[str]]) -> None:
-    """Our own rows say what became of a job, so the queue need not remember."""
+    """Delete the queue's records of attempts that are over, since our own rows say what became of a job."""
     found = DBOS.list_workflows(status=[*_ENDED, "PENDING"], limit=_TIDIED_AT_ONCE, load_input=False, load_output=False)
     living = alive()
     if over := [each.workflow_id for each in found if each.status != "PENDING" or each.executor_id not in living]:

@@ -21,7 +21,7 @@ log = logging.getLogger("assay.jobs")
 
 
 def submit(session: Session, kind: str, subject_id: int | None = None, payload: dict[str, Any] | None = None) -> int:
-    """The job is queued if and when the transaction commits. It acts with the caller's name, role and language."""
+    """Queue a job, if and when the transaction commits. It acts with the caller's name, role and language."""
     owner = caller.current()
     row = JobRow(
         kind=kind, subject_id=subject_id, payload=payload or {}, language=owner.language, role=owner.role.value
@@ -55,7 +55,7 @@ def active(session: Session, kinds: tuple[str, ...], subject_id: int | None = No
 
 
 def cancel(session: Session, job_id: int) -> None:
-    """A queued job ends now. A running one is told to stop, and ends when it has."""
+    """Cancel a job. A queued one ends now. A running one is told to stop, and ends when it has."""
     row = session.get(JobRow, job_id, with_for_update=True, populate_existing=True)
     if row and row.status == "queued":
         end(session, row, "cancelled")

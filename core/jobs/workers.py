@@ -41,7 +41,7 @@ class Worker:
 
     @property
     def silent(self) -> bool:
-        """By two machines' clocks, so it is only for telling people. Nobody's work is taken on this."""
+        """Return whether its heartbeat is late. That is by two machines' clocks, so only tell people: take no work."""
         return (now() - self.seen_at).total_seconds() > _patience() - MARGIN_SECONDS
 
 
@@ -54,7 +54,7 @@ def workers() -> list[Worker]:
 
 
 def alive() -> set[str]:
-    """The ids of those that have not been struck off."""
+    """Return the ids of the processes that have not been struck off."""
     with reading() as session:
         return set(session.exec(select(WorkerRow.id)))
 
@@ -119,7 +119,7 @@ def _lock_file(worker_id: str) -> Path:
 
 
 def _has_exited(worker_id: str) -> bool:
-    """The system frees a dead process's lock, so on one machine there is no need to wait out its silence."""
+    """Tell by its lock if a process has exited. The system frees the lock, so on one machine there is no wait."""
     path = _lock_file(worker_id)
     if not path.exists():
         return is_sqlite()

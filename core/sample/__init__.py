@@ -33,7 +33,7 @@ _starting = threading.Lock()
 
 @requires(Role.ADMIN)
 def start() -> int:
-    """Give the id of the example's task. If there is none, add the parts that the workspace lacks, and run it."""
+    """Return the id of the example's task. If there is none, add the parts that the workspace lacks, and run it."""
     with _starting:
         if task := stored.task(NAME, QUESTION):
             return task.id

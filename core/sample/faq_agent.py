@@ -59,6 +59,6 @@ def _entries() -> list[dict[str, str]]:
 
 
 def _terms(text: str) -> set[str]:
-    """English words, and pairs of Chinese characters."""
+    """Split a text into English words and pairs of Chinese characters."""
     pairs = {run[start : start + 2] for run in _HAN.findall(text) for start in range(len(run) - 1)}
     return pairs | set(re.findall(r"[a-z]+", text.lower()))

@@ -20,7 +20,7 @@ _lock = threading.Lock()
 
 
 def serve(port: int = 0) -> int:
-    """On this port, or on any that is free."""
+    """Serve the example agent on this port, or on any that is free, and return the port."""
     with _lock:
         if port not in _ports:
             port = loop.run(_listen(port))
@@ -36,7 +36,7 @@ def stored_ports() -> set[int]:
 
 
 def keep_serving() -> None:
-    """A version's URL never changes, so a later process listens where the first did, unless another does."""
+    """Serve the example agent on the ports that its saved URLs name, which never change, unless they are taken."""
     for port in stored_ports() - _ports:
         with suppress(OSError):
             serve(port)

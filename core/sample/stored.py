@@ -1,4 +1,4 @@
-"""The parts of the example that the workspace already has, known by their content, since names can be changed."""
+"""Finds the parts of the example that the workspace already has, by their content, since names can be changed."""
 
 from typing import get_args
 
@@ -9,14 +9,14 @@ from core.translations import Message
 
 
 def task(name: Message, description: Message) -> tasks.Task | None:
-    """The oldest that asks the example's agent, and still has the example's name or description."""
+    """Find the oldest task that asks the example's agent, and still has the example's name or description."""
     named = [each for text in _spellings(name) | _spellings(description) for each in tasks.listed(text, started=True)]
     found = [each for each in named if all(_is_example(variant.connection) for variant in each.plan.variants)]
     return min(found, key=lambda each: each.id, default=None)
 
 
 def set_version(queries: list[str], last_header: Message) -> sets.SetVersion | None:
-    """A first version that holds just these queries."""
+    """Find a set's first version that holds just these queries."""
     headers = _spellings(last_header)
     for summary in sorted(sets.listed(), key=lambda each: each.id):
         for first in sets.versions(summary.id)[-1:]:
@@ -27,7 +27,7 @@ def set_version(queries: list[str], last_header: Message) -> sets.SetVersion | N
 
 
 def agent_versions() -> list[agents.AgentVersion]:
-    """Versions 1 and 2, or none."""
+    """Return versions 1 and 2 of the example's agent, or none."""
     for latest in agents.listed():
         first = [each for each in reversed(agents.versions(latest.agent_id)) if each.number <= 2]
         paths = [each.connection.url.rsplit("/", 2)[-2] for each in first if _is_example(each.connection)]

@@ -1,4 +1,4 @@
-"""The turns and repeats of one conversation tend to pass or fail together, so they count for less than lone cases."""
+"""Weighs a conversation's turns and repeats, which tend to pass or fail together, for less than lone cases."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -23,7 +23,7 @@ def total(clusters: Clusters) -> Cluster:
 
 
 def design_effect(clusters: Clusters) -> float:
-    """How many of these values are worth one independent value. It is 1 for lone cases."""
+    """Return how many of these values are worth one independent value. It is 1 for lone cases."""
     size, ups, downs = total(clusters)
     if all(shape.size <= 1 for shape in clusters):
         return 1.0

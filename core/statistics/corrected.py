@@ -24,7 +24,7 @@ class CorrectedRate(NamedTuple):
 
 
 def corrected_rate(audit: Mapping[Audited, float], others: Mapping[Cluster, float]) -> CorrectedRate:
-    """Each mapping counts conversations by their shape. `others` holds the machine's passes outside the sample."""
+    """Correct the rate. Mappings count conversations by shape; `others` has the machine's passes outside the sample."""
     size, people, machine = (sum(shape[field] * count for shape, count in audit.items()) for field in range(3))
     rest, rest_passed = (sum(shape[field] * count for shape, count in others.items()) for field in range(2))
     whole = size + rest
@@ -53,7 +53,7 @@ def corrected_rate(audit: Mapping[Audited, float], others: Mapping[Cluster, floa
 
 
 def expected_interval(rate: float, wrong: float, audited: int, conversations: int) -> Interval:
-    """What a sample would give, if the machine passes `rate` of lone cases and people overrule `wrong` of them."""
+    """Predict a sample's interval, if the machine passes `rate` of lone cases and people overrule `wrong` of them."""
     audit = {
         Audited(1, people, machine): audited
         * (rate if machine else 1 - rate)

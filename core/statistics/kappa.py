@@ -8,7 +8,7 @@ Answer = TypeVar("Answer", bound=Hashable)
 
 
 def kappa(table: Mapping[tuple[Answer, Answer], int]) -> float | None:
-    """Cohen's, from how often each pair of answers was given. None when both only ever gave one and the same."""
+    """Return Cohen's kappa from the count of each pair of answers. None when both only ever gave one and the same."""
     first: Counter[Answer] = Counter()
     second: Counter[Answer] = Counter()
     for (one, other), count in table.items():

@@ -4,7 +4,7 @@ import math
 
 
 def mcnemar(ups: int, downs: int) -> float:
-    """The two-sided chance that fair coins split at least this unevenly."""
+    """Return the two-sided chance that fair coins split at least this unevenly."""
     if abs(ups - downs) <= 1:
         return 1.0
     tosses = ups + downs

@@ -1,4 +1,4 @@
-"""Is the set big enough? What a paired test can show, four times in five."""
+"""Works out whether a set is big enough: what a paired test can show, four times in five."""
 
 import math
 from statistics import NormalDist
@@ -9,7 +9,7 @@ POWER = 0.8
 
 
 def pairs_needed(difference: float, discordant: float, alpha: float = ALPHA) -> float:
-    """Independent pairs, to show a true difference other than 0 when this share of pairs have different verdicts."""
+    """Return the independent pairs needed to show a true, non-zero difference if this share of pairs disagree."""
     size, quantile = abs(difference), NormalDist().inv_cdf
     discordant = max(discordant, size)
     spread = quantile(1 - alpha / 2) * math.sqrt(discordant) + quantile(POWER) * math.sqrt(discordant - size**2)
@@ -18,7 +18,7 @@ def pairs_needed(difference: float, discordant: float, alpha: float = ALPHA) -> 
 
 
 def detectable_difference(pairs: float, discordant: float, alpha: float = ALPHA) -> float | None:
-    """The smallest difference that so many independent pairs would show. None when they are too few to show any."""
+    """Return the smallest difference that so many independent pairs would show, or None if too few to show any."""
     if pairs_needed(1, discordant, alpha) > pairs:
         return None
     low, high = 0.0, 1.0

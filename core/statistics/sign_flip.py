@@ -16,7 +16,7 @@ def paired_p_value(clusters: Clusters) -> float:
 
 
 def sign_flip(clusters: Clusters, seed: int = 0) -> float:
-    """How often the total is as far from 0 when each conversation's sides are swapped at random. It is never 0."""
+    """Return how often the total is as far from 0 when each conversation's sides are swapped at random. Never 0."""
     _, ups, downs = total(clusters)
     if ups == downs:
         return 1.0

@@ -22,6 +22,6 @@ def wilson(rate: float, trials: float) -> Interval:
 
 
 def rate_interval(clusters: Clusters) -> Interval:
-    """There must be at least one value."""
+    """Return the 95% interval of the pass rate. There must be at least one value."""
     size, passed, _ = total(clusters)
     return wilson(passed / size, size / design_effect(clusters))

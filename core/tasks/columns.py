@@ -8,7 +8,7 @@ from core.translations import msg
 
 
 def guess_column(name: str, headers: Sequence[str]) -> str | None:
-    """The one column with this name, letter case and width apart."""
+    """Return the one column with this name, ignoring letter case and width."""
     alike = [header for header in headers if folded(header) == folded(name)]
     return name if name in headers else alike[0] if len(alike) == 1 else None
 

@@ -23,7 +23,7 @@ _VERSIONS: dict[str, Any] = {"set": SetVersionRow, "agent": AgentVersionRow, "ev
 
 @dataclass(frozen=True)
 class Dependents:
-    """Their names. A judge or an agent counts by its latest version, and a draft task by the versions that it names."""
+    """The dependents' names. A judge or agent counts by its latest version, a draft task by the versions it names."""
 
     judges: list[str]
     agents: list[str]
@@ -31,7 +31,7 @@ class Dependents:
 
 
 def dependents(kind: Kind, *item_ids: int) -> Dependents:
-    """A task that has started isn't among them: while it is unfinished, the deletion itself is refused."""
+    """Find what a deletion would break. Started tasks are left out: while one is unfinished, deleting is refused."""
     is_model = kind == "model"
     lost: set[_Use] = {(kind, item_id) for item_id in item_ids if is_model}
     with reading() as session:

@@ -96,7 +96,7 @@ class DescriptionReader:
         return draft.model_copy(update={"set_version_ids": tuple(self.set_version(entry).id for entry in entries)})
 
     def spec(self, definition: Definition) -> evaluators.Spec:
-        """The spec of an evaluator that is to be stored."""
+        """Return the spec of an evaluator that is to be stored."""
         keys = _keys(definition)
         return self._spec(keys.pop("model", None), keys)[0]
 

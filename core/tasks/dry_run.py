@@ -1,4 +1,4 @@
-"""Before spending: an estimate of a draft's calls, tokens and cost, and a try on a few cases."""
+"""Estimates a draft's calls, tokens and cost, and tries it on a few cases, before a run is paid for."""
 
 import asyncio
 from dataclasses import dataclass, field, replace
@@ -55,7 +55,7 @@ class Tried:
 
 
 def estimate(draft: TaskDraft, task_id: int | None = None) -> Estimate:
-    """Also refuses what `start` would. Tokens are scaled up from a spread of the cases."""
+    """Estimate calls, tokens and cost, scaling tokens up from a spread of the cases. Refuse what `start` would."""
     plan = make_plan(draft, keyring_for(draft, task_id))
     selected = select_cases(plan.sets, plan.filter, plan.sample)
     conversations = max(number for _, number in selected) + 1

@@ -12,7 +12,7 @@ from core.tasks.keys import Keyring
 
 
 def as_task_file(task_id: int) -> str:
-    """Stored things are named with their versions. Inline ones are written out."""
+    """Return the task as a task file. Stored things are named with their versions, and inline ones written out."""
     with reading() as session:
         row = stored.TASKS.get(session, task_id)
     draft, keyring = stored.task_of(row).draft, Keyring.unsealed(row.sealed_keys)
@@ -69,7 +69,7 @@ def _model(model_id: int | None, inline: InlineModel | None, keyring: Keyring) -
 
 
 def _key_variables(keyring: Keyring, slot: str, url: str) -> dict[str, Any]:
-    """A key that was typed into the file gets a variable to come from."""
+    """Name the environment variable of each key, making one up for a key that was typed into the file."""
     variables = {name: f"AGENT_{name.upper()}" for name in keyring.keys(slot, url)} | keyring.variables(slot, url)
     return _given({"api_key_env": variables[llm.MAIN_KEY] if list(variables) == [llm.MAIN_KEY] else variables})
 

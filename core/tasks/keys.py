@@ -17,7 +17,7 @@ from core.translations import Message, msg
 
 @dataclass(frozen=True)
 class Keyring:
-    """Keys are filed by slot and host, so a draft that is edited can't send one elsewhere."""
+    """A task's keys, filed by slot and host so that a draft that is edited can't send one elsewhere."""
 
     #: Each has "keys", and under "env" the environment variables that they came from.
     entries: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)
@@ -64,7 +64,7 @@ class Keyring:
 
 
 def _unset(variable: str) -> Message:
-    """What doesn't look like a variable's name may be the key itself, and stays out of the log."""
+    """Say that a variable isn't set. What doesn't look like a name may be the key itself, and stays out of the log."""
     if re.fullmatch(r"[A-Z_][A-Z0-9_]*|[A-Za-z_]+", variable):
         return msg("The environment variable {name} is not set.", name=variable)
     return msg("api_key_env names no variable that is set. It takes a variable's name, not the key.")

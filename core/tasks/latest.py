@@ -25,7 +25,7 @@ class Latest:
 
 
 def latest_results(task_id: int, limit: int = 8) -> list[Latest]:
-    """The newest first. Scored ones come before the rest, since a slow judge is always far behind the agent."""
+    """List the newest results, scored ones first, since a slow judge is always far behind the agent."""
     order = (col(VerdictRow.machine).is_(None), col(VerdictRow.result_id).desc())
     newest = select(VerdictRow.result_id).where(VerdictRow.task_id == task_id).order_by(*order).limit(limit)
     with reading() as session:

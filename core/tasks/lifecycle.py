@@ -25,7 +25,7 @@ from core.translations import msg
 
 @requires(Role.EDITOR)
 def save(draft: TaskDraft, task_id: int | None = None) -> int:
-    """Keep a draft, new or stored. Only its name must be right."""
+    """Save a draft, new or stored. Only its name must be valid."""
     keyring = keyring_for(draft, task_id)
     with writing() as session:
         return _put(session, draft, task_id, keyring).id
@@ -62,7 +62,7 @@ def start(draft: TaskDraft, task_id: int | None = None, *, keyring: Keyring | No
 
 @requires(Role.EDITOR)
 def pause(task_id: int) -> None:
-    """Calls in flight are finished and stored. Pausing a paused task does nothing."""
+    """Pause a task. Calls in flight are finished and stored. Pausing a paused task does nothing."""
     with writing() as session:
         task = locked(session, task_id, "queued", "running", "paused")
         if task.status != "paused":
@@ -71,7 +71,7 @@ def pause(task_id: int) -> None:
 
 @requires(Role.EDITOR)
 def resume(task_id: int) -> None:
-    """Go on with a paused or failed task. Twice does no harm."""
+    """Resume a paused or failed task. Doing so twice does no harm."""
     with writing() as session:
         task = locked(session, task_id, "paused", "failed", "queued", "running")
         if task.status != "running":
@@ -80,7 +80,7 @@ def resume(task_id: int) -> None:
 
 @requires(Role.EDITOR)
 def revise(task_id: int, *, token_budget: int | None = None, reread_keys: bool = False) -> None:
-    """Mend what stands outside the plan. A budget of 0 lifts it.
+    """Change the token budget or the keys, which are outside the plan. A budget of 0 lifts it.
 
     `reread_keys` is for the command line: keys that came from environment variables are read from them again.
     """
@@ -97,7 +97,7 @@ def revise(task_id: int, *, token_budget: int | None = None, reread_keys: bool =
 
 @requires(Role.EDITOR)
 def cancel(task_id: int) -> None:
-    """End it for good. What it has so far is kept."""
+    """Cancel a task for good. What it has so far is kept."""
     with writing() as session:
         task = locked(session, task_id, "queued", "running", "paused", "failed")
         scheduler.stop(session, task, "cancelled")
@@ -106,7 +106,7 @@ def cancel(task_id: int) -> None:
 
 @requires(Role.EDITOR)
 def delete(task_id: int) -> None:
-    """With its results, scores and annotations."""
+    """Delete a task with its results, scores and annotations."""
     with writing() as session:
         task = TASKS.get(session, task_id, lock=True)
         scheduler.stop(session, task, "cancelled")
@@ -117,7 +117,7 @@ def delete(task_id: int) -> None:
 
 
 def copy_of(task_id: int) -> TaskDraft:
-    """A draft with the same settings and a free name."""
+    """Return a draft with the same settings and a free name."""
     task = stored.get(task_id)
     changes = {"name": stored.free_name(task.name), "copied_from": task.id, "previous_task_id": None}
     return task.draft.model_copy(update=changes)
@@ -125,7 +125,7 @@ def copy_of(task_id: int) -> TaskDraft:
 
 @requires(Role.EDITOR)
 def run_again(task_id: int, label: str = "") -> int:
-    """The same task on the latest version of its sets, with a report that compares with this run."""
+    """Start the same task on the latest version of its sets, with a report that compares with this run."""
     task = stored.get(task_id)
     latest = tuple(sets.versions(planned.set_id)[0].id for planned in task.plan.sets)
     stem, _, number = task.name.rpartition(" ")
@@ -137,7 +137,7 @@ def run_again(task_id: int, label: str = "") -> int:
 
 
 def wait(task_id: int, on_progress: Callable[[Task], object] = lambda task: None) -> Task:
-    """Until it has stopped and its last answers are stored. A command takes over whatever nobody else is running."""
+    """Wait until the task has stopped and its last answers are stored. A command takes over what nobody is running."""
 
     def look() -> Task | None:
         if jobs.serving() == "command":
@@ -157,7 +157,7 @@ def wait(task_id: int, on_progress: Callable[[Task], object] = lambda task: None
 
 
 def keyring_for(draft: TaskDraft, task_id: int | None = None) -> Keyring:
-    """The keys of the draft's inline agents and models, from its own row or from the task that it copies."""
+    """Return the keys of the draft's inline agents and models, from its own row or from the task that it copies."""
     ids = [known for known in (draft.copied_from, task_id) if known and 0 < known <= LARGEST_ID]
     with reading() as session:
         rows = [session.get(TaskRow, known) for known in ids]

@@ -70,27 +70,27 @@ class Plan(Frozen):
 
     @property
     def headers(self) -> list[str]:
-        """The custom columns of all its sets."""
+        """Return the headers of the custom columns of all its sets."""
         return headers_of(self.sets)
 
     @property
     def connections(self) -> dict[int, Connection]:
-        """What the variants call, by their index. One that calls nothing has no latency, cost or error to retry."""
+        """Return each variant's connection, by index. One that calls nothing has no latency, cost or error to retry."""
         return {index: variant.connection for index, variant in enumerate(self.variants) if variant.connection}
 
     @property
     def output_columns(self) -> set[str]:
-        """The headers of the columns that hold outputs, and so say nothing about a case."""
+        """Return the headers of the columns that hold outputs, and so say nothing about a case."""
         return {variant.column for variant in self.variants if variant.column}
 
     @property
     def scoring(self) -> dict[int, PlannedEvaluator]:
-        """The evaluators in use, by index."""
+        """Return the evaluators in use, by index."""
         return {index: evaluator for index, evaluator in enumerate(self.evaluators) if not evaluator.retired}
 
     @property
     def deciding(self) -> dict[int, PlannedEvaluator]:
-        """Those of them that count towards the verdict."""
+        """Return the evaluators in use that count towards the verdict."""
         return {index: evaluator for index, evaluator in self.scoring.items() if not evaluator.spec.scale.report_only}
 
     @property
@@ -98,6 +98,6 @@ class Plan(Frozen):
         return self.pairwise.pairs if self.pairwise else ()
 
     def cells(self, set_id: int, cells: Mapping[str, str]) -> dict[str, str | None]:
-        """A case row's cells, by header."""
+        """Return a case row's cells, by header."""
         own = next(planned.columns for planned in self.sets if planned.set_id == set_id)
         return dict.fromkeys(self.headers) | {column.header: cells.get(column.id) for column in own}

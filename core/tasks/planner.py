@@ -80,7 +80,7 @@ def plan_evaluators(
     variants: Sequence[PlannedVariant],
     frozen: Sequence[PlannedModel] = (),
 ) -> tuple[PlannedEvaluator, ...]:
-    """`frozen` are a started task's copies of its models, which stand in for any that have been deleted."""
+    """Plan the evaluators. `frozen` are a started task's copies of its models, which stand in for deleted ones."""
     limits.check("max_task_evaluators", len(drafts), msg("Evaluators in a task"))
     planned = tuple(_evaluator(draft, headers, output_fields(variants), frozen) for draft in drafts)
     _check_names([evaluator.name for evaluator in planned], msg("evaluator"))
@@ -88,7 +88,7 @@ def plan_evaluators(
 
 
 def output_fields(variants: Iterable[PlannedVariant]) -> list[str]:
-    """The agents' further named fields."""
+    """List the agents' named output fields, other than an answer's standard ones."""
     reported = (name for variant in variants if variant.connection for name in variant.connection.reports)
     return [name for name in dict.fromkeys(reported) if name not in evaluators.ANSWER_FIELDS]
 

@@ -26,7 +26,7 @@ class Priced(Protocol):
 
 @dataclass(frozen=True)
 class Usage:
-    """Superseded results and unusable replies count too, since they were paid for. None is unknown, which is not 0."""
+    """Tokens and cost, with superseded results and unusable replies, as they were paid for. None is unknown, not 0."""
 
     tokens: int | None = None
     cost: float | None = None
@@ -96,14 +96,14 @@ def progress(task_id: int) -> Progress:
 
 
 def unanswered(session: Session, task: TaskRow, plan: Plan) -> list[int]:
-    """The variants that still lack a result for some case."""
+    """List the variants that still lack a result for some case."""
     counted = select(VerdictRow.variant, func.count()).where(VerdictRow.task_id == task.id)
     results = dict(session.exec(counted.group_by(col(VerdictRow.variant))).all())
     return [index for index in range(len(plan.variants)) if results.get(index, 0) < task.cases * plan.repeats]
 
 
 def unjudged(session: Session, task: TaskRow, plan: Plan) -> list[int]:
-    """The evaluators in use that still owe a score, for an answer or for a result that is yet to come."""
+    """List the evaluators in use that still owe a score, for an answer or for a result that is yet to come."""
     erred = select(func.count()).where(VerdictRow.task_id == task.id, col(VerdictRow.agent_error))
     owed = task.cases * plan.repeats * len(plan.variants) - session.exec(erred).one()
     current = select(ScoreRow.evaluator, func.count()).where(
@@ -114,13 +114,13 @@ def unjudged(session: Session, task: TaskRow, plan: Plan) -> list[int]:
 
 
 def uncompared(session: Session, task: TaskRow, plan: Plan) -> int:
-    """How many pairs still lack a preference."""
+    """Count the pairs that still lack a preference."""
     current = select(func.count()).where(PreferenceRow.task_id == task.id, col(PreferenceRow.superseded_at).is_(None))
     return task.cases * plan.repeats * len(plan.pairs) - session.exec(current).one()
 
 
 def tallies(task_id: int) -> list[Tally]:
-    """One for each variant."""
+    """Count the machine's verdicts so far, for each variant."""
     groups = (col(VerdictRow.variant), col(VerdictRow.machine), col(VerdictRow.agent_error))
     with reading() as session:
         plan = task_of(TASKS.get(session, task_id)).plan

@@ -1,4 +1,4 @@
-"""After a run: asking again where there were errors, and scoring the stored outputs with other evaluators."""
+"""Retries a run's errors, and re-scores its stored outputs with other evaluators."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -108,7 +108,7 @@ def _reopen(session: Session, task_id: int, plan: Plan, which: ColumnElement[boo
 
 
 def _to_ask_again(session: Session, task_id: int, plan: Plan) -> dict[int, bool]:
-    """Result id to whether it is annotated. A blank cell would be blank again."""
+    """Map each result to retry, by id, to whether it is annotated. Blank cells are left out: they would stay blank."""
     ours = select(VerdictRow.result_id, VerdictRow.annotated).where(VerdictRow.task_id == task_id)
     erred = ours.where(col(VerdictRow.agent_error), col(VerdictRow.variant).in_(plan.connections))
     holding = [i for i, variant in enumerate(plan.variants) if variant.holds_session]
@@ -118,7 +118,7 @@ def _to_ask_again(session: Session, task_id: int, plan: Plan) -> dict[int, bool]
 
 
 def _erred_scores(session: Session, task_id: int, plan: Plan) -> dict[int, int]:
-    """Score id to result id."""
+    """Map the id of each score that is an error to its result's id."""
     erred = select(ScoreRow.id, ScoreRow.result_id).where(
         ScoreRow.task_id == task_id,
         col(ScoreRow.evaluator).in_(plan.scoring),
@@ -129,7 +129,7 @@ def _erred_scores(session: Session, task_id: int, plan: Plan) -> dict[int, int]:
 
 
 def _erred_preferences(session: Session, task_id: int) -> Sequence[int]:
-    """Those that the judge failed on. One that lacked an output goes with that result."""
+    """List the preferences that the judge failed on. One that lacked an output goes with that result."""
     sides = col(VerdictRow.result_id).in_((col(PreferenceRow.first_id), col(PreferenceRow.second_id)))
     erred = select(PreferenceRow.id).where(
         PreferenceRow.task_id == task_id,

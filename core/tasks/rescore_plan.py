@@ -51,7 +51,7 @@ def preview_rescore(task_id: int, drafts: Sequence[EvaluatorDraft]) -> Rescore:
 
 
 def plan_evaluators(plan: Plan, drafts: Sequence[EvaluatorDraft]) -> tuple[PlannedEvaluator, ...]:
-    """An evaluator or model that was deleted since the task used it stays usable here."""
+    """Plan the evaluators for a re-scoring. An evaluator or model deleted since the task used it stays usable."""
     versions = [evaluators.version(draft.version_id) if draft.version_id else None for draft in drafts]
     names = [draft.name or (version.name if version else "") for draft, version in zip(drafts, versions, strict=True)]
     # Deleting frees a name, which another of them may have taken since.
@@ -66,7 +66,7 @@ def plan_evaluators(plan: Plan, drafts: Sequence[EvaluatorDraft]) -> tuple[Plann
 
 
 def revised_plan(plan: Plan, wanted: Sequence[PlannedEvaluator]) -> Plan:
-    """The plan with these evaluators. One that scores as an earlier one did takes its place, scores and corrections."""
+    """Put these evaluators in the plan. One that scores like an earlier one takes its place, scores and corrections."""
     revised = [each.model_copy(update={"retired": True}) for each in plan.evaluators]
     for each in wanted:
         alike = [index for index, known in enumerate(revised) if known.retired and _is_same(known, each, wanted)]
@@ -84,7 +84,7 @@ def revised_plan(plan: Plan, wanted: Sequence[PlannedEvaluator]) -> Plan:
 
 
 def _is_same(known: PlannedEvaluator, new: PlannedEvaluator, wanted: Sequence[PlannedEvaluator]) -> bool:
-    """Names and prices don't count, except that an evaluator which is still wanted keeps its own place."""
+    """Return whether two evaluators score alike, names and prices aside. One still wanted keeps its own place."""
 
     def scoring(each: PlannedEvaluator) -> object:
         model = each.model and each.model.endpoint.model_dump(exclude={*_PRICES, "headers"})

@@ -24,7 +24,7 @@ MENDABLE = ("disk_full", "key_unreadable")
 
 
 def enqueue(session: Session, task: TaskRow) -> None:
-    """A command runs its own task at once. Otherwise it waits its turn."""
+    """Queue a task to wait its turn. A command runs its own task at once."""
     task.status, task.reason, task.finished_at, task.updated_at = "queued", None, None, now()
     if jobs.serving() == "command" and not _shards_at_work(session, task):
         _launch(session, task)
@@ -55,7 +55,7 @@ def advance(only: int | None = None) -> None:
 
 
 def halt(task_id: int, reason: AssayError, *, outage: bool = False) -> None:
-    """A shard pauses its task, and says why."""
+    """Pause a task on behalf of one of its shards, and record why."""
     with database.writing() as session:
         task = session.get(TaskRow, task_id, with_for_update={"key_share": True})
         if task and task.status == "running" and steps_done(session, task) < steps_in_all(task):
@@ -77,7 +77,7 @@ def budget_reached(budget: int) -> AssayError:
 
 
 def steps_in_all(task: TaskRow) -> int:
-    """A step is a result with its verdict, or a pairwise preference."""
+    """Count a task's steps. A step is a result with its verdict, or a pairwise preference."""
     plan = Plan.model_validate(task.plan)
     return task.cases * plan.repeats * (len(plan.variants) + len(plan.pairs))
 
@@ -91,7 +91,7 @@ def steps_done(session: Session, task: TaskRow) -> int:
 
 
 def _shards_at_work(session: Session, task: TaskRow) -> bool:
-    """A paused task's shards finish their calls in flight, and new ones must not ask for those again."""
+    """Return whether a shard is active. A paused task's finish their calls in flight, which new ones mustn't repeat."""
     return bool(jobs.active(session, (SHARD,), task.id))
 
 
@@ -112,7 +112,7 @@ def _launch(session: Session, task: TaskRow) -> None:
 
 
 def _close(session: Session, task: TaskRow) -> None:
-    """The stored rows decide whether it is complete, not what its shards say."""
+    """Complete, pause or fail a task. The stored rows decide whether it is complete, not what its shards say."""
     if steps_done(session, task) >= steps_in_all(task):
         stop(session, task, "completed")
         task.outages = 0

@@ -23,7 +23,7 @@ from core.translations import msg
 def select_cases(
     planned: Sequence[PlannedSet], kept: CaseFilter | None, sample: Sample | None
 ) -> list[tuple[int, int]]:
-    """(case row id, conversation) for each case, in the sets' order."""
+    """Return (case row id, conversation) for each selected case, in the sets' order."""
     numbers: dict[object, int] = {}
     rows, matching = [], set()
     with reading() as session:
@@ -47,7 +47,7 @@ def select_cases(
 
 
 def column_values(planned: Sequence[PlannedSet], header: str, most: int = 500) -> list[tuple[str | None, int]]:
-    """The commonest values of a column, with how many cases have each."""
+    """List the commonest values of a column, with how many cases have each."""
     counts: Counter[str | None] = Counter()
     with reading() as session:
         for each in planned:
@@ -58,7 +58,7 @@ def column_values(planned: Sequence[PlannedSet], header: str, most: int = 500) -
 
 
 def read_some(session: Session, plan: Plan, selected: Sequence[tuple[int, int]], wanted: set[int]) -> list[list[Case]]:
-    """A few conversations of a task that hasn't started."""
+    """Read a few conversations of a task that hasn't started."""
     places = {row_id: (place, number) for place, (row_id, number) in enumerate(selected) if number in wanted}
     rows = session.exec(select(CaseRow).where(col(CaseRow.id).in_(places)))
     return list(in_turn_order(((*places[row.id], row) for row in rows), plan.cells).values())

@@ -92,7 +92,7 @@ def named(name: str) -> Task:
 
 
 def later_namesake(task: Task) -> str | None:
-    """The newest name that is this task's with a number added."""
+    """Return the newest name that is this task's with a number added."""
     names = select(TaskRow.name).where(col(TaskRow.id) > task.id, col(TaskRow.deleted_at).is_(None))
     with reading() as session:
         later = session.exec(names.order_by(col(TaskRow.id).desc()))
@@ -107,7 +107,7 @@ def free_name(name: str) -> str:
 def listed(
     search: str = "", *, set_id: int | None = None, started: bool = False, offset: int = 0, limit: int | None = None
 ) -> list[Task]:
-    """Newest first. `started` leaves drafts out."""
+    """List the tasks, newest first. `started` leaves drafts out."""
     rows = TASKS.live().where(*_matching(search, set_id, started)).order_by(col(TaskRow.id).desc())
     with reading() as session:
         return [task_of(row) for row in session.exec(rows.offset(offset).limit(limit))]
@@ -119,7 +119,7 @@ def count(search: str = "", *, set_id: int | None = None, started: bool = False)
 
 
 def overview() -> list[tuple[object, ...]]:
-    """A cheap summary that changes when a task is added, deleted or changes its status, but not as one runs."""
+    """Return a cheap summary that changes when a task is added, deleted or changes status, but not as one runs."""
     at_rest = func.sum(case((col(TaskRow.status) != "running", TaskRow.tokens_used)))
     summary = select(TaskRow.status, func.sum(TaskRow.id), func.max(TaskRow.updated_at), at_rest)
     with reading() as session:

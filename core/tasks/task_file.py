@@ -85,7 +85,7 @@ def task_file_schema() -> dict[str, Any]:
 def read_task_file(
     path: Path, *, outputs: Sequence[Path] = (), remark: Remark = lambda message: None
 ) -> tuple[TaskDraft, Keyring]:
-    """A file named in `set` becomes a stored set, after all else has been read. `remark` hears how it was understood.
+    """Read a task file. A file named in `set` is stored as a set, last of all. `remark` hears how it was understood.
 
     `outputs` are the files that the caller is going to write.
     """
@@ -147,7 +147,7 @@ def _check_spared(source: Path, outputs: Sequence[Path]) -> None:
 
 
 def _key_variables(given: Any) -> dict[str, str]:
-    """One variable for the main key, or one for each key by its name."""
+    """Map each key's name to its environment variable. A lone variable is for the main key."""
     if isinstance(given, dict):
         return {str(name): str(variable) for name, variable in given.items()}
     return {} if given is None else {llm.MAIN_KEY: str(given)}

@@ -1,4 +1,4 @@
-"""A task file's YAML, read as its author meant it."""
+"""Parses a task file's YAML, keeping as text what its author meant as text."""
 
 from pathlib import Path
 from typing import Any
@@ -42,7 +42,7 @@ def parsed(path: Path) -> Any:
 
 
 def _keep_text(node: yaml.Node, seen: set[yaml.Node]) -> None:
-    """Also refuses a key given twice, of which YAML would silently keep the last."""
+    """Mark the values of `TEXT_KEYS` as text. Refuse a key given twice, of which YAML would silently keep the last."""
     if node in seen or isinstance(node, yaml.ScalarNode):
         return
     seen.add(node)

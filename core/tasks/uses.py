@@ -18,7 +18,7 @@ CATALOGUES: tuple[Catalogue[Any], ...] = (sets.SETS, agents.AGENTS, evaluators.E
 
 
 def record(session: Session, task_id: int, plan: Plan, *, new: bool) -> None:
-    """A new task may use nothing that is deleted. One that goes on still has its copies of sets and evaluators."""
+    """Record what a task uses. A new one may use nothing deleted; one going on has copies of sets and evaluators."""
     for catalogue, item_id, version, name in _used(plan):
         if catalogue.get(session, item_id, lock=True, deleted_too=True).deleted_at and new:
             raise _deleted(catalogue, name)

@@ -46,31 +46,31 @@ class PlannedVariant(Frozen):
 
     @property
     def holds_session(self) -> bool:
-        """Whether the other side keeps the conversation, so that an interrupted one must start again."""
+        """Return whether the other side keeps the conversation, so that an interrupted one must start again."""
         return False
 
     def target(self, keys: InlineKeys, stop: asyncio.Event, shards: int) -> OpenTarget:
-        """It may read the database, so call it off the loop."""
+        """Build the target that gives its outputs. This may read the database, so call it off the loop."""
         raise NotImplementedError
 
     def identity(self, keys: InlineKeys) -> object:
-        """Equal for two variants that would give the same outputs."""
+        """Return a value that is equal for two variants that would give the same outputs."""
         raise NotImplementedError
 
     def likely_output(self, case: Case) -> str:
-        """For the estimate."""
+        """Guess the output for a case, for the estimate."""
         raise NotImplementedError
 
     def uses(self) -> Iterator[Use]:
-        """The stored things that it can't be asked without."""
+        """Yield the stored things that it can't be asked without."""
         yield from ()
 
     def summary(self) -> list[tuple[Message, str | None]]:
-        """What tells it from the task's other variants."""
+        """List the settings that tell it from the task's other variants."""
         raise NotImplementedError
 
     def settings(self) -> list[tuple[Message, str, bool]]:
-        """All that a report says of it: a title, a value, and whether the value has lines of its own."""
+        """List all that a report says of it: a title, a value, and whether the value has lines of its own."""
         raise NotImplementedError
 
 
@@ -176,7 +176,7 @@ class _AgentTarget(AgentClient):
 
 
 def _of_its_kind(stored: Any) -> Any:
-    """Release 0.1.0 stored every kind's keys, with null for those of the others."""
+    """Read a stored variant as its kind. Release 0.1.0 stored every kind's keys, with null for those of the others."""
     if not isinstance(stored, dict):
         return stored
     kind = AgentVariant if stored.get("connection") else ColumnVariant
@@ -223,7 +223,7 @@ def _inputs(connection: agents.Connection, draft: VariantDraft, headers: Sequenc
 
 
 def shard_access(look_up: Callable[[], llm.Access], shards: int) -> llm.Access:
-    """One shard's share of the rates, since each process has a limiter of its own.
+    """Return the access with one shard's share of the rates, since each process has a limiter of its own.
 
     An agent or model that was deleted gives no key, so that stored outputs can still be scored.
     """

@@ -15,7 +15,7 @@ Outcomes = Mapping[int, tuple[ScoreState, bool | None]]
 
 
 def apply_annotations(session: Session, plan: Plan, result_ids: Sequence[int]) -> None:
-    """Call this in the transaction that changes a result's annotations or scores."""
+    """Update people's verdicts. Call this in the transaction that changes a result's annotations or scores."""
     for ids in batches(sorted(result_ids), 500):
         locked = select(VerdictRow).where(col(VerdictRow.result_id).in_(ids)).order_by(col(VerdictRow.result_id))
         rows = session.exec(locked.with_for_update().execution_options(populate_existing=True)).all()
@@ -36,7 +36,7 @@ def apply_annotations(session: Session, plan: Plan, result_ids: Sequence[int]) -
 def stored_outcomes(
     session: Session, result_ids: Sequence[int]
 ) -> dict[int, dict[int, tuple[ScoreState, bool | None]]]:
-    """By result, then by evaluator."""
+    """Return each current score's state and whether it passed, by result, then by evaluator."""
     outcomes: dict[int, dict[int, tuple[ScoreState, bool | None]]] = defaultdict(dict)
     scores = select(ScoreRow.result_id, ScoreRow.evaluator, ScoreRow.state, ScoreRow.passed)
     for ids in batches(result_ids):

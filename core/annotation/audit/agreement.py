@@ -40,7 +40,7 @@ class Agreement:
 
     @classmethod
     def of(cls, pairs: Iterable[tuple[int, bool, float]], unsaid: int = 0) -> "Agreement":
-        """Each pair is a conversation's number, the machine's outcome and people's."""
+        """Measure agreement. Each pair is a conversation's number, the machine's outcome and people's."""
         pairs = list(pairs)
         clear = [(number, machine, people == 1) for number, machine, people in pairs if people != DISPUTED]
         table = Counter((machine, people) for _, machine, people in clear)
@@ -70,7 +70,7 @@ class Agreement:
 
 @dataclass(frozen=True)
 class Corrected:
-    """One variant's."""
+    """One variant's corrected pass rate."""
 
     #: The conversations whose labels count, and the labelled results in them.
     conversations: int
@@ -102,7 +102,7 @@ class Audit:
 
 
 def audit(task_id: int) -> Audit | None:
-    """None until a sample is drawn. Nothing is stored: it is today's labels against today's verdicts."""
+    """Compare the current labels with the current verdicts, storing nothing. Return None until a sample is drawn."""
     with reading() as session:
         task = task_of(TASKS.get(session, task_id))
         first_draw = select(col(AuditDrawRow.drawn_at)).where(col(AuditDrawRow.task_id) == task_id)
@@ -132,7 +132,7 @@ def audit(task_id: int) -> Audit | None:
 
 
 def counted(drawn: Sequence[Judged]) -> list[Judged]:
-    """Each variant's results up to the first conversation of the draw in which a label is missing.
+    """Return each variant's results up to the first conversation of the draw in which a label is missing.
 
     The start of a random order is a random sample, but whatever happens to be labelled is not: people skip the hard
     cases, and may have annotated the failures before. So a gap, also one that a retry opens, holds back all after it.
@@ -153,7 +153,7 @@ def lacks_say(result: Judged, evaluator: int | None) -> bool:
 
 
 def behind(session: Session, task_id: int, plan: Plan, part: str, evaluator: int | None) -> list[int]:
-    """The ids of the results in a part of the audit: see ResultFilter.audit."""
+    """List the ids of the results in a part of the audit: see ResultFilter.audit."""
     drawn = sample(session, task_id, plan)
     if part == "sample":
         return [each.id for each in drawn if each.needs_label]
@@ -166,7 +166,7 @@ def behind(session: Session, task_id: int, plan: Plan, part: str, evaluator: int
 
 
 def _compared(drawn: Sequence[Judged], evaluator: int | None) -> list[tuple[Judged, bool, float]]:
-    """Nothing for an evaluator, until people have a say on it for every result that counts.
+    """Pair the machine's outcomes with people's. An evaluator gets none until they have a say on all that count.
 
     Their pass gives one and their fail may not, so the results that have one would be mostly passes.
     """
@@ -182,7 +182,7 @@ def _agreement(drawn: Sequence[Judged], evaluator: int | None) -> Agreement:
 
 
 def _corrected(session: Session, task_id: int, variant: int, counting: Sequence[Judged]) -> Corrected:
-    """An agent error has failed for people too, unless they say otherwise. A disputed result is half a pass."""
+    """Correct a variant's rate. An agent error fails unless people say otherwise; a disputed result is half a pass."""
     labelled = [each.conversation for each in counting if each.needs_label]
     if len(set(labelled)) < FEWEST_AUDITED:
         return Corrected(len(set(labelled)), len(labelled), None)
@@ -197,7 +197,7 @@ def _corrected(session: Session, task_id: int, variant: int, counting: Sequence[
 
 
 def _scored_conversations(session: Session, task_id: int) -> dict[int, int]:
-    """By variant, the conversations that have something to label."""
+    """Count, by variant, the conversations that have something to label."""
     rows = (
         select(col(VerdictRow.variant), func.count(col(VerdictRow.conversation).distinct()))
         .where(col(VerdictRow.task_id) == task_id, ~col(VerdictRow.agent_error))
@@ -208,7 +208,7 @@ def _scored_conversations(session: Session, task_id: int) -> dict[int, int]:
 
 
 def _conversations(session: Session, task_id: int, variant: int) -> Counter[Cluster]:
-    """All of the variant's, as the machine decided them."""
+    """Count all of the variant's conversations by shape, as the machine decided them."""
     machine = col(VerdictRow.machine)
     each = (
         select(func.count().label("size"), func.count(case((machine == Verdict.PASS.value, 1))).label("passes"))

@@ -43,22 +43,22 @@ class Judged:
 
     @property
     def needs_label(self) -> bool:
-        """No judge decided an agent error, and an unscored result is in no rate."""
+        """Return whether to label it. No judge decided an agent error, and an unscored result is in no rate."""
         return self.machine is not None and not self.agent_error
 
     def by_machine(self, evaluator: int | None) -> bool | None:
-        """The evaluator's outcome or, with None, the verdict."""
+        """Return the evaluator's outcome or, with None, the verdict."""
         return self.machine if evaluator is None else self.scores.get(evaluator)
 
     def by_people(self, evaluator: int | None) -> float | None:
-        """The majority's: 1 for a pass, 0 for a fail, or DISPUTED. None when nobody has said."""
+        """Return the majority's say: 1 for a pass, 0 for a fail, or DISPUTED. None when nobody has said."""
         votes = self.verdicts if evaluator is None else self.says.get(evaluator, {})
         lead = 2 * sum(votes.values()) - len(votes)
         return None if not votes else DISPUTED if not lead else float(lead > 0)
 
 
 def sample(session: Session, task_id: int, plan: Plan) -> list[Judged]:
-    """The current results of the drawn conversations, in the order of the draw."""
+    """Load the current results of the drawn conversations, in the order of the draw."""
     drawn = _RESULTS.where(
         col(VerdictRow.task_id) == task_id,
         col(AuditDrawRow.task_id) == task_id,
@@ -69,12 +69,12 @@ def sample(session: Session, task_id: int, plan: Plan) -> list[Judged]:
 
 
 def labelled(task_id: int, evaluator: int) -> list[Judged]:
-    """Every output on which people have a clear say for this evaluator, in the sample or not."""
+    """List every output on which people have a clear say for this evaluator, in the sample or not."""
     return [each for each in _annotated(task_id) if each.by_people(evaluator) in (0, 1)]
 
 
 def unexplained(task_id: int, evaluator: int) -> int:
-    """The outputs that people failed without saying whether this evaluator should have."""
+    """Count the outputs that people failed without saying whether this evaluator should have."""
     return sum(each.by_people(None) == 0 and each.by_people(evaluator) is None for each in _annotated(task_id))
 
 
@@ -103,7 +103,7 @@ def _load(session: Session, plan: Plan, results: Any) -> list[Judged]:
 
 
 def _says(plan: Plan, label: Label, marks: dict[int, float]) -> dict[int, bool]:
-    """A person's say on an evaluator is their own score for it. Without one, their verdict may settle it.
+    """Return a person's say on each evaluator: their own score for it or, without one, what their verdict settles.
 
     Their pass is a pass on every evaluator that decides. Their fail names an evaluator only when there is no other.
     """
@@ -119,7 +119,7 @@ def _says(plan: Plan, label: Label, marks: dict[int, float]) -> dict[int, bool]:
 def _scores(
     session: Session, plan: Plan, ids: Sequence[int]
 ) -> tuple[dict[int, dict[int, bool]], dict[int, dict[int, float]]]:
-    """By result and evaluator: whether it passed, and the mark where that was a checklist's own."""
+    """Return, by result and evaluator, whether it passed, and the mark where that was a checklist's own."""
     rows = select(
         col(ScoreRow.result_id),
         col(ScoreRow.evaluator),

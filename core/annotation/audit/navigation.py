@@ -5,7 +5,7 @@ from core.annotation.navigation import Step
 
 
 def step(task_id: int, work: Work, result_id: int | None) -> Step | None:
-    """Without a result of the sample, the first on which this work is not done. None if nothing needs a label."""
+    """Go to this result of the sample, or else the first with this work not done. None if nothing needs a label."""
     done = queue(task_id, work)
     if not (ids := list(done)):
         return None

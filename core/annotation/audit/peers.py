@@ -30,7 +30,7 @@ class Peers:
 
 
 def peers(task_id: int) -> list[Peers]:
-    """Each two people. Nothing here feeds the machine's figures, so labels outside the sample are shown too."""
+    """Compare each two people's labels, outside the sample too, since nothing here feeds the machine's figures."""
     drawn = select(col(AuditDrawRow.conversation)).where(col(AuditDrawRow.task_id) == task_id)
     verdicts = _pairs(task_id, AnnotationRow, "verdict", "result_id")
     in_sample = _peers("sample", verdicts.where(col(VerdictRow.conversation).in_(drawn)))
@@ -40,7 +40,7 @@ def peers(task_id: int) -> list[Peers]:
 
 
 def _pairs(task_id: int, table: Any, answer: str, *results: str) -> Any:
-    """How often each two people gave each two answers, on results that are still current."""
+    """Build a query for how often each two people gave each two answers, on results that are still current."""
     one, other = aliased(table), aliased(table)
     keys = (one.created_by, other.created_by, getattr(one, answer), getattr(other, answer))
     rows = select(*keys, func.count()).where(one.task_id == task_id, one.created_by < other.created_by)

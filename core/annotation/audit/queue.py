@@ -13,7 +13,7 @@ Work = Literal["verdicts", "second", "evaluators"]
 
 
 def queue(task_id: int, work: Work) -> dict[int, bool]:
-    """Each result's id, and whether this work on it is done."""
+    """Map the id of each result to label to whether this work on it is done."""
 
     def done(result: Judged) -> bool:
         if work == "evaluators":

@@ -44,7 +44,7 @@ class Forecast:
 
 
 def order(task_id: int, conversations: int) -> list[int]:
-    """The order in which a task's conversations are drawn. Its id is the seed, so nobody can draw until it suits."""
+    """Return the order in which conversations are drawn, seeded by the task's id so nobody can draw until it suits."""
     return sorted(
         range(conversations), key=lambda number: blake2b(f"{task_id} {number}".encode(), digest_size=8).digest()
     )
@@ -74,7 +74,7 @@ def draw(task_id: int, conversations: int) -> None:
 
 
 def forecasts(task_id: int) -> list[Forecast]:
-    """For the next sizes that the task has room for. Each conversation is taken for a lone case."""
+    """Forecast the next sample sizes that the task has room for. Each conversation is taken for a lone case."""
     task, found = tasks.get(task_id), audit(task_id)
     passed = func.count(case((col(VerdictRow.machine) == Verdict.PASS.value, 1)))
     with reading() as session:
@@ -108,7 +108,7 @@ def _margin(interval: Interval) -> float:
 
 
 def _to_label(session: Session, task_id: int) -> list[Counter[int]]:
-    """For each variant that has any, how many results need a label in each conversation."""
+    """Count, for each variant that has any, the results that need a label in each conversation."""
     groups = (col(VerdictRow.variant), col(VerdictRow.conversation))
     rows = select(*groups, func.count()).where(VerdictRow.task_id == task_id, _DECIDED, ~col(VerdictRow.agent_error))
     work: dict[int, Counter[int]] = defaultdict(Counter)
@@ -122,7 +122,7 @@ def _drawn(session: Session, task_id: int) -> int:
 
 
 def _reach(ordered: list[int], work: list[Counter[int]], size: int) -> int:
-    """How far into the order a sample of this size goes.
+    """Return how far into the order a sample of this size goes.
 
     A variant that can never have a corrected rate doesn't make people label more of the others.
     """

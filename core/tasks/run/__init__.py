@@ -1,1 +1,1 @@
-"""A shard of a run: answer, then score, with everything stored as it arrives."""
+"""Runs a shard of a task: it answers, then scores, and stores everything as it arrives."""

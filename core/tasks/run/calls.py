@@ -48,7 +48,7 @@ class EarlierCalls:
 
 
 class RunCalls(EarlierCalls):
-    """The same while a task runs, when new calls are made too."""
+    """The stored replies while a task runs, when new calls are made and stored too."""
 
     def __init__(self, ledger: Ledger, evaluator: int | None, endpoint: Endpoint, *about: Result) -> None:
         super().__init__(endpoint, *about)

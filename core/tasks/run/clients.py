@@ -13,7 +13,7 @@ from core.tasks.variants import shard_access
 
 class Clients:
     def __init__(self, plan: Plan, keyring: Keyring, stop: asyncio.Event | None = None, shards: int = 1) -> None:
-        """Reads today's keys and limits from the database, so make it off the loop."""
+        """Build the clients. This reads the current keys and limits from the database, so call it off the loop."""
         #: Once it is set, no new call is sent.
         self.stop = stop or asyncio.Event()
         self._chats: list[ChatClient] = []

@@ -74,7 +74,7 @@ def call_row(task_id: int, call: JudgeCall) -> dict[str, Any]:
 
 
 def tokens_of(source: Answer | Reply) -> int:
-    """What it takes from a budget."""
+    """Return the tokens that an answer or reply takes from a budget."""
     return _count(source.tokens) or (_count(source.tokens_in) or 0) + (_count(source.tokens_out) or 0)
 
 

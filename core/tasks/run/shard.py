@@ -34,7 +34,7 @@ def run_shard(job: jobs.Running) -> None:
 
 
 class _Stop(asyncio.Event):
-    """Asks the job at every look, so that a worker which wakes from a freeze begins not one more call."""
+    """A stop event that asks the job at every check, so that a worker waking from a freeze begins no more calls."""
 
     def __init__(self, job: jobs.Running) -> None:
         super().__init__()

@@ -29,7 +29,7 @@ KEEPS_FAILING = "endpoint_failing"
 
 @dataclass(frozen=True)
 class _Asked:
-    """A function as a target."""
+    """A target that wraps a function."""
 
     ask: Callable[[Question], Coroutine[Any, Any, Answer]]
 
@@ -58,7 +58,7 @@ class Stages:
             breaker.finish()
 
     async def _converse(self, conversation: Conversation, variant: int, repeat: int) -> None:
-        """One variant's turns, in order. Those that are stored are not asked again."""
+        """Ask one variant a conversation's turns, in order. Those that are stored are not asked again."""
         await self._writer.room()
         stored, cases = self._resumable(conversation, variant, repeat), conversation.cases
         target, breaker = self._crew.targets[variant], self._agents.get(variant)
@@ -91,7 +91,7 @@ class Stages:
                 await self._to_score.put(partial(self._compare, first, second))
 
     def _resumable(self, conversation: Conversation, variant: int, repeat: int) -> dict[int, Result]:
-        """The stored turns, by place. If the agent holds the session of an interrupted conversation, that is gone."""
+        """Return the stored turns, by place. Supersede an interrupted conversation whose session the agent held."""
         found = (conversation.stored.get((case.place, variant, repeat)) for case in conversation.cases)
         stored = {result.case.place: result for result in found if result}
         if 0 < len(stored) < len(conversation.cases) and self._plan.variants[variant].holds_session:
@@ -100,7 +100,7 @@ class Stages:
         return stored
 
     def _fail_from(self, conversation: Conversation, variant: int, repeat: int, turn: int, error: CallError) -> None:
-        """The failed turn and all after it go into one commit."""
+        """Record an error for the failed turn and all after it, in one commit."""
         for offset, case in enumerate(conversation.cases[turn:]):
             result = Result(
                 Turn(case, Question(case.query), earlier_turn_failed() if offset else error), variant, repeat
@@ -109,7 +109,7 @@ class Stages:
             self._arrive(conversation, result)
 
     def _arrive(self, conversation: Conversation, result: Result) -> list[tuple[Result, Result]]:
-        """The pairs that this result completes and that the pairwise judge has yet to see."""
+        """Note a result, and return the pairs that it completes and that the pairwise judge has yet to see."""
         if not self._plan.pairs:
             return []
         present = conversation.arrived.setdefault((result.case.place, result.repeat), {})
@@ -170,7 +170,7 @@ class Stages:
 
 
 def _reason(name: Message | str, error: CallError, in_a_row: int) -> AssayError:
-    """Why a task pauses."""
+    """Build the error that says why a task pauses."""
     if not in_a_row:
         return AssayError(error.code, placed(name, error.message))
     problem = msg("{count} calls in a row failed. {problem}", count=in_a_row, problem=error.message)

@@ -58,7 +58,7 @@ class Conversation:
 
 
 def shares(conversations: int, shard: int, shards: int) -> Iterator[range]:
-    """The shard's conversations, a read at a time. They are dealt out in turn, so no shard gets the slow end."""
+    """Split the shard's conversations into reads. They are dealt out in turn, so no shard gets the slow end."""
     own = range(shard, conversations, shards)
     return (own[start : start + CONVERSATIONS_A_READ] for start in range(0, len(own), CONVERSATIONS_A_READ))
 

@@ -44,7 +44,7 @@ class _Group:
 
 
 class Writer:
-    """Its methods are called on the loop, and only the async ones wait."""
+    """Collects a shard's rows and commits them. Its methods are called on the loop, and only the async ones wait."""
 
     def __init__(self, job: jobs.Running, task: TaskRow, plan: Plan, pause: Callable[[AssayError], None]) -> None:
         self._job, self._plan, self._pause = job, plan, pause
@@ -99,7 +99,7 @@ class Writer:
             await self._committed.wait()
 
     async def room(self) -> None:
-        """Holds the shard back while the database is behind, so that memory stays bounded."""
+        """Hold the shard back while the database is behind, so that memory stays bounded."""
         while len(self._group) > 10 * LARGE_GROUP:
             await self._commit_now()
 
@@ -133,7 +133,7 @@ class Writer:
     def _commit_patiently(
         self, group: _Group, tokens: int, loop: asyncio.AbstractEventLoop
     ) -> tuple[list[int], TaskRow]:
-        """The answers were paid for, so they wait in memory while the database is away or the disk is full."""
+        """Commit a group, waiting while the database is away or the disk is full, as its answers were paid for."""
 
         def commit() -> tuple[list[int], TaskRow]:
             try:
