@@ -66,7 +66,7 @@ def show() -> None:
 
 
 def show_error(error: Exception) -> bool:
-    """No traceback reaches a page."""
+    """Show an uncaught error as a plain message. No traceback reaches a page."""
     if refusal := runtime.refusal_for(error):
         refusals.show(refusal)
     else:

@@ -12,7 +12,7 @@ from core.translations import msg
 
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """The file takes the path's place once it is complete. A missing folder is made."""
+    """Open a file that takes the path's place once it is complete. A missing folder is made."""
     target = path.resolve()
     unfinished = target.with_name(f".assay-{token_hex(6)}.part")
     try:

@@ -29,7 +29,7 @@ class TaskSide(NamedTuple):
 
 @dataclass(frozen=True)
 class TaskComparison:
-    """The other task's variant is the baseline."""
+    """A variant compared with a variant of another task, which is the baseline."""
 
     other: Task
     variant: int
@@ -48,7 +48,7 @@ class TaskComparison:
 
 
 def compare_tasks(task_id: int, other_id: int, other_variant: int | None = None) -> list[TaskComparison]:
-    """Each variant against the other task's of the same name, or else its first; or all against `other_variant`.
+    """Compare each variant with `other_variant` if given, else the other task's of the same name, else its first.
 
     The verdicts are the machine's unless people labelled both sides whole, or annotating one would look like a change.
     """
@@ -78,7 +78,7 @@ def compare_tasks(task_id: int, other_id: int, other_variant: int | None = None)
 
 
 def previous_run(task: Task) -> Task | None:
-    """The run that it repeats, unless that has been deleted."""
+    """Return the run that the task repeats, unless that has been deleted."""
     try:
         previous = tasks.get(task.draft.previous_task_id) if task.draft.previous_task_id else None
     except NotFound:
@@ -95,7 +95,7 @@ class Paired(NamedTuple):
 
 
 def paired_verdicts(ours: TaskSide, theirs: TaskSide) -> Paired:
-    """By case and repeat, where both sides passed or failed."""
+    """Pair the two sides' verdicts by case and repeat, where both passed or failed."""
     places = shared_cases.pair(ours.task.id, theirs.task.id).places
     before = {(place, repeat): outcome for _id, place, repeat, _conversation, *outcome in _decided(theirs)}
     conversations: dict[int, list[int]] = defaultdict(lambda: [0, 0, 0, 0])
@@ -114,7 +114,7 @@ def paired_verdicts(ours: TaskSide, theirs: TaskSide) -> Paired:
 
 
 def differing_evaluators(task: Task, other: Task) -> list[str]:
-    """A new name changes nothing. A new prompt, threshold, mapping or model does."""
+    """Name the deciding evaluators that differ. A new prompt, threshold, mapping or model counts; a name doesn't."""
     ours, theirs = ([(each.name, _essence(each)) for each in side.plan.deciding.values()] for side in (task, other))
     shared = [essence for _name, essence in ours if essence in [each for _name, each in theirs]]
     return list(dict.fromkeys(name for name, essence in ours + theirs if essence not in shared))

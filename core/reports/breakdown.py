@@ -55,14 +55,14 @@ class Breakdown:
 
 
 def dimensions(task: Task) -> list[Dimension]:
-    """All that it can be broken down by."""
+    """List all that the task can be broken down by."""
     found = [Dimension("column", header) for header in task.plan.headers]
     found += [Dimension("set")] if len(task.plan.sets) > 1 else []
     return found + ([Dimension("turn")] if task.conversations < task.cases else [])
 
 
 def categories(task: Task) -> list[Dimension]:
-    """Those of them that make a few groups of several cases, as far as cases from all over the task show."""
+    """List the dimensions that make a few groups of several cases, judging by cases from all over the task."""
     step = max(1, task.cases // _PEEK)
     cases = select(col(CaseRow.set_id), col(CaseRow.cells)).join(TaskCaseRow).where(col(TaskCaseRow.task_id) == task.id)
     with reading() as session:
@@ -77,7 +77,7 @@ def categories(task: Task) -> list[Dimension]:
 
 
 def breakdown(task: Task, basis: Basis, dimension: Dimension, offset: int = 0, limit: int = MOST_GROUPS) -> Breakdown:
-    """Worst is the lowest share of passes over all variants; among equals, the most failures."""
+    """Return a page of groups, worst first: the lowest share of passes over all variants, then the most failures."""
     columns = VerdictRow.__table__.c  # type: ignore[attr-defined]
     results = (
         select(_value(task, dimension).label("value"), *columns)

@@ -40,7 +40,7 @@ class Preferences:
 
 
 def pair_counts(basis: Basis, baseline: Any, variant: Any) -> list[ColumnElement[int]]:
-    """What `clusters_of` takes for each conversation. Both sides are verdict rows."""
+    """Return the SQL counts that `clusters_of` takes for each conversation. Both sides are verdict rows."""
     before, after = verdict(basis, baseline), verdict(basis, variant)
     return [
         count_if(before.in_((PASS, FAIL)), after.in_((PASS, FAIL))),
@@ -51,7 +51,7 @@ def pair_counts(basis: Basis, baseline: Any, variant: Any) -> list[ColumnElement
 
 
 def clusters_of(conversations: Counter[tuple[int, ...]]) -> Clusters:
-    """Agent errors alone make no rate, so they make no difference of rates either."""
+    """Turn pair counts into clusters. Agent errors alone give none: they make no rate, so no difference either."""
     pairs, _fixed, _broken, both_erred = summed(conversations, 4)
     return {} if pairs == both_erred else _clusters(conversations)
 

@@ -1,4 +1,4 @@
-"""What paired verdicts say: how large the difference is, whether it is clear, and what it would take to be."""
+"""The difference between paired verdicts: how large it is, whether it is clear, and what it would take to be."""
 
 import math
 from collections.abc import Sequence
@@ -33,7 +33,7 @@ class Difference:
 
 
 def differences(comparisons: Sequence[Clusters], repeats: int = 1) -> list[Difference]:
-    """Comparisons that are made together, since each makes a lucky "better" likelier."""
+    """Test several comparisons together, since each makes a lucky "better" likelier."""
     tested = {index: statistics.paired_p_value(each) for index, each in enumerate(comparisons) if each}
     adjusted = dict(zip(tested, statistics.holm(list(tested.values())), strict=True))
     return [
@@ -58,6 +58,6 @@ def _difference(clusters: Clusters, p_value: float, adjusted: float, alpha: floa
 
 
 def _rounded_up(number: float) -> int:
-    """To two digits, since it is an estimate."""
+    """Round up to two significant digits, since the number is an estimate."""
     step: int = 10 ** max(0, int(math.log10(number)) - 1)
     return math.ceil(number / step) * step

@@ -18,7 +18,7 @@ Json = dict[str, Any]
 
 
 def document(task_id: int) -> Json:
-    """The figures are the machine's. Those corrected by people stand under "people", once there are any."""
+    """Build the JSON report from the machine's figures. Any that people corrected stand under "people"."""
     machine = report(task_id, Basis.MACHINE)
     task, labels = machine.task, machine.labelling
     people = Report(task, Basis.PEOPLE, labels) if labels.labelled else None

@@ -1,4 +1,4 @@
-"""Evaluators that didn't do their job, which a good pass rate can hide."""
+"""Warnings about evaluators that didn't do their job, which a good pass rate can hide."""
 
 from core.annotation import results
 from core.annotation.results import ResultFilter
@@ -10,7 +10,7 @@ QUOTED_CHARACTERS = 200
 
 
 def idle_evaluators(report: Report) -> list[str]:
-    """A sentence for each that applied to nothing, as when the reference's header is mistyped."""
+    """Return a sentence for each evaluator that applied to nothing, as when the reference's header is mistyped."""
     sentences = []
     for index, evaluator in report.plan.scoring.items():
         its = [each for each in report.scores if each.evaluator == index]

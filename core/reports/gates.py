@@ -44,14 +44,14 @@ class _Outcome(NamedTuple):
 
 
 def check_baseline(other: Task) -> None:
-    """The cases that it never reached would be left out, and could regress unseen."""
+    """Refuse an unfinished baseline: the cases that it never reached would be left out, and could regress unseen."""
     if other.plan and other.status != "completed":
         unfinished = msg("“{name}” has not finished, so it can't be the baseline.", name=other.name)
         raise AssayError("baseline_unfinished", unfinished)
 
 
 def check_gates(task_id: int, *, fail_under: float | None = None, baseline_task_id: int | None = None) -> list[Gate]:
-    """For the only variant, or else for every variant but the task's own baseline."""
+    """Check the gates for the only variant, or else for every variant but the task's own baseline."""
     if fail_under is not None and not 0 <= fail_under <= 1:
         raise AssayError("invalid_rate", msg("The least pass rate must be from 0 to 1, such as 0.8 for 80%."))
     task = tasks.get(task_id)
@@ -76,7 +76,7 @@ def check_gates(task_id: int, *, fail_under: float | None = None, baseline_task_
 
 
 def gate_lines(task_id: int, gates: Sequence[Gate]) -> list[str]:
-    """Each gate's outcome with the first cases that broke, and then what no gate looked at."""
+    """Describe each gate's outcome with the first cases that broke, and then what no gate looked at."""
     if not gates:
         return []
     lines, found = [], report(task_id, Basis.MACHINE)

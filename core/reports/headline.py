@@ -35,7 +35,7 @@ class Figure:
 
 
 def headline_figures(report: Report) -> list[Figure]:
-    """One for each variant."""
+    """Return the best pass rate figure for each variant."""
     return [_figures(report, variant)[0] for variant in range(len(report.names))]
 
 
@@ -44,7 +44,7 @@ def other_figures(report: Report) -> list[Figure]:
 
 
 def _figures(report: Report, variant: int) -> list[Figure]:
-    """The best first. A report that was asked for on the machine's basis has that rate alone."""
+    """List a variant's pass rates, the best first. A report on the machine's basis has that rate alone."""
     if report.basis is not Basis.PEOPLE:
         return [_counted(report, variant, "machine")]
     if not report.plan.deciding:

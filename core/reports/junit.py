@@ -29,7 +29,7 @@ Test = tuple[str, str]
 
 
 def write_junit(task_id: int, gates: Sequence[Gate], path: Path) -> None:
-    """One suite for the gates, and one for each variant with a test for each result, by the machine's verdict."""
+    """Write JUnit XML: a suite for the gates, and one per variant with a test per result, by the machine's verdict."""
     task, broken = tasks.get(task_id), {result_id for gate in gates for result_id in gate.broken}
     # A CI system follows tests by name, so the number that tells this run from earlier ones stays out.
     series = task.plan.asked_name or task.name
@@ -45,7 +45,7 @@ def write_junit(task_id: int, gates: Sequence[Gate], path: Path) -> None:
 
 
 def _suite(out: IO[bytes], name: str, tests: Iterable[Test]) -> None:
-    """Its counts come first, so its tests wait in a file."""
+    """Write one test suite. Its counts come first, so its tests wait in a temporary file."""
     counts = dict.fromkeys(("", *_COUNTS), 0)
     with TemporaryFile() as body:
         for outcome, xml in tests:
@@ -64,7 +64,7 @@ def _gate(suite: str, gate: Gate) -> Test:
 
 
 def _named(task: Task, found: Iterable[ResultView]) -> Iterator[tuple[str, ResultView]]:
-    """By the query, since ids differ between workspaces and a CI system follows a test by its name."""
+    """Name each result by its query, since ids differ between workspaces and a CI system follows a test by name."""
     seen: Counter[str] = Counter()
     for result in found:
         name = " ".join(result.query[:100].split())

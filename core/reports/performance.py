@@ -1,4 +1,4 @@
-"""How fast the agents were, and how they erred."""
+"""The agents' speed and errors."""
 
 from array import array
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from core.tasks import Task
 
 @dataclass(frozen=True)
 class Timing:
-    """Milliseconds, over the answers that have the figure."""
+    """The mean and percentiles of a time in milliseconds, over the answers that have the figure."""
 
     answers: int
     mean: float
@@ -38,7 +38,7 @@ class Performance:
 
 
 def performance(task: Task) -> list[Performance]:
-    """One for each variant."""
+    """Return each variant's speed and errors."""
     with reading() as session:
         return [_of_variant(session, task, variant) for variant in range(len(task.plan.variants))]
 

@@ -21,14 +21,14 @@ RESCORED_AFTER_DRAW = msg(
 
 
 def percent(share: float | None) -> str:
-    """Rounding never makes all or none of something that is neither."""
+    """Format a share as a percentage. Rounding never makes all or none of something that is neither."""
     if share is None:
         return NOTHING
     return ">99.9%" if 0.9995 <= share < 1 else "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
 
 
 def points(difference: float | None) -> str:
-    """Percentage points, with their sign."""
+    """Format a difference as percentage points, with their sign."""
     if difference is None:
         return NOTHING
     return f"{difference * 100:+.1f}".replace("-", "−") if difference else "0.0"
@@ -47,7 +47,7 @@ def points_range(interval: Interval | None) -> str:
 
 
 def headline(report: Report) -> list[str]:
-    """How good each variant is, and whether it is better than the baseline."""
+    """Say how good each variant is, and whether it is better than the baseline."""
     names, figures = report.names, headline_figures(report)
     if all(figure.value is None for figure in figures):
         sentences = [_no_rate(report)]
@@ -89,7 +89,7 @@ def _figure_sentence(name: str, figure: Figure) -> str:
 
 
 def _compared(baseline: Figure, variant: Figure) -> str:
-    """Which figures a difference is between. The paired test needs each result's verdict, which an estimate lacks."""
+    """Say which figures a difference is between. The paired test needs each result's verdict, which estimates lack."""
     if "sample" in (baseline.source, variant.source):
         return _("That is between their rates “{basis}”, not between estimates.", basis=SOURCE_NAMES["corrections"])
     return _("That is between the two rates above, on the cases scored for both.")
@@ -120,7 +120,7 @@ def preference_sentence(names: list[str], found: Preferences) -> str:
 
 
 def size_advice(difference: Difference) -> str:
-    """Is the set big enough? Blank unless there is no clear difference."""
+    """Say whether the set is big enough. Blank unless there is no clear difference."""
     if difference.conclusion != "unclear" or not difference.pairs:
         return ""
     if difference.detectable is None:
@@ -134,7 +134,7 @@ def size_advice(difference: Difference) -> str:
 
 
 def partial_note(report: Report) -> str:
-    """Blank for a completed task."""
+    """Say how much of a partial report is done. Blank for a completed task."""
     if not report.partial:
         return ""
     return _(
@@ -146,7 +146,7 @@ def partial_note(report: Report) -> str:
 
 
 def notes(report: Report) -> list[str]:
-    """What a reader must know before trusting the headline."""
+    """List what a reader must know before trusting the headline."""
     figures, labels = headline_figures(report), report.labelling
     found = _basis_notes(report, figures)
     unscored = sum(figure.counts.unscored for figure in figures)
@@ -199,7 +199,7 @@ def changes(difference: Difference) -> str:
 
 
 def caveats(only_here: int, only_there: int, differing_evaluators: list[str]) -> list[str]:
-    """Of a comparison between two tasks."""
+    """List the caveats of a comparison between two tasks."""
     found = []
     if only_here or only_there:
         left_out = msg("Cases left out because they aren't shared: {here:,} of this task and {there:,} of the other.")
@@ -211,7 +211,7 @@ def caveats(only_here: int, only_there: int, differing_evaluators: list[str]) ->
 
 
 def joined(sentences: list[str]) -> str:
-    """Chinese puts no space after a full stop."""
+    """Join sentences with spaces, except after a Chinese full stop, which takes none."""
     return "".join(each if each.endswith("。") else f"{each} " for each in sentences if each).rstrip()
 
 
@@ -238,7 +238,7 @@ def task_notes(found: TaskComparison) -> list[str]:
 
 
 def facts(task: tasks.Task) -> str:
-    """What it ran on, in a line."""
+    """Say in one line what the task ran on."""
     sets = ", ".join(f"{planned.name} v{planned.number}" for planned in task.plan.sets)
     repeats = n_("{n} repeat", "{n} repeats", task.plan.repeats) if task.plan.repeats > 1 else ""
     return " · ".join(filter(None, [task.draft.label, sets, n_("{n} case", "{n} cases", task.cases), repeats]))

@@ -41,7 +41,7 @@ class Rate:
 
 @dataclass(frozen=True)
 class Stability:
-    """One variant's cases, over their repeats."""
+    """How consistently one variant's cases pass over their repeats."""
 
     every_time: Rate
     #: Cases that both passed and failed.
@@ -66,7 +66,7 @@ class Labelling:
 
 
 def counts(basis: Basis, row: Any = VerdictRow) -> list[ColumnElement[int]]:
-    """What `rate_of` takes for each conversation."""
+    """Return the SQL counts that `rate_of` takes for each conversation."""
     given = verdict(basis, row)
     return [*(count_if(given == each) for each in (PASS, FAIL, UNSCORED)), count_if(unlabelled_error(basis, row))]
 
@@ -82,7 +82,7 @@ def rate_of(conversations: Counter[tuple[int, ...]]) -> Rate:
 
 
 def rates(task: Task, basis: Basis, set_id: int | None = None) -> list[Rate]:
-    """One for each variant."""
+    """Return each variant's pass rate."""
     rows = select(VARIANT, *counts(basis)).where(col(VerdictRow.task_id) == task.id).group_by(VARIANT, CONVERSATION)
     if set_id is not None and len(task.plan.sets) > 1:
         places = select(col(TaskCaseRow.place)).join(CaseRow).where(col(TaskCaseRow.task_id) == task.id)
@@ -93,7 +93,7 @@ def rates(task: Task, basis: Basis, set_id: int | None = None) -> list[Rate]:
 
 
 def whole_conversations(task: Task, basis: Basis) -> list[Rate]:
-    """For each variant, the runs of a conversation in which every turn passed. One failed turn fails it."""
+    """Return each variant's rate of conversation runs in which every turn passed. One failed turn fails a run."""
     turns = select(col(TaskCaseRow.conversation), func.count().label("expected"))
     lengths = turns.where(col(TaskCaseRow.task_id) == task.id).group_by(col(TaskCaseRow.conversation)).subquery()
     runs = _together(task, basis, col(VerdictRow.repeat))
@@ -136,7 +136,7 @@ def _together(task: Task, basis: Basis, within: Any) -> Any:
 
 
 def _all_passed(groups: Any, expected: Any) -> Any:
-    """A group counts once it is complete. Otherwise a running task's early failures would outweigh its passes."""
+    """Count groups by outcome once complete, or a running task's early failures would outweigh its passes."""
     of = groups.c
     complete = of.passed + of.failed + of.unscored == expected
     return select(

@@ -25,7 +25,7 @@ class Report:
 
     @property
     def names(self) -> list[str]:
-        """Of the variants."""
+        """Return the variants' names."""
         return [variant.name for variant in self.plan.variants]
 
     @property
@@ -34,19 +34,19 @@ class Report:
 
     @property
     def expected(self) -> int:
-        """The results that it has when it is complete."""
+        """Return how many results the task has when it is complete."""
         return self.task.cases * self.plan.repeats * len(self.plan.variants)
 
     @cached_property
     def other(self) -> "Report | None":
-        """The same on the other basis, where the machine and people have both given verdicts."""
+        """Return this report on the other basis, if the machine and people have both given verdicts."""
         if not (self.labelling.labelled and self.plan.deciding):
             return None
         return replace(self, basis=Basis.MACHINE if self.basis is Basis.PEOPLE else Basis.PEOPLE)
 
     @property
     def machine(self) -> "Report":
-        """The same on the machine's verdicts."""
+        """Return this report on the machine's verdicts."""
         return self if self.basis is Basis.MACHINE else self.other or replace(self, basis=Basis.MACHINE)
 
     @property
@@ -59,12 +59,12 @@ class Report:
 
     @cached_property
     def whole_conversations(self) -> list[Rate]:
-        """Empty when every case stands alone."""
+        """Return each variant's pass rate of whole conversations. Empty when every case stands alone."""
         return whole_conversations(self.task, self.basis) if self.task.conversations < self.task.cases else []
 
     @cached_property
     def stability(self) -> list[Stability]:
-        """Empty without repeats."""
+        """Return each variant's stability over repeats. Empty without repeats."""
         return stability(self.task, self.basis) if self.plan.repeats > 1 else []
 
     @cached_property
@@ -85,7 +85,7 @@ class Report:
 
     @cached_property
     def audit(self) -> Audit | None:
-        """None until somebody checks the judge."""
+        """Return the task's audit, or None until somebody checks the judge."""
         return audit(self.task.id)
 
     @cached_property
@@ -94,7 +94,7 @@ class Report:
 
 
 def report(task_id: int, basis: Basis | None = None) -> Report:
-    """By default it is corrected by people, once they have given a verdict."""
+    """Return a task's report. By default it is corrected by people, once they have given a verdict."""
     task = tasks.get(task_id)
     by_people, labels = not task.plan.deciding, labelling(task)
     return Report(task, basis or (Basis.PEOPLE if by_people or labels.labelled else Basis.MACHINE), labels)

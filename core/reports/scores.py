@@ -21,7 +21,7 @@ BANDS = tuple(pairwise((0.0, 0.2, 0.4, 0.6, 0.8, 1.0)))
 
 @dataclass(frozen=True)
 class Scores:
-    """One evaluator's, for one variant."""
+    """One evaluator's score figures for one variant."""
 
     evaluator: int
     variant: int
@@ -48,7 +48,7 @@ class Scores:
 
 @dataclass
 class _Corrections:
-    """What they add to the machine's figures."""
+    """What people's corrections add to the machine's figures."""
 
     number: int = 0
     scored: int = 0
@@ -57,7 +57,7 @@ class _Corrections:
 
 
 def scores(task: Task) -> list[Scores]:
-    """By evaluator, then by variant."""
+    """List the score figures by evaluator, then by variant."""
     with reading() as session:
         corrections = _corrections(session, task)
         return [
@@ -94,7 +94,7 @@ def _of(session: Session, task: Task, evaluator: int, variant: int, people: _Cor
 
 
 def _corrections(session: Session, task: Task) -> dict[tuple[int, int], _Corrections]:
-    """By evaluator and variant. Where several people corrected one score, their mean stands."""
+    """Total people's corrections by evaluator and variant. Where several corrected one score, their mean stands."""
     correcting = (
         col(AnnotationRow.task_id) == task.id,
         col(AnnotationRow.superseded_at).is_(None),

@@ -31,7 +31,7 @@ class Trend:
 
 
 def trend(set_id: int) -> Trend:
-    """The machine's rates, unless people labelled every task whole."""
+    """Return a set's pass rates over time: the machine's, unless people labelled every task whole."""
     completed = [task for task in tasks.listed(set_id=set_id, started=True) if task.status == "completed"]
     shown = sorted(completed, key=lambda task: task.started_at or task.created_at)[-MOST_POINTS:]
     basis = Basis.PEOPLE if shown and all(labelling(task).whole for task in shown) else Basis.MACHINE

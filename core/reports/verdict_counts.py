@@ -26,7 +26,7 @@ BASIS_NAMES = {Basis.MACHINE: msg("Machine"), Basis.PEOPLE: msg("Corrected by pe
 
 
 def verdict(basis: Basis, row: Any = VerdictRow) -> Any:
-    """Null while the result waits for its scores."""
+    """Return the SQL for a result's verdict on this basis. Null while the result waits for its scores."""
     if basis is Basis.PEOPLE:
         return func.coalesce(row.people, row.machine)
     if basis is Basis.GATE:
@@ -35,7 +35,7 @@ def verdict(basis: Basis, row: Any = VerdictRow) -> Any:
 
 
 def unlabelled_error(basis: Basis, row: Any = VerdictRow) -> Any:
-    """A failure that nobody scored or labelled."""
+    """Return the SQL condition for an agent error that counts as a failure nobody scored or labelled."""
     return and_(row.agent_error, row.people.is_(None)) if basis is Basis.PEOPLE else col(row.agent_error)
 
 
@@ -44,7 +44,7 @@ def count_if(*conditions: Any) -> ColumnElement[int]:
 
 
 def shapes(session: Session, conversations: Any, keys: int) -> dict[tuple[Any, ...], Counter[tuple[int, ...]]]:
-    """`conversations` has a row for each: some keys, then counts. Gives how many have the same counts, by keys."""
+    """Count, by keys, the conversations with the same counts. `conversations` has a row each: keys, then counts."""
     columns = list(conversations.subquery().c)
     found: dict[tuple[Any, ...], Counter[tuple[int, ...]]] = defaultdict(Counter)
     for *values, number in session.execute(select(*columns, func.count()).group_by(*columns)):

@@ -1,4 +1,4 @@
-"""Stands before every route of the server, and says who is calling. What isn't listed as open needs a sign-in."""
+"""The sign-in check before every route, which says who is calling. What isn't listed as open needs a sign-in."""
 
 import logging
 from collections.abc import Callable
@@ -87,7 +87,7 @@ class SignInGate:
         return await to_thread.run_sync(find, secret, limiter=self._threads) if secret else None
 
     async def _websocket(self, connection: HTTPConnection, receive: Receive, send: Send) -> None:
-        """Every click, callback, fragment and download begins as a message, so each message is checked."""
+        """Check the session at each message, since every click, callback, fragment and download begins as one."""
         if not visits.need_sign_in():
             return await self._app(connection.scope, receive, send)
         secret = connection.cookies.get(visits.SESSION, "")
@@ -120,7 +120,7 @@ class SignInGate:
 
 
 def _language(connection: HTTPConnection, is_page: bool) -> Language:
-    """A page follows the language switch and ASSAY_LANGUAGE. A program's own Accept-Language comes first."""
+    """Choose the language: by the switch and ASSAY_LANGUAGE for a page, by Accept-Language first for a program."""
     chosen = [connection.cookies.get(visitor.LANGUAGE), settings().language] if is_page else []
     asked = sorted(connection.headers.get("accept-language", "").lower().split(","), key=_weight, reverse=True)
     wanted = [*chosen, *(entry.strip()[:2] for entry in asked if _weight(entry)), settings().language]

@@ -8,7 +8,7 @@ from core.translations import msg
 
 
 def check_local(connection: HTTPConnection) -> None:
-    """Without sign-in. The Host gives away a site that has pointed its own name at this machine."""
+    """Allow only localhost, without sign-in. The Host gives away a site that points its own name at this machine."""
     host = connection.headers.get("host", "localhost")
     name = host.partition("]")[0] if host.startswith("[") else host.partition(":")[0]
     # An ASGI server of the user's own choosing may listen where Streamlit's settings don't say.

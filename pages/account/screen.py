@@ -62,7 +62,7 @@ ROUTES: dict[str, Callable[[Request], Awaitable[Response]]] = {SIGN_IN: _sign_in
 
 
 async def back_from_provider(request: Request, streamlit: ASGIApp) -> Response:
-    """Streamlit's own cookies of identity stop here: they could not be revoked."""
+    """Finish single sign-on. Streamlit's own identity cookies are withheld, since they could not be revoked."""
     cookies: list[str] = []
 
     async def keep(message: Message) -> None:
@@ -93,7 +93,7 @@ async def _admit(request: Request, secret: str, target: str) -> Response:
 
 
 def _own(target: str) -> str:
-    """Only a path of this server. Browsers read a backslash as a slash, and drop tabs."""
+    """Return the target if it is this server's path, else home. Browsers read a backslash as a slash, and drop tabs."""
     own = target.startswith("/") and not target.startswith(("//", "/\\")) and target.isprintable()
     return target if own else visits.path("")
 

@@ -21,7 +21,7 @@ def need_sign_in() -> bool:
 
 
 def path(rest: str) -> str:
-    """Under Streamlit's `server.baseUrlPath`."""
+    """Return a URL path under Streamlit's `server.baseUrlPath`."""
     return "/" + "/".join(filter(None, [config.get_option("server.baseUrlPath").strip("/"), rest]))
 
 
@@ -35,7 +35,7 @@ def greet() -> None:
 
 
 def find_caller() -> Caller | None:
-    """In a server, a thread that nobody vouches for may change nothing. Without sign-in, a tab is the owner's."""
+    """Identify a server thread's caller. An unknown one may change nothing. Without sign-in, a tab is the owner's."""
     state = unguarded_state()
     nobody = Caller(role=Role.VIEWER, language=settings().language or "en")
     if state is None or SESSION not in state or visitor.LANGUAGE not in state:

@@ -50,7 +50,7 @@ class _Chat:
 
 
 def panel(draft: Draft) -> DeltaGenerator:
-    """Gives the place where `wait` says how long the call has taken."""
+    """Draw the debug chat, and return the place where `wait` says how long the call has taken."""
     form, chat = draft.form, _chat(draft)
     if chat.sent_as is None:
         chat.sent_as = _fingerprint(draft)
@@ -82,7 +82,7 @@ def panel(draft: Draft) -> DeltaGenerator:
 
 
 def wait(draft: Draft, place: DeltaGenerator) -> None:
-    """Until the reply has come. Each update of the text lets a click, such as on Cancel, end this run."""
+    """Wait until the reply has come. Each update of the text lets a click, such as on Cancel, end this run."""
     chat = _chat(draft)
     if call := chat.call:
         most = min(draft["timeout"] or settings().max_reply_seconds, settings().max_reply_seconds)
@@ -99,7 +99,7 @@ def forget(draft: Draft) -> None:
 
 @contextmanager
 def kept_through_save(draft: Draft) -> Iterator[None]:
-    """Around clearing the form. A saved agent's chat goes on, with what was typed into it."""
+    """Keep a saved agent's chat, with what was typed into it, while the form is cleared inside this block."""
     chat = _chat(draft)
     is_current = chat.sent_as == _fingerprint(draft)
     typed = {name: draft.form.get(name, "") for name in ("_message", *(f"_input.{name}" for name in draft.inputs))}
@@ -126,7 +126,7 @@ def _chat(draft: Draft) -> _Chat:
 
 
 def _fingerprint(draft: Draft) -> int:
-    """Of all that decides what is sent."""
+    """Hash all that decides what is sent."""
     connection = draft.valid_connection()
     request = connection and (connection.model_dump_json(exclude=_NOT_SENT), bool(connection.output.session))
     return hash((request, *sorted(draft.keys.items())))

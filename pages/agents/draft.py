@@ -21,10 +21,10 @@ REQUEST = ("url", "headers", "body", "parameters")
 
 
 class Draft:
-    """It is made anew in each run. `Form` keeps the values."""
+    """An agent that is being edited. It is made anew in each run, and `Form` keeps the values."""
 
     def __init__(self, name: str, versions: Sequence[agents.AgentVersion] = ()) -> None:
-        """`versions` are those of a saved agent, newest first."""
+        """Open the draft of this name. `versions` are those of a saved agent, newest first."""
         number = Form(name).base(versions[0].number) if versions else None
         #: The stored version that it started from.
         self.base = next((version for version in versions if version.number == number), None)
@@ -61,27 +61,27 @@ class Draft:
 
     @property
     def saved_on_model(self) -> Connection | None:
-        """The saved version's connection, if it was made from the model that is chosen."""
+        """Return the saved version's connection, if it was made from the model that is chosen."""
         is_same = self.base and self.model_id is not None and self.base.connection.model_id == self.model_id
         return self.base.connection if self.base and is_same else None
 
     @property
     def key_names(self) -> list[str]:
-        """Those that the request uses."""
+        """List the names of the keys that the request uses."""
         written = placeholders.variables(" ".join(self[name] for name in REQUEST))
         always = [] if self["preset"] == "http" else [llm.MAIN_KEY]
         return list(dict.fromkeys([*always, *filter(agents.KEY_VARIABLE.fullmatch, written)]))
 
     @property
     def keys(self) -> dict[str, str]:
-        """Those that were typed or pasted for this host. An empty one erases the stored key."""
+        """Return the keys that were typed or pasted for this host. An empty one erases the stored key."""
         if self["preset"] == STORED_MODEL:
             return {}
         held = {name: key for name, key in self.form.keys(self["url"]).items() if name in self.key_names}
         return dict.fromkeys(self.erased, "") | held
 
     def required_keys(self) -> dict[str, str]:
-        """The same, but it refuses once if a key that had been entered is gone."""
+        """Return `keys`, but refuse once if a key that had been entered is gone."""
         if self["preset"] != STORED_MODEL:
             self.form.require_keys(self["url"])
         return self.keys
@@ -92,7 +92,7 @@ class Draft:
         return None
 
     def connection(self) -> Connection:
-        """Raises AssayError where the form is wrong."""
+        """Build the connection from the form. Raise AssayError where the form is wrong."""
         kind, preset = self["preset"], self.preset
         fields = {name: self[name] for name in ("timeout", "retries") if self[name] is not None} | {
             "inputs": self.inputs,
@@ -123,7 +123,7 @@ class Draft:
         )
 
     def possible_keys(self) -> dict[str, str]:
-        """None while the form is wrong."""
+        """Return the request's values that may be keys. There are none while the form is wrong."""
         connection = self.valid_connection()
         return agents.possible_keys(connection) if connection and connection.model_id is None else {}
 
@@ -169,7 +169,7 @@ def _starting_values(base: agents.AgentVersion | None) -> dict[str, Any]:
 
 
 def values_of(connection: Connection) -> dict[str, Any]:
-    """As the widgets hold them."""
+    """Return a connection's values as the widgets hold them."""
     return {
         **connection.model_dump(include={"url", "method", "timeout", "retries", "price_in", "price_out"}),
         **{name: getattr(connection, name) or "" for name in ("model", "prompt", "bot")},

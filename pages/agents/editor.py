@@ -34,7 +34,7 @@ def under_way(key: str) -> bool:
 
 
 def editor(key: str, versions: Sequence[agents.AgentVersion] = ()) -> agents.AgentVersion | None:
-    """Gives what was saved in this run, and the caller then reruns. `versions` are a saved agent's, newest first."""
+    """Draw the form; return what this run saved, so the caller reruns. `versions` are a saved agent's, newest first."""
     draft = Draft(key, versions)
     st.html(KEEP_IN_VIEW)
     with draft.form:

@@ -1,4 +1,4 @@
-"""What a connection needs: a preset asks only for its own fields."""
+"""The form's fields for a connection. A preset asks only for its own."""
 
 from contextlib import suppress
 
@@ -120,7 +120,7 @@ def _http(draft: Draft) -> None:
 
 
 def _keys(draft: Draft) -> None:
-    """A box for each key that the request uses."""
+    """Draw a box for each key that the request uses."""
     stored, elsewhere = [], []
     if draft.base:
         with suppress(AssayError):

@@ -1,4 +1,4 @@
-"""What Assay guessed from a command or a reply, in view and open to change."""
+"""Controls that show and change what Assay guessed from a command or a reply."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
@@ -14,7 +14,7 @@ from pages.widgets import refusals
 
 
 def in_request(draft: Draft) -> None:
-    """Where the query and the session id go, once a command has been pasted."""
+    """Draw the choices of where the query and the session id go, once a command has been pasted."""
     connection, original = draft.valid_connection(), draft.form.get("_original")
     if not original or connection is None or connection.preset != "http":
         return
@@ -48,7 +48,7 @@ def in_request(draft: Draft) -> None:
 
 
 def in_reply(draft: Draft, connection: agents.Connection, trial: agents.AgentTrial | None) -> None:
-    """Where the answer and the rest are. Before a reply, only who makes the session id."""
+    """Draw the choices of where the answer and the rest are. Before a reply, ask only who makes the session id."""
     found = agents.reply_fields(trial) if trial else []
     with_paths = [field for field in found if field.path]
     if with_paths:
@@ -93,7 +93,7 @@ def _output(draft: Draft, name: str, label: str, names: Mapping[str, str]) -> No
 def _choice(
     draft: Draft, name: str, label: str, names: Mapping[str, str], current: str, pick: Callable[[Any], None]
 ) -> None:
-    """A select box that shows a value of the form, and changes it."""
+    """Draw a select box that shows a value of the form, and changes it."""
     shown = {**names, current: names.get(current, current)}
     # The browser holds a choice by its text, which changes with each reply's samples.
     key = draft.form.key(f"pick.{name}.{hash(tuple(shown.values()))}")

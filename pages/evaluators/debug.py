@@ -39,7 +39,7 @@ HINTS = {
 
 
 def debug_panel(form: Form, spec: Spec | Pairwise | None) -> None:
-    """Only typed values make a draft. The other choices are kept as the form's notes."""
+    """Draw the debug panel. Only typed values make a draft; the other choices are kept as the form's notes."""
     st.markdown(f"**{_('Debug')}**")
     if spec is None:
         st.caption(_("Write the prompt first."))
@@ -90,7 +90,7 @@ def _run(form: Form, spec: Spec | Pairwise, cases: list[tuple[Subject, ...]], ma
 
 
 def _sides(spec: Spec | Pairwise) -> tuple[str, ...]:
-    """What ends the names of the variables that each answer has of its own."""
+    """Return the suffixes for the names of the variables that each answer has of its own."""
     return ("_a", "_b") if isinstance(spec, Pairwise) else ("",)
 
 

@@ -110,7 +110,7 @@ def _editor(versions: list[EvaluatorVersion]) -> None:
 
 
 def _as_text(models: dict[int, str], version: EvaluatorVersion) -> str:
-    """In the words of a task file."""
+    """Write a version out in the words of a task file."""
     written = evaluators.to_task_file(version.spec)
     if (model_id := version.spec.stored_model_id) is not None:
         written = {"model": models.get(model_id, f"#{model_id}")} | written

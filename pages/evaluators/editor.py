@@ -26,7 +26,7 @@ def spec_editor(form: Form, value: Spec) -> Spec | None:
 
 
 def new_evaluator_panel(key: str) -> int | None:
-    """The new evaluator's id, on the run in which it is saved: rerun or leave the page then. `key` names its draft."""
+    """Draw a new evaluator's form, its draft named by `key`. Return the id when saved: then rerun or leave the page."""
     with Form(key) as form:
         top = st.container(horizontal=True, vertical_alignment="bottom")
         problems = st.container()

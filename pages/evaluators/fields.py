@@ -37,7 +37,7 @@ OWN_NAMES: dict[str, object] = {
 
 
 def own_name(variable: str) -> str:
-    """A built-in variable in the page's language, with its side if it is one of a pair's."""
+    """Name a built-in variable in the page's language, with its side if it is one of a pair's."""
     name, _underscore, side = variable.rpartition("_")
     if side in ("a", "b") and name in OWN_NAMES:
         return f"{OWN_NAMES[name]} {side.upper()}"
@@ -54,7 +54,7 @@ def text_box(
     height: int = 260,
     language: Literal["python", "json"] | None = None,
 ) -> str:
-    """A box with a button for each variable, which puts it at the cursor."""
+    """Draw a text box with a button for each variable, which puts it at the cursor."""
     with st.container(key=f"assay-variables-{form.key(name)}"):
         if language:
             text = code_box(form, name, label, default, language=language, height=height)
@@ -83,7 +83,7 @@ def inputs_note(spec: evaluators.Spec | evaluators.Pairwise) -> None:
 
 
 def usual_language(form: Form) -> Language:
-    """The page's language, until something is typed: a prompt must not give way to its translation."""
+    """Return the page's language, fixed once something is typed: a prompt must not give way to its translation."""
     if not (form.changed and form.get("_language")):
         form.set("_language", caller.current().language)
     language: Language = form["_language"]
@@ -162,12 +162,12 @@ def scale(form: Form, value: Scale, *, ranged: bool = True, itemised: bool = Fal
 
 
 def number(form: Form, name: str, label: str, default: float | None, **options: Any) -> Any:
-    """A number that may be left blank."""
+    """Draw a box for a number that may be left blank."""
     return form.field(st.number_input, name, label, default, blank=True, **{"step": 0.1, "format": "%g"} | options)
 
 
 def gallery(form: Form, name: str, label: str, names: Mapping[str, str], default: str | None) -> Any:
-    """A row of starting points. Only with no default can none be chosen."""
+    """Draw a row of starting points to choose from. One must be chosen, unless there is no default."""
     return form.field(
         st.pills, name, label, default, options=names, format_func=names.__getitem__, required=bool(default), wrap=True
     )

@@ -27,7 +27,7 @@ def gallery(form: Form) -> Judge:
 
 
 def judge_editor(form: Form, value: Judge) -> Judge | None:
-    """The judge as it now stands in the form, or None while its prompt is empty."""
+    """Draw the judge's fields, and return the judge as it now stands, or None while its prompt is empty."""
     # Another template brings its own prompt and scale, and keeps the model.
     own = form.part(f"{value.template}:{value.language}")
     itemised = value.needs == "checklist"

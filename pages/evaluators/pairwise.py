@@ -19,7 +19,7 @@ VARIABLES = {name: BUILT_IN[name] for name in SHARED} | {
 
 
 def pairwise_editor(form: Form, value: Pairwise | None) -> Pairwise | None:
-    """The judge as it now stands in the form, or None while it lacks a model or a usable prompt.
+    """Draw the form, and return the judge as it now stands, or None while it lacks a model or a usable prompt.
 
     `value` is where the form starts, so give the same one on every run.
     """

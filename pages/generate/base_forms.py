@@ -13,7 +13,7 @@ from pages.widgets.model_picker import model_label
 
 
 def open_base(base_id: int | None) -> NoReturn:
-    """None is the list. It stays on this page, so the form on the other tab keeps its uploaded files."""
+    """Open a knowledge base, or the list for None, on this page, so the other tab's form keeps its uploaded files."""
     st.query_params.pop("base", None)
     st.query_params.update({"tab": "knowledge"} | ({} if base_id is None else {"base": str(base_id)}))
     dialogs.close()

@@ -20,7 +20,7 @@ class Correction:
         return cls(set_id, case, Form(f"review:{set_id}:{case.case_id}", _texts(case)))
 
     def is_outdated(self) -> bool:
-        """Someone else has edited the case since the typing began. Call it before the boxes are drawn."""
+        """Say whether someone else has edited the case since typing began. Call it before the boxes are drawn."""
         fingerprint = crc32(json.dumps(_texts(self.case)).encode())
         return self.form.base(fingerprint) != fingerprint
 
@@ -31,7 +31,7 @@ class Correction:
 
 
 def unsaved(set_id: int) -> list[Correction]:
-    """This person's, on any page of any view."""
+    """List this person's unsaved corrections, on any page of any view."""
     generated = generation.to_review(set_id, "all", limit=generation.review_counts(set_id)["all"])
     corrections = (Correction.of(set_id, each.case) for each in generated)
     return [each for each in corrections if each.form.changed]

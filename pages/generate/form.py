@@ -1,4 +1,4 @@
-"""What to generate, from what, and into which set."""
+"""The form that asks what to generate, from what, and into which set."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -60,7 +60,7 @@ def show() -> None:
 
 
 def _starting_values(request: generation.GenerationRequest) -> dict[str, Any]:
-    """From the defaults, or from the request of a generation that didn't finish."""
+    """Return the form's starting values, from the defaults or the request of a generation that didn't finish."""
     values = request.model_dump(include={"scenario", "count", "name", "set_id", "conversations", "examples"})
     values |= {kind: request.mix.get(kind, 0) for kind in generation.KINDS}
     return values | {
@@ -127,7 +127,7 @@ def _context(form: Form, request: generation.GenerationRequest) -> dict[str, Any
 
 
 def _kept(form: Form, earlier: generation.GenerationProgress | None) -> list[knowledge.Document]:
-    """A browser can't be handed a file back, so the earlier documents are offered by name."""
+    """Offer the earlier documents by name, since a browser can't be handed a file back. Return those chosen."""
     if earlier is None or not (documents := generation.documents_of(earlier.id)):
         return []
     names = [document.name for document in documents]

@@ -26,7 +26,7 @@ def read_only() -> bool:
 
 
 def uploader(label: str, form: Form) -> list[UploadedFile]:
-    """A draft keeps only the files' names. Those that a reload or another page took away are said to be gone."""
+    """Draw a file uploader. A draft keeps only names, so it reports the files that a reload or another page took."""
     key = form.key("files")
 
     def note(field: str, names: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""Where it fails: the pass rate by a column, by set or by turn."""
+"""The Breakdown tab, which shows where a task fails: the pass rate by a column, by set or by turn."""
 
 import streamlit as st
 

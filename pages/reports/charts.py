@@ -18,14 +18,14 @@ GOOD, BAD, NEUTRAL = "#1fa45b", "#e5484d", "#8d99a8"
 
 
 class Click(NamedTuple):
-    """Which series, and which of its marks."""
+    """A click on a chart: which series, and which of its marks."""
 
     series: int
     mark: int
 
 
 def label(text: str, characters: int = 28) -> str:
-    """Plotly reads HTML in its labels."""
+    """Shorten and escape a label, since Plotly reads HTML in its labels."""
     return escape(shortened(" ".join(text.split()), characters), quote=False)
 
 
@@ -49,7 +49,7 @@ def bars(
 
 
 def rate_bars(groups: Sequence[str], series: Mapping[str, Sequence[Rate]]) -> go.Figure:
-    """Horizontal, with the intervals as whiskers."""
+    """Chart pass rates as horizontal bars, with the intervals as whiskers."""
     figure, places = go.Figure(), list(range(len(groups)))
     for (name, rates), colour in zip(series.items(), COLOURS, strict=False):
         hovers = [f"{label(group)} · {label(name)}<br>{rate_text(r)}" for group, r in zip(groups, rates, strict=True)]
@@ -65,7 +65,7 @@ def rate_bars(groups: Sequence[str], series: Mapping[str, Sequence[Rate]]) -> go
 
 
 def intervals(names: Sequence[str], found: Sequence[Difference]) -> go.Figure:
-    """Each difference with its interval, beside the line of no difference."""
+    """Chart each difference with its interval, beside the line of no difference."""
     figure, tones = go.Figure(), {"better": GOOD, "worse": BAD, "unclear": NEUTRAL}
     for place, each in enumerate(found):
         if each.value is not None and each.interval:
@@ -105,7 +105,7 @@ def whiskers(values: Sequence[float | None], ranges: Sequence[tuple[float, float
 
 
 def draw(figure: go.Figure, key: str, alt: str, height: int, *, clickable: bool = True) -> Click | None:
-    """Without Plotly's toolbar, zoom and tips, whose words can't follow the page's language."""
+    """Draw a chart without Plotly's toolbar, zoom and tips, whose words can't follow the page's language."""
     figure.update_traces(hoverinfo="text")
     figure.update_xaxes(fixedrange=True, automargin=True).update_yaxes(fixedrange=True, automargin=True)
     figure.update_layout(

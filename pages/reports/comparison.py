@@ -1,4 +1,4 @@
-"""Each variant against the baseline, and this task against any other."""
+"""The Comparison tab: each variant against the baseline, and this task against any other."""
 
 import streamlit as st
 
@@ -27,7 +27,7 @@ def show(report: Report) -> None:
 
 
 def _other(task: tasks.Task) -> tuple[int, int | None] | None:
-    """The task to compare with, and which of its variants."""
+    """Ask which task to compare with, and which of its variants."""
     others = {each.id: each for each in tasks.listed(started=True) if each.id != task.id}
     if not others:
         st.caption(_("There is no other task yet. Run this one again after a change, and compare the two here."))

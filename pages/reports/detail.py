@@ -108,7 +108,7 @@ def _tabs(report: Report, current: str) -> None:
 
 @st.fragment(run_every=REFRESH_SECONDS)
 def _follow(task: tasks.Task, done: int, drawn_at: float) -> None:
-    """It runs along with the page too, and a rerun then would never let a busy task's page come to rest."""
+    """Rerun the page when the task changes, but not while the page is drawn, or a busy task's would never rest."""
     if time.monotonic() - drawn_at < 1:
         return
     try:

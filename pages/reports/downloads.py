@@ -41,7 +41,7 @@ def download_menu(task: Task, key: str) -> None:
 
 
 def announce(task: Task) -> None:
-    """Where the bell leads: the file that was asked for."""
+    """Offer the file that was asked for. The bell's notice leads here."""
     if not (extension := st.query_params.get("download")):
         return
     found = next((each for each in downloads.downloads(task.id) if each.extension == extension), None)
@@ -105,7 +105,7 @@ def _progress(task: Task, download: Download) -> None:
 
 
 def _as_caller(make: Callable[[], bytes]) -> Callable[[], bytes]:
-    """The file is made on a click, on a thread that wouldn't otherwise know who is asking."""
+    """Wrap `make` to run as the caller, since a click runs it on a thread that wouldn't know who is asking."""
     asking = caller.current()
 
     def content() -> bytes:

@@ -31,7 +31,7 @@ _figures = st.components.v2.component("figures", html='<div class="report"></div
 
 
 def show(report: Report, key: str, html: str) -> None:
-    """`html` must come from core.reports.markup, which escapes every text."""
+    """Draw report HTML. `html` must come from core.reports.markup, which escapes every text."""
     if html and (followed := _figures(data=html, key=f"figures-{key}", on_followed_change=lambda: None).followed):
         drill(report, ResultFilter.from_query(dict(parse_qsl(followed))))
 

@@ -1,4 +1,4 @@
-"""The answer at a glance, then each evaluator, whole conversations and repeats."""
+"""The Overview tab: the answer at a glance, then each evaluator, whole conversations and repeats."""
 
 import streamlit as st
 

@@ -1,4 +1,4 @@
-"""Speed, errors, tokens and cost."""
+"""The Performance tab: speed, errors, tokens and cost."""
 
 import streamlit as st
 

@@ -1,4 +1,4 @@
-"""Every task that has a report, newest first."""
+"""The list of every task that has a report, newest first."""
 
 import streamlit as st
 

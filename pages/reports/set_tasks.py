@@ -34,7 +34,7 @@ def show(summary: sets.SetSummary) -> None:
 
 
 def _chart(trend: reports.Trend) -> None:
-    """Tasks stand evenly apart, or an afternoon's runs would be one blot."""
+    """Draw the pass rate over time. Tasks stand evenly apart, or an afternoon's runs would be one blot."""
     series: dict[str, dict[int, reports.Rate]] = {}
     for place, point in enumerate(trend.points):
         for variant, rate in zip(point.task.plan.variants, point.rates, strict=True):

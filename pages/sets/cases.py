@@ -62,7 +62,7 @@ def show(summary: sets.SetSummary) -> None:
 
 
 def _page(summary: sets.SetSummary, search: str, sort: grid.Sort | None) -> sets.CasePage:
-    """A search's total comes with its page, so the page that the URL asks for is tried first."""
+    """Read a page of cases. A search's total comes with its page, so the page that the URL asks for is tried first."""
     offset = pagination.window("page", summary.cases, PAGE_SIZE).offset
     page = sets.cases(
         summary.id, search=search, sort=sort, offset=offset, limit=PAGE_SIZE, count_up_to=offset + COUNTED

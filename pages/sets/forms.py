@@ -74,7 +74,7 @@ def _box(form: Form, column: sets.Column, text: str) -> str:
 
 
 def _edit(summary: sets.SetSummary, case: sets.SetCase) -> None:
-    """`case` is as it was when it was opened."""
+    """Draw the form that edits a case. `case` is as it was when it was opened."""
     texts, locked = {name: _fed(case.text(name) or "") for name in parts.labels(summary.columns)}, parts.read_only()
     with Form(f"set:{summary.id}:case:{case.case_id}") as form:
         boxes, chat = st.columns([3, 2]) if case.session_id else (st.container(), None)
@@ -111,7 +111,7 @@ def _edit(summary: sets.SetSummary, case: sets.SetCase) -> None:
 
 
 def _fed(text: str) -> str:
-    """A browser gives every line break back as a line feed."""
+    """Turn every line break into a line feed, as a browser gives it back."""
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

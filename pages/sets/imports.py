@@ -51,7 +51,7 @@ def import_panel(key: str, *, into: sets.SetSummary | None = None, wait: bool = 
 
 
 def under_way(key: str) -> bool:
-    """Whether the panel is on the screen, with files that haven't been imported."""
+    """Say whether the panel is on the screen, with files that haven't been imported."""
     return uploads.on_screen(_form(key))
 
 
@@ -104,7 +104,7 @@ def _review(form: Form, files: list[UploadedFile], into: sets.SetSummary | None)
 
 
 def _work(key: str, files: list[UploadedFile]) -> Work:
-    """Reading is slow, so it is done once for these files and their encodings."""
+    """Read the files. That is slow, so it is done once for these files and their encodings."""
     ids = [file.file_id for file in files]
     before: Work = st.session_state.get(f"{key}:work") or Work("", [], [], {})
     place = st.empty()

@@ -27,7 +27,7 @@ def read_only() -> bool:
 
 
 def labels(columns: Sequence[sets.Column]) -> dict[str, str]:
-    """Of every field of a case."""
+    """Return the label of every field of a case."""
     return {role: str(label) for role, label in ROLE_LABELS.items()} | {column.id: column.header for column in columns}
 
 
@@ -57,7 +57,7 @@ def version_text(summary: sets.SetSummary) -> str:
 
 @st.fragment(run_every=1)
 def progress(set_id: int) -> None:
-    """Of the job that is filling a set. The whole page is drawn again when it ends."""
+    """Show the progress of the job that is filling a set. The whole page is drawn again when it ends."""
     status = sets.get(set_id).status
     if not status.busy:
         st.rerun()
@@ -65,7 +65,7 @@ def progress(set_id: int) -> None:
 
 
 def download(label: str, make: Callable[[], bytes], file_name: str, key: str, *, wide: bool = False) -> None:
-    """The file is made on a click, on a thread that wouldn't otherwise know who is asking."""
+    """Draw a download button. A click makes the file as the caller, on a thread that wouldn't know who is asking."""
     asking = caller.current()
 
     def content() -> bytes:

@@ -56,7 +56,7 @@ class Work:
         return self._origin[1]
 
     def choices_for(self, read: list[sets.Sheet]) -> dict[int, sets.SheetChoice]:
-        """Those for the sheets that are unchanged. In a mended sheet, a dropped row's number may be another row's."""
+        """Return the choices for unchanged sheets. In a mended sheet, a dropped row's number may be another row's."""
         return {
             read.index(self.sheets[index]): choice
             for index, choice in self.choices.items()
@@ -76,7 +76,7 @@ class Work:
         return self._found
 
     def sources(self) -> list[sets.ParsedSheet]:
-        """Also when the whole is refused, since leaving out a sheet may mend that."""
+        """Return the parsed sheets, even when the import is refused, since leaving out a sheet may mend that."""
         return (
             self._found.sources
             if isinstance(self._found, sets.Preview)
@@ -135,7 +135,7 @@ def _switch(work: Work, option: str, label: str) -> None:
 
 
 def _remarks(work: Work) -> None:
-    """Warnings that may change a score stand out, and one that doubts rows can drop them."""
+    """Show the import's warnings. Those that may change a score stand out, and one that doubts rows can drop them."""
 
     def drop(index: int, rows: tuple[int, ...]) -> None:
         work.choose(index, dropped_rows=work.choice(index).dropped_rows.union(rows))
@@ -197,7 +197,7 @@ def sheets(work: Work) -> None:
 
 
 def _encoding(work: Work, index: int, sheet: sets.Sheet) -> None:
-    """A Unicode file leaves nothing to choose, and gets no box."""
+    """Draw the choice of a file's encoding. A Unicode file leaves nothing to choose, and gets no box."""
     if not sheet.decoding:
         return
     key, used = f"{work.key}:{index}:encoding", sheet.decoding.encoding
@@ -234,7 +234,7 @@ def _include(work: Work, sources: list[sets.ParsedSheet], listed: list[int]) -> 
 
 
 def _layout(work: Work, index: int, sheet: sets.Sheet, layout: sets.Layout) -> None:
-    """The boxes show what core has understood, and a change in one becomes a choice."""
+    """Draw the boxes for the header row and roles as core understood them. A change in one becomes a choice."""
     key = f"{work.key}:{index}"
 
     def header_changed() -> None:

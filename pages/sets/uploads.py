@@ -63,7 +63,7 @@ def drop(form: Form) -> None:
 
 
 def on_screen(form: Form) -> bool:
-    """Whether the last run drew the uploader, and it has files."""
+    """Say whether the last run drew the uploader, and it has files."""
     return _uploader(form) in st.session_state and bool(st.session_state[_uploader(form)] or held(form))
 
 
@@ -90,5 +90,5 @@ def _keep(form: Form, files: list[UploadedFile]) -> None:
 
 
 def _uploader(form: Form) -> str:
-    """Only a new key empties an uploader."""
+    """Return the uploader's key. Only a new key empties an uploader."""
     return str(st.session_state.setdefault(f"{form.name}:uploader", f"{form.name}:{token_hex(4)}"))

@@ -117,7 +117,7 @@ def _summarise(difference: sets.VersionDifference) -> None:
 
 
 def _rows(difference: sets.VersionDifference) -> Iterator[dict[str, str]]:
-    """A changed case has a row for each cell that differs."""
+    """Yield the table rows of a difference. A changed case has a row for each cell that differs."""
     old_labels, labels = parts.labels(difference.columns_before), parts.labels(difference.columns_after)
     for change in difference.changes:
         before, after = change.before, change.after

@@ -11,12 +11,12 @@ __all__ = ["DeltaGenerator", "Page", "came_by_history", "config", "unguarded_sta
 
 
 def unguarded_state() -> Any:
-    """The tab's state, or None outside a run. `st.session_state` raises when a newer run waits, even in mid-save."""
+    """Return the tab's state, or None outside a run. `st.session_state` raises if a newer run waits, even mid-save."""
     context = get_script_run_ctx(suppress_warning=True)
     return context.session_state._state if context else None
 
 
 def came_by_history() -> bool:
-    """Whether this run is for the browser's Back or Forward."""
+    """Say whether this run is for the browser's Back or Forward."""
     context = get_script_run_ctx()
     return bool(context and context.is_history_navigation)

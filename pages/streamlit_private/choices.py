@@ -21,7 +21,7 @@ _DRAWN_IN = "choices:language"
 
 @contextmanager
 def kept(language_switch: str) -> Iterator[None]:
-    """Draw the page inside this. `language_switch` is the key of the one choice to leave alone."""
+    """Keep the choices of the page drawn inside this. `language_switch` is the key of the one choice to leave alone."""
     language = caller.current().language
     if st.session_state.setdefault(_DRAWN_IN, language) == language:
         yield
@@ -42,6 +42,6 @@ def kept(language_switch: str) -> Iterator[None]:
 
 
 def _knowing(old: WidgetMetadata[Any], new: WidgetMetadata[Any]) -> WidgetMetadata[Any]:
-    """A request that left the browser before the page was redrawn, such as a timer's, still has the old labels."""
+    """Make a widget accept its old labels too, which a request sent before the redraw, such as a timer's, still has."""
     gone = [label for label in old.formatted_options or () if label not in (new.formatted_options or ())]
     return replace(new, deserializer=lambda label: (old if label in gone else new).deserializer(label))

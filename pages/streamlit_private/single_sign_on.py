@@ -27,7 +27,7 @@ COOKIE = SESSION_COOKIE_NAME
 
 @cache
 def names() -> tuple[str, ...]:
-    """Read once, so that a secrets file which goes missing doesn't open a running server."""
+    """List the providers, read once so that a secrets file that goes missing doesn't open a running server."""
     section = auth_util.get_secrets_auth_section()
     named = [name for name, keys in section.items() if isinstance(keys, Mapping) and "client_id" in keys]
     return (DEFAULT, *named) if "client_id" in section or (section and not named) else tuple(named)
@@ -44,7 +44,7 @@ def check() -> None:
 
 
 def origin() -> str:
-    """Where the provider sends people back to, and so where they must set out from."""
+    """Return the origin that the provider sends people back to, and so where they must set out from."""
     return auth_util.get_origin_from_redirect_uri() or ""
 
 
@@ -53,7 +53,7 @@ def login_url(name: str) -> str:
 
 
 def claims_in(set_cookie_headers: Iterable[str]) -> dict[str, Any] | None:
-    """From the answer of Streamlit's callback route."""
+    """Read the identity claims from the cookies that Streamlit's callback route set."""
     jar = SimpleCookie()
     for header in set_cookie_headers:
         jar.load(header)
@@ -62,7 +62,7 @@ def claims_in(set_cookie_headers: Iterable[str]) -> dict[str, Any] | None:
 
 
 def redirect_frame(url: str) -> bytes:
-    """The websocket message that sends an open tab to this address."""
+    """Build the websocket message that sends an open tab to this address."""
     redirect = ForwardMsg()
     redirect.auth_redirect.url = url
     return bytes(redirect.SerializeToString())

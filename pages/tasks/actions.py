@@ -1,4 +1,4 @@
-"""What can be done to a task in its present state."""
+"""The actions that a task offers in its present state."""
 
 from collections.abc import Callable
 from functools import partial
@@ -16,7 +16,7 @@ from pages.widgets.text import escaped
 
 
 def task_actions(task: tasks.Task, key: str = "") -> None:
-    """Only what this person may do is offered."""
+    """Draw a task's buttons, offering only what this person may do."""
     from pages.reports.downloads import download_menu
 
     key, editor = f"{key}task:{task.id}", may(Role.EDITOR)

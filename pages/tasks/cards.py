@@ -76,7 +76,7 @@ def _read(task_id: int, with_results: bool) -> _Figures:
 
 @lru_cache(maxsize=64)
 def _shared(task_id: int, with_results: bool, _status: str, _moment: int) -> _Figures:
-    """However many tabs watch a task, its figures are read once in a refresh, which spares the run itself."""
+    """Read a task's figures once in a refresh, however many tabs watch it, which spares the run itself."""
     return _read(task_id, with_results)
 
 
@@ -113,7 +113,7 @@ def _figures(task: tasks.Task, figures: _Figures) -> None:
 
 
 def _done(task: tasks.Task, progress: tasks.Progress) -> str:
-    """With what the total is made of, where that isn't one for each case."""
+    """Say how much is done, with what the total is made of where that isn't one for each case."""
     plan = task.plan
     text = _("{done:,} of {total:,} done", done=progress.done, total=progress.total)
     if progress.total == task.cases:

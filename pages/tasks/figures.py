@@ -13,7 +13,7 @@ def duration(seconds: float) -> str:
 
 
 def usage_text(usage: Usage) -> str:
-    """What isn't known is said to be unknown, and a sum that leaves something out is marked as a lower bound."""
+    """Put tokens and cost in words. The unknown is called unknown, and an incomplete sum is marked as a lower bound."""
     if usage.tokens is None:
         return _("tokens unknown")
     text = _("{tokens} tokens", tokens=f"{'≥ ' if usage.unreported else ''}{usage.tokens:,}")

@@ -16,7 +16,7 @@ _STYLE, _SCRIPT = (Path(__file__).with_suffix(kind).read_text(encoding="utf-8") 
 def code_box(
     form: Form, name: str, label: str, default: str, *, language: Literal["python", "json"], **options: Any
 ) -> str:
-    """The options are those of `st.text_area`."""
+    """Draw a box for code or JSON, and return its text. The options are those of `st.text_area`."""
     with st.container(key=f"assay-code-{language}-{form.key(name)}", gap=None):
         text: str = form.field(st.text_area, name, label, default, **options)
         st.html(f"<script>{_SCRIPT}</script><style>{_STYLE}</style>", unsafe_allow_javascript=True)

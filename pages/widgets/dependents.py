@@ -8,7 +8,7 @@ MOST_NAMES = 10
 
 
 def with_dependents(what_goes: str, kind: Kind, *item_ids: int) -> str:
-    """The text of a delete dialog, with a sentence for each kind of thing that will need a replacement."""
+    """Return the text of a delete dialog, with a sentence for each kind of thing that will need a replacement."""
     found = tasks.dependents(kind, *item_ids)
     sentences = [what_goes]
     if found.judges:

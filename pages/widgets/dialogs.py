@@ -32,7 +32,7 @@ def show(title: object, body: Callable[..., object], *arguments: object, width: 
 def opener(
     title: object, body: Callable[..., object], *arguments: object, width: Width = "small"
 ) -> Callable[[], None]:
-    """The same as a button's callback, outside any fragment."""
+    """Return a button's callback that opens a dialog as `show` does. Use it outside any fragment."""
 
     def open_it() -> None:
         st.session_state[_OPEN] = _Dialog(title, partial(body, *arguments), width, links.place())

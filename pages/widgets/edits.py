@@ -31,7 +31,7 @@ _INBOXES = "grid:inboxes"
 
 
 class Edit(NamedTuple):
-    """A blank cell is None. `old` is what this person saw."""
+    """An edit of one cell. A blank cell is None. `old` is what this person saw."""
 
     row_id: str
     field: str
@@ -51,7 +51,7 @@ Add = Callable[[list[dict[str, str]]], object]
 
 @dataclass
 class Inbox:
-    """A plain object, because Streamlit may stop a run at any touch of its own state."""
+    """Receives a grid's edits. It is a plain object, as Streamlit may stop a run at any touch of its own state."""
 
     save: Save | None = None
     add: Add | None = None
@@ -91,7 +91,7 @@ class Inbox:
         return [RefusedEdit(reason, edit.new if edit.new and len(edit.new) > 12 else "")] if reason else []
 
     def _take_rest(self, rest: Mapping[str, Any]) -> list[RefusedEdit]:
-        """The part of a pasted block that found no cell."""
+        """Add or refuse the part of a pasted block that found no cell."""
         if rest.get("tooLarge"):
             return [RefusedEdit(_("This is too much to paste. Paste it in parts, or upload it as a file."))]
         refused, below, reason = [], rest["below"], None
@@ -120,12 +120,12 @@ _grids_lock = threading.Lock()
 
 
 def owner() -> str:
-    """An id for the person at this tab. Without sign-in, that is this browser and the name given in it."""
+    """Return an id for the person at this tab. Without sign-in, that is this browser and the name given in it."""
     return form_drafts.id_of(st.session_state[visitor.OWNER], f"edits of {folded(caller.current().name)}")
 
 
 def acknowledged(edits: Sequence[Mapping[str, Any]]) -> list[str]:
-    """The ids of those that were saved or refused."""
+    """List the ids of the edits that were saved or refused."""
     return [edit["id"] for edit in edits if edit["id"] in _saved]
 
 
@@ -135,7 +135,7 @@ def inbox(key: str) -> Inbox:
 
 
 def courier() -> None:
-    """Stands on every page, and brings in the edits that a grid still held when it went."""
+    """Bring in the edits that a grid still held when it left the screen. This runs on every page."""
     sent, me = (st.session_state.get("grid:courier") or {}).get("queues") or {}, owner()
     inboxes: dict[str, Inbox] = st.session_state.setdefault(_INBOXES, {})
     with _grids_lock:
@@ -168,7 +168,7 @@ def _refusal(store: Callable[[], object]) -> str | None:
 
 
 def _as_block(rows: Sequence[Sequence[str]]) -> str:
-    """As a spreadsheet would copy them, so that they can be pasted again."""
+    """Write rows as a spreadsheet would copy them, so that they can be pasted again."""
     text = io.StringIO()
     csv.writer(text, "excel-tab", lineterminator="\n").writerows(rows)
     return text.getvalue()

@@ -103,14 +103,14 @@ class _State:
 
 
 def begin_run() -> None:
-    """Call it before the page is drawn, since the click that changed a field may also have hidden it."""
+    """Note changed fields. Call it before the page is drawn, since the click that changed one may also hide it."""
     st.session_state[_RUN] = st.session_state.get(_RUN, 0) + 1
     for state in st.session_state.get(_STATES, {}).values():
         state.notice_changes()
 
 
 class Form:
-    """Values are what JSON can hold. As a context, it says at its top when it shows a kept draft, and has Discard."""
+    """A form that keeps its JSON values as a draft. As a context, it notes a kept draft at its top, with Discard."""
 
     def __init__(self, name: str, defaults: Mapping[str, Any] | None = None) -> None:
         draft_id = form_drafts.id_of(st.session_state[visitor.OWNER], name)
@@ -146,13 +146,13 @@ class Form:
                 )
 
     def part(self, name: object) -> "Form":
-        """The same form, with the names of its fields under this one."""
+        """Return the same form, with the names of its fields under this one."""
         part = copy(self)
         part._prefix = f"{self._prefix}{name}/"  # noqa: SLF001
         return part
 
     def key(self, name: object) -> str:
-        """A key for a button, or another widget whose value isn't kept."""
+        """Return a key for a button, or another widget whose value isn't kept."""
         return f"draft-{self._state.token}-{self._prefix}{name}"
 
     @property
@@ -164,7 +164,7 @@ class Form:
         return any(typed) or bool(state.keys or state.lost_keys())
 
     def get(self, name: str, default: Any = None) -> Any:
-        """A field's value, whether or not it is on the screen. It works in a callback too."""
+        """Return a field's value, whether or not it is on the screen. It works in a callback too."""
         state, name = self._state, self._prefix + name
         if name in state.seen and (key := state.key(name)) in st.session_state:
             return st.session_state[key]
@@ -211,7 +211,7 @@ class Form:
         return shown
 
     def base(self, latest: int) -> int:
-        """The version that the draft began from: the latest until something is changed. Call it before any field."""
+        """Return the version the draft began from: the latest until something changes. Call it before any field."""
         name = f"{_NOTE}{self._prefix}base"
         if self.changed and name in self._state.values:
             return int(self._state.values[name])
@@ -221,11 +221,11 @@ class Form:
         return latest
 
     def rebase(self, latest: int) -> None:
-        """Once the person has been told of a newer version."""
+        """Base the draft on the latest version, once the person has been told of it."""
         self._state.put(f"{_NOTE}{self._prefix}base", latest)
 
     def clear(self) -> None:
-        """After a save, or to discard. Rerun or leave the page next."""
+        """Empty the form, after a save or to discard it. Rerun or leave the page next."""
         state = self._state
         keystrokes.retire(state.token)
         form_drafts.change(state.draft_id, {}, None)
@@ -256,13 +256,13 @@ class Form:
         self._state.hold(self._prefix + name, _host(url), key)
 
     def keys(self, url: str) -> dict[str, str]:
-        """By name, those that are held for this URL's host."""
+        """Return the keys that are held for this URL's host, by name."""
         self._state.notice_changes()
         held = ((name, key) for name, (host, key) in self._state.keys.items() if host in ("", _host(url)))
         return {name.removeprefix(self._prefix): key for name, key in held if name.startswith(self._prefix)}
 
     def require_keys(self, url: str) -> None:
-        """Call it before saving. It refuses once if a key that had been entered is gone, or is another host's."""
+        """Refuse once if a key that had been entered is gone, or is another host's. Call it before saving."""
         state, usable = self._state, {self._prefix + name for name in self.keys(url)}
         if gone := [name for name in (*state.lost_keys(), *state.keys) if name not in usable]:
             for name in gone:
@@ -282,7 +282,7 @@ def _is_note(name: str) -> bool:
 
 
 def _offered(kind: str, value: Any, default: Any, options: Mapping[str, Any]) -> Any:
-    """The value, if the widget can still take it. An option may have been deleted since."""
+    """Return the value if the widget can still take it, or else a fallback. An option may have been deleted since."""
     if kind == "number_input" and value is not None:
         least, most = options.get("min_value"), options.get("max_value")
         whole = any(isinstance(each, int) for each in (default, least, most, options.get("step")))

@@ -117,7 +117,7 @@ def grid(
 
 
 def sorting(key: str) -> Sort | None:
-    """The header that was clicked. Read it before reading the rows."""
+    """Return the sort order of the header that was clicked. Read it before reading the rows."""
     sent, inbox = st.session_state.get(key) or {}, edits.inbox(key)
     if inbox.save:
         # An interrupted run may still be saving, and the rows must not be read before it has.
@@ -127,7 +127,7 @@ def sorting(key: str) -> Sort | None:
 
 
 def opened(key: str) -> str | None:
-    """The id of the row whose link was clicked. Like a button, it says so once."""
+    """Return the id of the row whose link was clicked. Like a button, it says so once."""
     inbox, click = edits.inbox(key), (st.session_state.get(key) or {}).get("opened")
     if not click or click["id"] == inbox.last_opened:
         return None
@@ -160,7 +160,7 @@ OPTIONS = {
 
 
 def _show_refusals(key: str, inbox: edits.Inbox) -> None:
-    """They stay until dismissed, with what was typed, so that quick typing can't hide or lose one."""
+    """Show refused edits, with what was typed, until dismissed, so that quick typing can't hide or lose one."""
     refused = inbox.refused[edits.owner()]
     if refused and refused[-1] is not inbox.announced:
         # Under a full grid they are off the screen.

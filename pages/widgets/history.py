@@ -34,7 +34,7 @@ def version_table(versions: Sequence[ListedVersion]) -> None:
 
 
 def pick_two(key: str, versions: Sequence[V]) -> tuple[V, V]:
-    """An older and a newer version, from at least two that are listed newest first."""
+    """Ask for an older and a newer version, from at least two that are listed newest first."""
     by_number = {version.number: version for version in versions}
     with st.container(horizontal=True):
         older = st.selectbox(
@@ -45,7 +45,7 @@ def pick_two(key: str, versions: Sequence[V]) -> tuple[V, V]:
 
 
 def history(key: str, versions: Sequence[V], as_text: Callable[[V], str]) -> None:
-    """`as_text` writes a version's settings out, a line each, for comparing."""
+    """Draw the versions and the changes between two. `as_text` writes a version's settings out, a line each."""
     version_table(versions)
     if len(versions) > 1:
         older, newer = (as_text(version).splitlines() for version in pick_two(key, versions))

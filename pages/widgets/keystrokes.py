@@ -25,7 +25,7 @@ _latest: OrderedDict[str, float] = OrderedDict()
 
 
 def widget_key(draft_id: str, token: str, name: str, revision: int) -> str:
-    """Streamlit makes it a class of the widget, which is how the browser knows where the text belongs."""
+    """Build a widget's key. Streamlit makes it a class of the widget, so the browser knows where the text belongs."""
     return f"form-{draft_id}-{token}-{name.encode().hex()}-{revision}"
 
 

@@ -40,18 +40,18 @@ def go(page: str, **query: str | int) -> NoReturn:
 
 
 def link(label: str, page: str, /, *, icon: str | None = None, **query: Any) -> None:
-    """The label is Markdown."""
+    """Draw a link to a page. The label is Markdown."""
     st.page_link(st.session_state[_PAGES][page], label=label, icon=icon, query_params=_texts(query))
 
 
 def number(name: str) -> int | None:
-    """An id or other whole number in the URL."""
+    """Read an id or other whole number from the URL."""
     text = st.query_params.get(name, "")
     return int(text) if text.isdecimal() and len(text) < 10 else None
 
 
 def place() -> tuple[str | None, dict[str, str]]:
-    """The open page's name, and the query of its URL."""
+    """Return the open page's name, and the query of its URL."""
     return st.session_state.get(_HERE), st.query_params.to_dict()
 
 

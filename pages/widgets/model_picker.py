@@ -18,7 +18,7 @@ from pages.widgets.text import escaped
 
 
 def model_picker(label: str, form: Form, name: str, default: int | None = None) -> int | None:
-    """The chosen model's id. Without a default the first model is chosen. While one is being added, none is."""
+    """Ask for a model and return its id. Without a default the first is chosen. While one is being added, none is."""
     names = {model.id: model_label(model) for model in llm.models()}
     adding = f"_{name}:adding"
     is_open = form.get(adding, False)
@@ -61,7 +61,7 @@ def model_label(model: llm.Model) -> str:
 
 
 def model_form(model: llm.Model | None, on_saved: Callable[[llm.Model], None], place: str = "") -> None:
-    """`place` tells apart the new models of several forms. `on_saved` reruns or leaves the page."""
+    """Draw a model's form. `place` tells apart several forms' new models. `on_saved` reruns or leaves the page."""
     with Form(f"model:{model.id if model else 'new'}:{place}", _starting_values(model)) as form:
         erasing = _fields(form, model)
         with st.container(horizontal=True):
@@ -92,7 +92,7 @@ def model_form(model: llm.Model | None, on_saved: Callable[[llm.Model], None], p
 
 
 def _fields(form: Form, model: llm.Model | None) -> bool:
-    """Whether the stored key is to be erased."""
+    """Draw the model's fields, and return whether the stored key is to be erased."""
 
     def use_provider() -> None:
         provider = llm.PROVIDERS[form["provider"]]

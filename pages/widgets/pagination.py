@@ -20,20 +20,20 @@ class Window(NamedTuple):
 
 
 def number(key: str) -> int:
-    """The page that is asked for, from 1. `key` is its name in the URL."""
+    """Return the page that is asked for, from 1. `key` is its name in the URL."""
     if (clicked := st.session_state.get(_widget(key))) and clicked != (links.number(key) or 1):
         _to_url({key: "" if clicked == 1 else str(clicked)})
     return links.number(key) or 1
 
 
 def window(key: str, total: int, size: int = 50) -> Window:
-    """The page that the URL asks for. `key` is its name there. Draw `pager` with the same arguments, below the list."""
+    """Return the page that the URL asks for under `key`. Draw `pager` with the same arguments, below the list."""
     asked = number(key)
     return Window((asked - 1) * size if asked <= _pages(total, size) else 0, size)
 
 
 def pager(key: str, total: int, size: int = 50, *, more: bool = False) -> None:
-    """`more` says that counting stopped at the total."""
+    """Draw the range shown and the page numbers. `more` says that counting stopped at the total."""
     first = window(key, total, size).offset
     with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
         if total:
@@ -46,7 +46,7 @@ def pager(key: str, total: int, size: int = 50, *, more: bool = False) -> None:
 
 
 def search_box(hint: str = "", width: int = 320) -> str:
-    """A change goes back to the first page."""
+    """Draw the search box and return its text. A change goes back to the first page."""
     asked = st.query_params.get("search", "")
     text = st.text_input(
         _("Search"),
@@ -63,14 +63,14 @@ def search_box(hint: str = "", width: int = 320) -> str:
 
 
 def rewind(key: str) -> None:
-    """Back to the first page: the callback of a filter."""
+    """Go back to the first page. Use it as the callback of a filter."""
     st.session_state.pop(f"paging:{key}", None)
     if key in st.query_params:
         del st.query_params[key]
 
 
 def _widget(name: str, *ignored: str) -> str:
-    """The key of the widget for this name in the URL. It lasts while the rest of the URL does, and until Back."""
+    """Return the widget's key for this name in the URL. It lasts while the rest of the URL does, and until Back."""
     page, query = links.place()
     place = page, {each: value for each, value in query.items() if each not in (name, *ignored)}
     drawn_at, key = st.session_state.get(f"paging:{name}", (None, ""))
@@ -81,7 +81,7 @@ def _widget(name: str, *ignored: str) -> str:
 
 
 def _to_url(changes: dict[str, str]) -> None:
-    """In one step of the browser's history. A blank value leaves the URL."""
+    """Change the URL's query in one step of the browser's history. A blank value removes its name."""
     query = st.query_params.to_dict() | changes
     st.query_params.from_dict({name: value for name, value in query.items() if value or name not in changes})
 

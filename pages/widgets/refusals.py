@@ -25,7 +25,7 @@ def shown() -> Iterator[None]:
 
 
 def guarded(action: Callable[..., object], *arguments: object) -> Callable[[], None]:
-    """A button's callback whose refusal comes up as a toast."""
+    """Wrap an action as a button's callback whose refusal comes up as a toast."""
 
     def callback() -> None:
         try:
@@ -37,7 +37,7 @@ def guarded(action: Callable[..., object], *arguments: object) -> Callable[[], N
 
 
 def toast_next(text: str, icon: str = ":material/check_circle:") -> None:
-    """A toast that survives the rerun or change of page that follows."""
+    """Queue a toast that survives the rerun or change of page that follows."""
     st.session_state.setdefault(_DEFERRED, []).append((text, icon))
 
 

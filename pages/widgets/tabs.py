@@ -16,7 +16,7 @@ def current(labels: Mapping[str, object]) -> str:
 
 
 def tabs(key: str, labels: Mapping[str, object]) -> dict[str, DeltaGenerator]:
-    """By name. Draw a costly one only when it is `current`."""
+    """Draw the tabs and return them by name. Fill a costly one only when it is `current`."""
     names, state = {str(label): name for name, label in labels.items()}, st.session_state
     key = f"{key}:tab:{'/'.join(names)}"
 
@@ -32,7 +32,7 @@ def tabs(key: str, labels: Mapping[str, object]) -> dict[str, DeltaGenerator]:
 
 
 def _click_was_lost(key: str, clicked: str) -> bool:
-    """A click on a tab also ends an edit in a grid. The edit's run then skips the click's callback, or undoes it."""
+    """Say whether a tab click was lost: it also ends a grid's edit, whose run skips or undoes the click's callback."""
     if came_by_history():
         return False
     left, at = st.session_state.get(f"{key}:left", (None, 0))

@@ -18,13 +18,13 @@ _markdown = (
 
 
 def escaped(text: object) -> str:
-    """For anything that Streamlit reads as Markdown: labels, captions, headings, messages, toasts."""
+    """Escape text for anything that Streamlit reads as Markdown: labels, captions, headings, messages, toasts."""
     unbroken = _REWRITTEN.sub("\u2060", str(text))
     return _PUNCTUATION.sub(r"\\\g<0>", unbroken).replace("\n", "  \n")
 
 
 def formatted(text: str) -> None:
-    """An answer with its lists, tables and code, but none of its HTML, images or links."""
+    """Draw an answer with its lists, tables and code, but none of its HTML, images or links."""
     st.html(f'<div class="assay-text">{_markdown.render(text)}</div>')
 
 

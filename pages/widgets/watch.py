@@ -10,7 +10,7 @@ _WATCHED = "watch:watched"
 
 
 def watch(read: Callable[[], object]) -> None:
-    """`read` is cheap, and gives another value after a change. Call this before reading what the page shows."""
+    """Redraw the page when `read`, which must be cheap, gives another value. Call it before reading what is shown."""
     st.session_state.setdefault(_WATCHED, []).append((read, _value(read)))
 
 

@@ -10,7 +10,7 @@ KINDS = {"server": msg("Server"), "worker": msg("Worker"), "command": msg("Comma
 
 
 def show() -> None:
-    """A lone server on SQLite has nothing to tell."""
+    """Show the workers, except for a lone server on SQLite, which has nothing to tell."""
     if runtime.is_shared() or len(jobs.workers()) > 1:
         box = st.expander(_("Workers"), icon=":material/dns:", key="workers", on_change="rerun")
         if box.open:

@@ -1,4 +1,4 @@
-"""A large download, as a job whose file waits for whoever asked for it."""
+"""Background jobs that write large downloads and keep each file for whoever asked for it."""
 
 import time
 from dataclasses import dataclass
@@ -57,7 +57,7 @@ def prepare(task_id: int, extension: str) -> int:
 
 
 def downloads(task_id: int) -> list[Download]:
-    """The caller's latest of each format, newest first: being made, ready or failed."""
+    """List the caller's latest download of each format, newest first: being made, ready or failed."""
     mine = select(JobRow).where(
         JobRow.kind == KIND,
         JobRow.subject_id == task_id,

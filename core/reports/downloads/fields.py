@@ -91,7 +91,7 @@ def _cell(header: str, result: ResultView) -> Value:
 
 
 def _score(evaluator: int, result: ResultView) -> Value:
-    """On the evaluator's own scale, as a corrected score is."""
+    """Return the score on the evaluator's own scale, as a corrected score is."""
     return score.raw_score if (score := result.scores.get(evaluator)) else None
 
 
@@ -109,7 +109,7 @@ def _error_kind(result: ResultView) -> Value:
 
 
 def _distinct(fields: list[Field]) -> list[Field]:
-    """A set may have a column called "Output" too. It keeps its header, and ours gives way."""
+    """Make the headers unique. If a set has a column called "Output" too, it keeps its header and ours changes."""
     taken, distinct = {field.header.casefold() for field in fields if field.fixed}, []
     for field in fields:
         header = field.header

@@ -1,4 +1,4 @@
-"""Which file is written how."""
+"""The download formats, and the choice of a writer for each."""
 
 from collections.abc import Callable, Iterator, Sequence
 from io import BytesIO
@@ -24,7 +24,7 @@ Progress = Callable[[int], object]
 
 
 def check_format(path: Path) -> str:
-    """The format that a path's extension names."""
+    """Return the format that a path's extension names, or refuse an unknown one."""
     return check_extension(path.suffix.lower().lstrip("."), path.name)
 
 
@@ -36,7 +36,7 @@ def check_extension(extension: str, name: str = "") -> str:
 
 
 def write(task_id: int, path: Path, gates: Sequence[Gate] = ()) -> None:
-    """A failure leaves a file that is already there untouched. Only the web page shows the gates."""
+    """Write a download to a path. A failure leaves an existing file untouched. Only the web page shows the gates."""
     extension = check_format(path)
     with replacing(path) as out:
         write_to(task_id, extension, out, gates=gates)

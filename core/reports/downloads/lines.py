@@ -22,7 +22,7 @@ def write_jsonl(task: Task, results: Iterable[ResultView], out: IO[bytes]) -> No
 
 
 def record(plan: Plan, result: ResultView) -> dict[str, Any]:
-    """Its keys are public: add to them, and rename none. "verdict" is the machine's, as in the JSON report."""
+    """Make a result's JSON. Keys are public: add, never rename. "verdict" is the machine's, as in the JSON report."""
     scores = {each.name: _score(result.scores.get(index)) for index, each in plan.scoring.items()}
     return {
         "session_id": result.session_id,
@@ -51,7 +51,7 @@ def record(plan: Plan, result: ResultView) -> dict[str, Any]:
 
 
 def _score(score: Score | None) -> dict[str, Any]:
-    """A result with an agent error, or one that is still waiting, has no score."""
+    """Return a score as JSON. A result with an agent error, or one that is still waiting, has no score."""
     if score is None:
         return dict.fromkeys(("score", "raw_score", "reason", "error", "state", "passed"))
     return {

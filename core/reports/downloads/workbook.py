@@ -74,7 +74,7 @@ def check_size(report: Report) -> None:
 
 
 def _sheet(book: Workbook, name: str) -> Any:
-    """It prints one page wide, unless told otherwise."""
+    """Add a sheet that prints one page wide, unless told otherwise."""
     sheet = book.create_sheet(name)
     sheet.sheet_properties.pageSetUpPr = PageSetupProperties(fitToPage=True)
     sheet.page_setup.orientation, sheet.page_setup.fitToHeight = "landscape", 0
@@ -110,7 +110,7 @@ def _figures(
 
 
 def _headers(sheet: Any, column: TableColumn) -> Iterator[Cell]:
-    """An interval takes two columns, so that both its ends are numbers."""
+    """Make a column's header cells. An interval takes two columns, so that both its ends are numbers."""
     ends = (_("95% interval: low"), _("95% interval: high")) if column.kind.endswith("_range") else (column.header,)
     alignment = Alignment(horizontal="left" if column.kind == "text" else "right", vertical="center", wrap_text=True)
     return (_text(sheet, header, alignment=alignment, **_HEADER) for header in ends)
@@ -162,7 +162,7 @@ def _results(sheet: Any, fields: Fields, results: Iterable[ResultView]) -> None:
 
 
 def _guide(sheet: Any, field: Field, cells: str) -> None:
-    """Colours for verdicts, a dropdown for people's, and the range of a corrected score."""
+    """Add colours for verdicts, a dropdown for people's, and the allowed range of a corrected score."""
     annotation = field.annotation
     if field.verdict or (annotation and annotation.choices):
         for verdict, colour in ((Verdict.PASS, _GOOD), (Verdict.FAIL, _BAD)):

@@ -1,4 +1,4 @@
-"""Whether a change made it better."""
+"""The tables that compare variants and tasks, to show whether a change made the agent better."""
 
 from typing import Any
 

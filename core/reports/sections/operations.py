@@ -1,4 +1,4 @@
-"""Speed, errors, tokens and cost."""
+"""The tables of speed, errors, tokens and cost."""
 
 from dataclasses import astuple
 from typing import Any

@@ -1,4 +1,4 @@
-"""How good the outputs are."""
+"""The tables that show how good the outputs are."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ from core.translations import _
 
 
 def pass_rates(report: Report) -> list[Table]:
-    """The headline figure of each variant."""
+    """Return the table of each variant's headline figure."""
     return [Table(_("Pass rate"), _figure_columns(), [_figure(report, each) for each in headline_figures(report)])]
 
 

@@ -1,4 +1,4 @@
-"""What to mend: a judge, by trying a changed one on people's labels; an agent, by its failures; a set's references."""
+"""Finding what to mend: a judge, by trials on people's labels; an agent, by its failures; a set's references."""
 
 from core.reports.trust import sections
 from core.reports.trust.held_back import FEWEST_HELD_BACK

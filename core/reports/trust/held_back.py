@@ -15,7 +15,7 @@ SHORTEST_QUOTED_BYTES = 20
 
 
 def held_back(task_id: int, labelled: Sequence[Judged], spec: Judge) -> set[int]:
-    """The numbers of the conversations that are held back from this judge.
+    """Return the numbers of the conversations that are held back from this judge.
 
     The task's id seeds the choice, so a conversation keeps its side through every trial and further labels. One that
     the judge's prompt quotes, as an example, has been shown to the model and is not held back.

@@ -28,7 +28,7 @@ class Doubtful:
 
 
 def references_to_check(task_id: int, offset: int = 0, limit: int = 20) -> tuple[list[Doubtful], int]:
-    """A page of this task's, the most tried first, and how many there are.
+    """Return a page of this task's cases that never passed, the most tried first, and how many there are.
 
     Another task counts where it ran the case with the same query and reference, so a mended case starts afresh.
     People's corrections count. An agent error or an unscored result is no evidence either way.

@@ -35,7 +35,7 @@ def corrected_rates(report: Report) -> list[Table]:
 
 
 def audit_notes(found: Audit) -> list[str]:
-    """What a reader must know of the sample."""
+    """List what a reader must know of the sample."""
     if found.waiting:
         return [_("The task has not finished its retry or re-scoring. The sample's figures return when it has.")]
     notes = []

@@ -36,14 +36,14 @@ _ANSWERED = FAILURES.but(agent_error=False)
 
 
 def calls_needed(task_id: int) -> int:
-    """0 when no output failed. An agent error has a group of its own, and costs no call."""
+    """Count the model calls to group the failures: 0 if no output failed. Agent errors form a group at no call."""
     failures = results.count(task_id, _ANSWERED)
     return failures and 1 + math.ceil(failures / SORTED_AT_ONCE)
 
 
 @requires(Role.EDITOR)
 def group_failures(task_id: int, model_id: int | None) -> int:
-    """Gives the job's id. Themes are named in the caller's language, and replace the earlier ones when all is done."""
+    """Queue the grouping; return the job's id. Themes, in the caller's language, replace the old when all is done."""
     if model_id is None:
         raise AssayError("model_required", msg("Choose a model to group the failures."))
     llm.model(model_id)
@@ -109,7 +109,7 @@ def _sort(job: jobs.Running, task: Task, chat: ModelCalls, failures: Sequence[in
     named = [NamedTheme(each.name, each.description, each.mend) for each in themes if each.kind == "named"]
 
     async def ask(batch: list[ResultView]) -> Mapping[int, int]:
-        """By result id. What the model leaves out, it is asked once more."""
+        """Ask for each failure's theme, by result id. What the model leaves out, it is asked once more."""
         found: dict[int, int] = {}
         for _ in range(2):
             if left := [each for each in batch if each.id not in found]:

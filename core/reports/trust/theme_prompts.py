@@ -49,7 +49,7 @@ def read_themes(reply: str) -> list[NamedTheme]:
 
 
 def read_sorting(reply: str, themes: Sequence[NamedTheme], failures: int) -> dict[int, int]:
-    """Each failure's theme, both numbered from 1. An unknown theme, or two for one failure, is no answer."""
+    """Read each failure's theme, both numbered from 1. An unknown theme, or two for one failure, is no answer."""
     known = {str(number): number for number in range(len(themes) + 1)} | dict.fromkeys(_OTHER_NAMES, OTHER)
     known = {each.name.casefold(): number for number, each in enumerate(themes, 1)} | known
     items = objects_with(reply, ["failure"])
@@ -69,7 +69,7 @@ def _listed(plan: Plan, failures: Sequence[ResultView]) -> str:
 
 
 def _described(plan: Plan, result: ResultView) -> dict[str, str]:
-    """The start of each text, which is enough to see the kind of failure."""
+    """Describe a failure by the start of each text, which is enough to see its kind."""
     failed = ((plan.evaluators[i].name, score.reason) for i, score in result.scores.items() if score.passed is False)
     reasons = [f"{name}: {shortened(str(reason), 250)}" if reason else name for name, reason in failed]
     notes = [each.label.note for each in result.annotations if each.label.note]
@@ -79,7 +79,7 @@ def _described(plan: Plan, result: ResultView) -> dict[str, str]:
 
 
 def _line(value: dict[str, Any]) -> str:
-    """No text in it can close the prompt's tags."""
+    """Write a value as one line of JSON, in which no text can close the prompt's tags."""
     return json.dumps(value, ensure_ascii=False).replace("</", "<\\/")
 
 

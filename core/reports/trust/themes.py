@@ -63,7 +63,7 @@ class FailureGroup:
 
 
 def themes(task_id: int) -> Themes:
-    """Counts are of the stored assignments, as far as those results still fail."""
+    """Return a task's failure themes. Counts are of the stored assignments, as far as those results still fail."""
     with reading() as session:
         job = jobs.latest(session, (KIND,), task_id)
         rows = session.exec(select(ThemeRow).where(ThemeRow.task_id == task_id, ThemeRow.ready)).all()
@@ -100,7 +100,7 @@ def _words(row: ThemeRow) -> tuple[str, str, str]:
 
 
 def failure_groups(task: Task) -> list[FailureGroup]:
-    """By evaluator, by kind of error and by column. One failure may stand in several."""
+    """Group the failures by evaluator, by kind of error and by column. One failure may stand in several groups."""
     asked = [(each.name, FAILURES.but(evaluator=index, outcome="failed")) for index, each in task.plan.deciding.items()]
     asked.append((_("People, against the machine"), FAILURES.but(annotation="overruled")))
     found = [FailureGroup(_("Evaluator"), name, results.count(task.id, wanted), wanted) for name, wanted in asked]

@@ -31,7 +31,7 @@ def judges(task: Task) -> dict[int, PlannedEvaluator]:
 
 @requires(Role.EDITOR)
 def start_trial(task_id: int, evaluator: int, spec: Judge) -> int:
-    """A spec that names no model is asked of the one that the task used."""
+    """Start a trial of a changed judge and return its id. A spec that names no model uses the one the task used."""
     task = tasks.get(task_id)
     if (old := judges(task).get(evaluator)) is None or old.model is None:
         raise AssayError("not_a_judge", msg("Choose one of this task's judges."))
@@ -55,7 +55,7 @@ def start_trial(task_id: int, evaluator: int, spec: Judge) -> int:
 
 @requires(Role.EDITOR)
 def discard_trial(trial_id: int) -> None:
-    """One that is running is cancelled. A version that was committed from it stays."""
+    """Delete a trial, cancelling it if it is running. A version that was committed from it stays."""
     with writing() as session:
         row = trial_row(session, trial_id, lock=True)
         jobs.cancel(session, row.job_id)
@@ -64,7 +64,7 @@ def discard_trial(trial_id: int) -> None:
 
 @requires(Role.EDITOR)
 def commit_trial(trial_id: int, note: str = "") -> EvaluatorVersion:
-    """As the next version of the stored evaluator. A judge that isn't stored, or no longer, becomes a new one."""
+    """Save the trial's judge as the stored evaluator's next version, or as a new evaluator if none is stored now."""
     with reading() as session:
         row = trial_row(session, trial_id)
     if row.committed:
@@ -89,7 +89,7 @@ def commit_trial(trial_id: int, note: str = "") -> EvaluatorVersion:
 
 
 def stored_version(judge: PlannedEvaluator) -> EvaluatorVersion | None:
-    """The latest of the stored evaluator that a task's judge came from."""
+    """Return the latest version of the stored evaluator that a task's judge came from."""
     try:
         return evaluators.versions(judge.evaluator_id)[0] if judge.evaluator_id else None
     except NotFound:

@@ -87,7 +87,7 @@ class SplitOutcome:
 
 
 def trials(task_id: int, evaluator: int) -> list[JudgeTrial]:
-    """Newest first."""
+    """List the trials of one of a task's judges, newest first."""
     rows = select(TrialRow).where(TrialRow.task_id == task_id, TrialRow.evaluator == evaluator)
     with reading() as session:
         found = session.exec(rows.order_by(col(TrialRow.id).desc())).all()
@@ -95,13 +95,13 @@ def trials(task_id: int, evaluator: int) -> list[JudgeTrial]:
 
 
 def trial_outcome(trial_id: int) -> Outcome:
-    """The outcome on all of today's labels, since reading the cases that moved often shows a label to be wrong."""
+    """Return the outcome on all of today's labels, since reading the cases that moved often shows a label is wrong."""
     row, labelled, scores = _scored(trial_id)
     return _outcome(row.evaluator, labelled, scores)
 
 
 def split_outcome(trial_id: int) -> SplitOutcome:
-    """The outcome on the labels that are shown, and apart from it, on those that are held back."""
+    """Return the outcome on the labels that are shown, and apart from it, on those that are held back."""
     row, labelled, scores = _scored(trial_id)
     hidden = held_back(row.task_id, labelled, _trial(row).spec)
     return SplitOutcome(
@@ -149,7 +149,7 @@ def _trial(row: TrialRow) -> JudgeTrial:
 
 
 def _job(row: TrialRow) -> jobs.Job:
-    """A trial can outlast its job's row. Its scores are then all that is known of it."""
+    """Return the trial's job, or a stand-in if the job's row is gone and the scores are all that is known."""
     try:
         return jobs.get(row.job_id)
     except NotFound:

@@ -55,7 +55,7 @@ def show(task: Task) -> None:
 
 
 def _rates(task: Task) -> None:
-    """Of the whole task, whatever the filter."""
+    """Show the pass rates of the whole task, whatever the filter."""
     report = reports.report(task.id)
     parts = [
         _(
@@ -74,6 +74,6 @@ def _rates(task: Task) -> None:
 
 @st.fragment(run_every=REFRESH_SECONDS)
 def _follow(task: Task, done: int, drawn_at: float) -> None:
-    """It runs along with the page too, and a rerun then would never let a busy task's page come to rest."""
+    """Rerun the page when the task moves on, but not while the page is drawn, or a busy task's would never rest."""
     if time.monotonic() - drawn_at > 1 and (tasks.progress(task.id).done != done or not tasks.get(task.id).live):
         st.rerun()

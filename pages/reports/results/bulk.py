@@ -1,4 +1,4 @@
-"""What can be done to many results at once."""
+"""Actions on many results at once."""
 
 from collections.abc import Callable
 
@@ -22,7 +22,7 @@ def allowed() -> bool:
 
 
 def bar(task: Task, wanted: ResultFilter, key: str, ticked: list[int], total: int) -> None:
-    """Drawn after the grid, so that a button acts on the selection as it is at the click."""
+    """Draw the bulk actions. Call it after the grid, so that a button acts on the selection as it is at the click."""
     kept = place.kept(task.id, wanted)
     select_all = _("Select all {n:,}", n=total)
     every = allowed() and st.checkbox(select_all, key=f"{key}:all:{wanted.to_query()}", disabled=not total)
@@ -80,7 +80,7 @@ def add_to_set(task: Task, ids: list[int]) -> None:
 
 
 def _change(task: Task, ids: list[int], key: str, preset: str | None) -> None:
-    """Each button has a draft of its own, or a click on Pass could open a kept Fail."""
+    """Draw the form to annotate many results. Each button has its own draft, or Pass could open a kept Fail."""
     st.caption(_("What you leave blank stays as it is."))
     verdicts = {verdict.value: str(VERDICT_NAMES[verdict]) for verdict in (Verdict.PASS, Verdict.FAIL)}
     typed: dict[str, str | None] = {}

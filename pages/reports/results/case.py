@@ -1,4 +1,4 @@
-"""One case at a time, by keyboard."""
+"""The view that shows one case at a time, worked by keyboard."""
 
 from collections.abc import Callable
 from functools import partial
@@ -18,7 +18,7 @@ Walk = Callable[[int | None], annotation.Step | None]
 
 
 def show(task: Task, wanted: ResultFilter, blind: bool = False, walk: Walk | None = None) -> None:
-    """`blind` hides the machine's verdict and scores, and what other people said. `walk` gives another order."""
+    """Draw one case. `blind` hides the machine's verdict and scores, and others' labels. `walk` gives another order."""
     keys, kept = Keys(), place.kept(task.id, wanted)
     # Under these filters the work is one's own, whatever others have said.
     by_me = blind or wanted.annotation in ("assigned", "not_mine", "disputed", "annotated", "overruled")

@@ -157,7 +157,7 @@ def _behind(side: Side, blind: bool) -> None:
 
 
 def _fold(label: str, name: str, result: ResultView) -> DeltaGenerator | None:
-    """The box, if it is open. It stays open from case to case, and what is closed is never sent."""
+    """Draw an expander and return it if open. It stays open from case to case, and what is closed is never sent."""
     box = st.expander(label, key=f"case:{name}:{result.variant}", type="compact", on_change="rerun")
     return box if box.open else None
 

@@ -1,4 +1,4 @@
-"""Which of two outputs is better, with the variants' names hidden."""
+"""The view for choosing the better of two outputs, with the variants' names hidden."""
 
 from functools import partial
 from itertools import combinations
@@ -70,7 +70,7 @@ def _pair(task: Task) -> tuple[int, int]:
 
 
 def _tally(task: Task) -> None:
-    """Folded away, since a count that moves with each choice would give the names away."""
+    """Show people's choices so far, folded away, since a count that moves with each would give the names away."""
     box = st.expander(_("People's choices so far"), key="compare:tally", type="compact", on_change="rerun")
     for (first, second), counts in sorted(annotation.chosen(task.id).items()) if box.open else ():
         told = _(

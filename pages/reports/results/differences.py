@@ -1,4 +1,4 @@
-"""Text with the parts marked that another text lacks."""
+"""Shows a text, and marks the parts that another text lacks."""
 
 import html
 import re

@@ -82,7 +82,7 @@ def chips(task: Task, wanted: ResultFilter) -> None:
 
 
 def _key(field: str) -> str:
-    """Each task has controls of its own, or one would take over what was half typed or left open in another."""
+    """Return a control's key, one per task, or it would take over what was half typed or left open in another."""
     return f"filter:{links.number('task')}:{field}"
 
 
@@ -130,7 +130,7 @@ def _select(
     unset: str = "",
     **also: Any,
 ) -> None:
-    """With a `width` it stands in the bar, where its label is its placeholder. `also` is set along with it."""
+    """Draw a filter's select box. With `width` it is in the bar, its label as placeholder. `also` is set with it."""
     key, value = _key(field), getattr(wanted, field)
     texts = ({} if value is None else {value: str(value)}) | {option: str(name) for option, name in names.items()}
     st.selectbox(
@@ -178,7 +178,7 @@ def _errors(wanted: ResultFilter) -> None:
 
 
 def _described(task: Task, wanted: ResultFilter) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Each condition in words, with the fields that make it up."""
+    """Yield each condition in words, with the fields that make it up."""
 
     def said(label: str, value: object) -> str:
         return _("{label}: {value}", label=label, value=value)

@@ -32,7 +32,7 @@ class _Presses:
 
 
 class Keys:
-    """Make it before reading which result to show."""
+    """The buttons of one view that are pressed by a key. Make it before reading which result to show."""
 
     def __init__(self) -> None:
         whose = f"keys:{links.number('task')}:{person.name()}"
@@ -41,7 +41,7 @@ class Keys:
         self._presses.finish()
 
     def button(self, label: str, shortcut: str, result_id: int, action: Callable[[], object], **options: Any) -> None:
-        """`action` may be run twice, so it must name what it acts on and where it leads."""
+        """Draw a button with a shortcut. `action` may run twice, so it must name what it acts on and where it leads."""
         presses, turn = self._presses, self._turn
 
         def pressed() -> None:
@@ -54,7 +54,7 @@ class Keys:
         st.button(label, f"key-{shortcut}-{result_id}", on_click=pressed, shortcut=shortcut, **options)
 
     def ready(self, result_id: int) -> None:
-        """Call it once the view is drawn, which is when keys work again."""
+        """Let the keys work again. Call it once the view is drawn."""
         if self._presses.turn != self._turn:
             st.rerun()
         marks = f'data-turn="{self._turn}" data-result="{result_id}"'

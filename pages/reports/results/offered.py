@@ -1,4 +1,4 @@
-"""Labels that earlier tasks have for the same outputs."""
+"""Offers the labels that earlier tasks have for the same outputs."""
 
 import time
 

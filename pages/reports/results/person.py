@@ -24,7 +24,7 @@ def may_annotate() -> bool:
 
 
 def form(subject: str, defaults: Mapping[str, Any] | None = None) -> Form:
-    """A form of this annotator's. Without sign-in, several may take turns at one browser."""
+    """Return a form of this annotator's own. Without sign-in, several may take turns at one browser."""
     return Form(f"{subject}:{people.name_key(name())}", defaults)
 
 

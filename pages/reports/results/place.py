@@ -1,4 +1,4 @@
-"""Where one is in the results. The URL holds it, so that a reload or a shared link keeps it."""
+"""The current filter, view and result. The URL holds them, so that a reload or a shared link keeps them."""
 
 from typing import Any
 
@@ -38,7 +38,7 @@ def move(*, view: str | None = None, result: int | None = None) -> None:
 
 
 def result() -> int | None:
-    """The result to show. A request that left the browser before it heard of a move still names the one before."""
+    """Return the result to show. A request sent before the browser heard of a move still names the one before."""
     if came_by_history():
         st.session_state.pop(_MOVED, None)
     left, target = st.session_state.get(_MOVED, (None, None))
@@ -48,7 +48,7 @@ def result() -> int | None:
 
 
 def kept(task_id: int, shown: ResultFilter) -> set[int]:
-    """The results annotated under this filter. They stay in view, or the next edit would land on another row."""
+    """Return the results annotated under this filter. They stay in view, or the next edit would land on another row."""
     if st.session_state.get("results:kept", (None,))[0] != (task_id, shown):
         st.session_state["results:kept"] = ((task_id, shown), set())
     ids: set[int] = st.session_state["results:kept"][1]
@@ -56,7 +56,7 @@ def kept(task_id: int, shown: ResultFilter) -> set[int]:
 
 
 def mirrored(key: str, value: object) -> str:
-    """The key of a widget that shows a value from the URL. It is set only on a difference, to spare what is typed."""
+    """Set a widget to a value from the URL and return its key. Set it only if it differs, to spare what is typed."""
     if key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
     return key

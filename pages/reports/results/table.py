@@ -46,7 +46,7 @@ def show(task: Task, wanted: ResultFilter) -> None:
 
 
 def _columns(task: Task) -> list[grid.GridColumn]:
-    """No column sorts by what an edit changes, since the row would jump away from under the cursor."""
+    """List the grid's columns. None sorts by what an edit changes, or the row would jump from under the cursor."""
     plan, editable = task.plan, person.may_annotate()
     verdicts = {verdict.value: str(name) for verdict, name in VERDICT_NAMES.items()}
     own = {"pass": verdicts["pass"], "fail": verdicts["fail"], "": ""}

@@ -94,7 +94,7 @@ def _sizes(report: Report, sizes: list[Forecast]) -> None:
 
 
 def invite(report: Report) -> None:
-    """On the report's opening."""
+    """Draw the buttons on the report's opening that lead to checking the judge and to why it fails."""
     if report.partial or not report.plan.deciding:
         return
     with st.container(horizontal=True, gap="xsmall"):

@@ -90,7 +90,7 @@ def offer_to_continue() -> None:
 
 
 def _move(wizard: Wizard, step: int, wanted: int) -> None:
-    """Forward only as far as the first step that isn't right."""
+    """Go to the wanted step, but forward only as far as the first step that isn't right."""
     for number in range(step, wanted):
         try:
             STEPS[number - 1][1].check(wizard)

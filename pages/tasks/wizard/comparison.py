@@ -131,7 +131,7 @@ def _row(wizard: Wizard, number: int, place: int) -> None:
 def _name(
     wizard: Wizard, number: int, label: str, variant: VariantDraft | None, width: int | Literal["stretch"] = "stretch"
 ) -> None:
-    """A box for a variant's name. Left blank, the name follows the model, agent or column."""
+    """Draw a box for a variant's name. Left blank, the name follows the model, agent or column."""
     was, hint = wizard.typed.get(number, ""), variant.name if variant else ""
     typed = wizard.field(st.text_input, f"{number}:name", label, was, placeholder=hint, width=width)
     wizard.typed[number] = typed.strip()

@@ -17,7 +17,7 @@ def take_out(wizard: Wizard) -> None:
     before = len(wizard.deleted)
 
     def exists(noun: Message, version_id: int | None, read: Callable[[int], tuple[str, Any]], name: str = "") -> bool:
-        """`read` gives the item's name, and a call that finds it only if it isn't deleted."""
+        """Say whether an item exists. `read` gives its name, and a call that finds it only if it isn't deleted."""
         try:
             if version_id is not None:
                 name, find = read(version_id)

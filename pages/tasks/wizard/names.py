@@ -13,12 +13,12 @@ _NUMBERED = re.compile(r"(?:variant|Prompt|提示词) \d+")
 
 
 def agent_name(version: agents.AgentVersion) -> str:
-    """The name of a variant that calls this version. An agent's only version needs no number."""
+    """Name a variant that calls this version. An agent's only version needs no number."""
     return version.name if len(agents.versions(version.agent_id)) == 1 else f"{version.name} v{version.number}"
 
 
 def split_name(variant: VariantDraft) -> tuple[VariantDraft, str]:
-    """The variant under the name that follows it, and the name that was typed for it, or blank."""
+    """Return the variant under its automatic name, and the name that was typed for it, or blank."""
     version = None
     with suppress(NotFound):
         version = agents.version(variant.agent_version_id) if variant.agent_version_id else None
@@ -35,7 +35,7 @@ def description(variant: PlannedVariant) -> str:
 
 
 def _looks_made(variant: VariantDraft, version: agents.AgentVersion | None) -> bool:
-    """Whether the name only says what the variant is, where its draft doesn't record who named it."""
+    """Guess whether the name only says what the variant is, where its draft doesn't record who named it."""
     made = {variant.column, variant.override.model, variant.inline.connection.model if variant.inline else None}
     if variant.agent_version_id and not version and variant.override == agents.Override():
         # Its agent is deleted, and the name may well have been that agent's.

@@ -74,7 +74,7 @@ def choose_column(key: str, was: VariantDraft | None, headers: Sequence[str]) ->
 
 
 def choose_agent(key: str, was: VariantDraft | None, headers: Sequence[str], guess: bool) -> VariantDraft | None:
-    """With `guess`, an only agent is chosen."""
+    """Ask for an agent, its version and its inputs. With `guess`, an only agent is chosen."""
     names = {each.agent_id: each.name for each in agents.listed()}
     stored = None
     if was and was.agent_version_id:

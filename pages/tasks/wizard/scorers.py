@@ -46,7 +46,7 @@ def check(wizard: Wizard) -> None:
 def choose_evaluators(
     key: str, was: Sequence[EvaluatorDraft], headers: Sequence[str], connections: Connections
 ) -> tuple[EvaluatorDraft, ...]:
-    """A stored evaluator is listed by its id, and one that a task file defined or named by its name."""
+    """Ask for the evaluators. A stored one is listed by its id, and one that a task file defined or named by name."""
     names: dict[int | str, str] = {each.evaluator_id: each.name for each in evaluators.listed()}
     before: dict[int | str, EvaluatorDraft] = {}
     for draft in was:
@@ -78,7 +78,7 @@ def sources_of(headers: Sequence[str], connections: Connections) -> dict[Source,
 def map_variables(
     key: str, spec: evaluators.Spec | evaluators.Pairwise, before: Mapping[str, Source], sources: dict[Source, str]
 ) -> dict[str, Source]:
-    """A built-in variable is in the mapping only if it is taken from somewhere else than usual."""
+    """Ask where each variable comes from. A built-in one is in the mapping only if its source isn't the usual."""
     mapping, options = {}, list(sources)
     with st.container(horizontal=True):
         for name in spec.variables:

@@ -57,18 +57,18 @@ class Wizard(BaseModel):
         return self._form
 
     def key(self, name: object) -> str:
-        """For a widget whose choice goes into the wizard at once."""
+        """Return a key for a widget whose choice goes into the wizard at once."""
         return self._form.key(f"{self.drawn}:{name}")
 
     def field(self, widget: Callable[..., Any], name: str, label: str, value: Any, **options: Any) -> Any:
-        """For a box that is typed in."""
+        """Draw a box that is typed in, as a field of the wizard's form."""
         return self._form.field(widget, name, label, value, **options)
 
     def enter(self, **values: Any) -> None:
         self.entered = self.entered.model_copy(update=values)
 
     def redraw(self) -> None:
-        """Widgets take their values from here again."""
+        """Rerun the page, so that widgets take their values from the wizard again."""
         self.drawn += 1
         st.rerun()
 
@@ -102,7 +102,7 @@ class Wizard(BaseModel):
 
 @contextmanager
 def current() -> Iterator[Wizard]:
-    """The wizard that the URL names: an empty one, one on a set, a copy of a task, or a stored draft."""
+    """Yield the wizard that the URL names: an empty one, one on a set, a copy of a task, or a stored draft."""
     source = {name: number for name in _SOURCES if (number := links.number(name)) is not None}
     with Form(f"task:{source}") as form:
         kept = form.get("wizard")
@@ -123,7 +123,7 @@ def step_of(wizard: Wizard) -> int:
 
 
 def left_open() -> tuple[str, dict[str, int]] | None:
-    """The name and the URL's query of the wizard that this person was last in, if they entered anything."""
+    """Return the name and the URL's query of the wizard that this person was last in, if they entered anything."""
     found = _last().get("_open")
     return (found[0], found[1]) if found else None
 
@@ -169,7 +169,7 @@ def _of(draft: TaskDraft, task_id: int | None = None) -> Wizard:
 
 
 def _overriding(baseline: VariantDraft, row: VariantDraft) -> VariantDraft:
-    """The baseline with the row's model or prompt, so that a later change of agent carries over."""
+    """Return the baseline with the row's model or prompt, so that a later change of agent carries over."""
     changes = baseline.override.model_dump(exclude_defaults=True) | row.override.model_dump(exclude_defaults=True)
     return baseline.model_copy(
         update={"name": row.name, "name_follows": row.name_follows, "override": Override(**changes)}
