@@ -32,23 +32,22 @@ class Event:
         }
 
 
-class TaskCompleted(Event):
+class TaskEvent(Event):
+    task: int
+    name: str
+
+
+class TaskCompleted(TaskEvent):
     text, link = msg("“{name}” has finished."), "reports"
-    task: int
-    name: str
 
 
-class TaskPaused(Event):
+class TaskPaused(TaskEvent):
     text, link = msg("“{name}” is paused: {reason}"), "tasks"
-    task: int
-    name: str
     reason: Message
 
 
-class TaskFailed(Event):
+class TaskFailed(TaskEvent):
     text, link = msg("“{name}” failed: {reason}"), "tasks"
-    task: int
-    name: str
     reason: Message
 
 
@@ -111,16 +110,12 @@ class DownloadFailed(Event):
     problem: Message
 
 
-class ThemesReady(Event):
+class ThemesReady(TaskEvent):
     text, link = msg("The failures of “{name}” are grouped into themes."), "reports?tab=failures"
-    task: int
-    name: str
 
 
-class ThemesFailed(Event):
+class ThemesFailed(TaskEvent):
     text, link = msg("The failures of “{name}” could not be grouped. {problem}"), "reports?tab=failures"
-    task: int
-    name: str
     problem: Message
 
 

@@ -14,22 +14,3 @@ from core.conversations.driver import (
     replay,
 )
 from core.conversations.stored import StoredConversation, answer_of, in_turn_order, load, subjects
-
-__all__ = [
-    "BLANK",
-    "ERROR_NAMES",
-    "Case",
-    "Script",
-    "StoredConversation",
-    "Subject",
-    "Target",
-    "Turn",
-    "User",
-    "answer_of",
-    "converse",
-    "earlier_turn_failed",
-    "in_turn_order",
-    "load",
-    "replay",
-    "subjects",
-]

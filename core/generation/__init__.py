@@ -33,36 +33,3 @@ from core.generation.review import (
 # The names that release 0.1.0 exported.
 Progress = GenerationProgress
 Request = GenerationRequest
-
-__all__ = [
-    "KINDS",
-    "LEAST_DEMANDING",
-    "Coverage",
-    "GeneratedCase",
-    "GenerationProgress",
-    "GenerationRequest",
-    "Kind",
-    "Progress",
-    "Request",
-    "Show",
-    "accept",
-    "cancel",
-    "coverage",
-    "documents_of",
-    "get",
-    "has_notes",
-    "keep_accepted",
-    "latest",
-    "not_accepted",
-    "paused",
-    "reject",
-    "rejected_with",
-    "resume",
-    "review_counts",
-    "start",
-    "start_here",
-    "to_review",
-    "under_way",
-    "unreviewed",
-    "wait",
-]

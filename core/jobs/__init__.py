@@ -12,32 +12,3 @@ from core.jobs.kinds import JobKind, Lane, chore, define, register
 from core.jobs.records import active, cancel, get, latest, submit, wait
 from core.jobs.recovery import tidy
 from core.jobs.workers import Worker, WorkerKind, workers
-
-__all__ = [
-    "ACTIVE",
-    "Interrupted",
-    "Job",
-    "JobKind",
-    "Lane",
-    "Running",
-    "Worker",
-    "WorkerKind",
-    "abandon",
-    "active",
-    "admit",
-    "cancel",
-    "check_still_admitted",
-    "chore",
-    "define",
-    "finish_here",
-    "get",
-    "latest",
-    "register",
-    "serving",
-    "start",
-    "stop",
-    "submit",
-    "tidy",
-    "wait",
-    "workers",
-]

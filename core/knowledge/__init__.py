@@ -27,32 +27,3 @@ from core.knowledge.stored import (
 
 # The names that release 0.1.0 exported.
 Passage = DocumentPassage
-
-__all__ = [
-    "EXTENSIONS",
-    "SERVICES",
-    "Document",
-    "DocumentPassage",
-    "Embedding",
-    "Found",
-    "Hit",
-    "Index",
-    "KnowledgeBase",
-    "Passage",
-    "StoredDocument",
-    "add_documents",
-    "by_name",
-    "change",
-    "check_names",
-    "connect",
-    "create",
-    "cut",
-    "delete_base",
-    "documents",
-    "embedding_state",
-    "get",
-    "listed",
-    "read",
-    "remove_documents",
-    "search",
-]

@@ -6,25 +6,3 @@ from core.people.exposure import check_start, is_loopback
 from core.people.roster import Person, listed, set_role
 from core.people.sessions import SESSION_DAYS, by_password, by_provider, in_session, passwords, sign_out
 from core.store.names import known_as, name_key
-
-__all__ = [
-    "SESSION_DAYS",
-    "Identity",
-    "Person",
-    "Token",
-    "by_password",
-    "by_provider",
-    "check_start",
-    "create_token",
-    "holding",
-    "in_session",
-    "is_loopback",
-    "known_as",
-    "listed",
-    "name_key",
-    "passwords",
-    "revoke_token",
-    "set_role",
-    "sign_out",
-    "tokens",
-]

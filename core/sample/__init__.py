@@ -15,8 +15,6 @@ from core.sample.server import keep_serving
 from core.translations import _, msg
 from core.verdicts import Scale
 
-__all__ = ["keep_serving", "start"]
-
 NAME = msg("Example: FAQ bot v1 against v2")
 QUESTION = msg("Version 2 was meant to be better. Is it, and what did it break?")
 FACTS = msg("Key facts")

@@ -13,30 +13,3 @@ from core.statistics.wilson import Interval, Z, rate_interval, wilson
 
 # The names that release 0.1.0 exported.
 Estimate = CorrectedRate
-
-__all__ = [
-    "ALPHA",
-    "FEWEST_AUDITED",
-    "Audited",
-    "Cluster",
-    "Clusters",
-    "CorrectedRate",
-    "Estimate",
-    "Interval",
-    "Z",
-    "corrected_rate",
-    "design_effect",
-    "detectable_difference",
-    "difference_interval",
-    "expected_interval",
-    "holm",
-    "kappa",
-    "mcnemar",
-    "paired_p_value",
-    "pairs_needed",
-    "percentile",
-    "rate_interval",
-    "sign_flip",
-    "total",
-    "wilson",
-]

@@ -7,8 +7,6 @@ from streamlit.delta_generator import DeltaGenerator
 from streamlit.navigation.page import Page
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-__all__ = ["DeltaGenerator", "Page", "came_by_history", "config", "unguarded_state"]
-
 
 def unguarded_state() -> Any:
     """Return the tab's state, or None outside a run. `st.session_state` raises if a newer run waits, even mid-save."""

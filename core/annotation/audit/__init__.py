@@ -5,23 +5,3 @@ from core.annotation.audit.judged import Judged, labelled, unexplained
 from core.annotation.audit.peers import Peers, peers
 from core.annotation.audit.queue import Work, queue
 from core.annotation.audit.random_sample import SIZES, Forecast, draw, forecasts, order
-
-__all__ = [
-    "SIZES",
-    "Agreement",
-    "Audit",
-    "Corrected",
-    "Forecast",
-    "Judged",
-    "Peers",
-    "Work",
-    "audit",
-    "behind",
-    "draw",
-    "forecasts",
-    "labelled",
-    "order",
-    "peers",
-    "queue",
-    "unexplained",
-]

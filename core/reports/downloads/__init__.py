@@ -2,17 +2,3 @@
 
 from core.reports.downloads.background import INLINE_RESULTS, Download, downloads, in_background, prepare, prepared
 from core.reports.downloads.formats import FORMATS, check_format, content, file_name, write
-
-__all__ = [
-    "FORMATS",
-    "INLINE_RESULTS",
-    "Download",
-    "check_format",
-    "content",
-    "downloads",
-    "file_name",
-    "in_background",
-    "prepare",
-    "prepared",
-    "write",
-]

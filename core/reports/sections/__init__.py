@@ -44,29 +44,3 @@ COMPARISON: list[Section] = [variants, pairwise, choices, against_previous]
 
 def tables(report: Report, sections: Iterable[Section]) -> list[Table]:
     return [table for section in sections for table in section(report) if table.rows]
-
-
-__all__ = [
-    "COMPARISON",
-    "SUMMARY",
-    "Section",
-    "against_previous",
-    "agreement",
-    "between_tasks",
-    "breakdowns",
-    "choices",
-    "conversations",
-    "corrected_rates",
-    "distributions",
-    "errors",
-    "evaluators",
-    "grouped",
-    "other_rates",
-    "pairwise",
-    "pass_rates",
-    "repeats",
-    "speed",
-    "tables",
-    "usage",
-    "variants",
-]

@@ -19,33 +19,3 @@ from core.reports.trust.trials import (
 # The names that release 0.1.0 exported.
 Trial = JudgeTrial
 Tried = TrialResult
-
-__all__ = [
-    "FAILURES",
-    "FEWEST_HELD_BACK",
-    "Doubtful",
-    "FailureGroup",
-    "JudgeTrial",
-    "Outcome",
-    "SplitOutcome",
-    "Theme",
-    "Themes",
-    "Trial",
-    "TrialResult",
-    "Tried",
-    "calls_needed",
-    "cancel_grouping",
-    "commit_trial",
-    "discard_trial",
-    "failure_groups",
-    "group_failures",
-    "judges",
-    "references_to_check",
-    "sections",
-    "split_outcome",
-    "start_trial",
-    "stored_version",
-    "themes",
-    "trial_outcome",
-    "trials",
-]

@@ -10,20 +10,3 @@ from core.sets.sheets.writer import csv_writer, file_name, json_line, text_cell,
 
 # The names that release 0.1.0 exported.
 Row = SheetRow
-
-__all__ = [
-    "EXTENSIONS",
-    "FENCE",
-    "Row",
-    "Sheet",
-    "SheetRow",
-    "Upload",
-    "check_size",
-    "column_letters",
-    "csv_writer",
-    "file_name",
-    "json_line",
-    "read",
-    "text_cell",
-    "unguarded",
-]
