@@ -129,7 +129,7 @@ def test_shards_spread_over_workers_and_one_that_leaves_hands_its_shard_on(start
     until(lambda: len(jobs.workers()) == 2)
     time.sleep(3)
     task_id = start_task(tmp_path, numbered(400), variants=[chat_agent(agent)], concurrency=5)
-    until(lambda: sum(shards_by_pid().values()) == 2 and agent.requests)
+    until(lambda: sum(shards_by_pid().values()) == 2 and agent.most_in_flight == 5)
     assert shards_by_pid() == {leaving.pid: 1, staying.pid: 1}
 
     leaving.terminate()
