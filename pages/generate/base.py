@@ -8,7 +8,7 @@ from core.caller import Role
 from core.text import shortened
 from core.translations import _, n_
 from pages.generate import base_forms, parts
-from pages.widgets import grid, pagination, refusals
+from pages.widgets import dialogs, grid, pagination, refusals
 from pages.widgets.confirm import confirm
 from pages.widgets.forms import Form
 from pages.widgets.text import escaped, plain
@@ -71,7 +71,8 @@ def _embedding(base: knowledge.KnowledgeBase) -> None:
 def _embedding_bar(base_id: int) -> None:
     state = knowledge.embedding_state(base_id)
     if not (state and state.running):
-        st.rerun()
+        dialogs.refresh_page()
+        return
     st.progress(state.done / max(state.total, 1), _("Embedding: {n:,} of {total:,}", n=state.done, total=state.total))
 
 

@@ -5,7 +5,7 @@ import streamlit as st
 from core import generation
 from core.translations import _
 from pages.generate import parts
-from pages.widgets import links, refusals
+from pages.widgets import dialogs, links, refusals
 from pages.widgets.confirm import confirm
 from pages.widgets.forms import Form
 from pages.widgets.model_picker import model_picker
@@ -61,6 +61,6 @@ def _paused(progress: generation.GenerationProgress) -> None:
 def _bar(generation_id: int) -> None:
     progress = generation.get(generation_id)
     if not progress.active:
-        st.rerun()
+        dialogs.refresh_page()
     stage = f" · {progress.stage}" if progress.stage else ""
     st.progress(progress.share_done, escaped(f"{_('Generating')} {progress.share_done:.0%}{stage}"))

@@ -13,7 +13,7 @@ from core.translations import Message, _, msg
 from pages.reports import breakdown, comparison, downloads, figures, overview, performance, results, trust
 from pages.reports.results import form
 from pages.reports.trust import failures
-from pages.widgets import links, tabs
+from pages.widgets import dialogs, links, tabs
 from pages.widgets.text import escaped, when
 from pages.widgets.watch import watch
 
@@ -116,4 +116,4 @@ def _follow(task: tasks.Task, done: int, drawn_at: float) -> None:
     except NotFound:
         changed = True
     if changed:
-        st.rerun()
+        dialogs.refresh_page()

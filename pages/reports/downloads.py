@@ -10,7 +10,7 @@ from core.reports import downloads
 from core.reports.downloads import Download
 from core.tasks import Task
 from core.translations import _, msg
-from pages.widgets import refusals
+from pages.widgets import dialogs, refusals
 from pages.widgets.text import escaped, when
 
 ICON = ":material/download:"
@@ -100,7 +100,8 @@ def _ready(task: Task, download: Download, key: str, *, primary: bool = False) -
 def _progress(task: Task, download: Download) -> None:
     now = next((each.job for each in downloads.downloads(task.id) if each.job.id == download.job.id), None)
     if now is None or not now.active:
-        st.rerun()
+        dialogs.refresh_page()
+        return
     st.progress(now.share_done, f".{download.extension} {now.share_done:.0%}", width=90)
 
 

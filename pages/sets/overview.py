@@ -38,7 +38,7 @@ def _table(search: str, was_busy: bool) -> None:
         links.go("sets", set=opened)
     found = sets.listed(search)
     if was_busy and not any(summary.status.busy for summary in sets.listed()):
-        st.rerun()
+        dialogs.refresh_page()
     offset, limit = pagination.window("page", len(found))
     rows = [
         {

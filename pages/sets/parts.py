@@ -60,7 +60,7 @@ def progress(set_id: int) -> None:
     """Show the progress of the job that is filling a set. The whole page is drawn again when it ends."""
     status = sets.get(set_id).status
     if not status.busy:
-        st.rerun()
+        dialogs.refresh_page()
     st.progress(float(status.progress), escaped(status_text(status)))
 
 

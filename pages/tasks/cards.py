@@ -13,6 +13,7 @@ from core.translations import _, n_
 from core.verdicts import VERDICT_NAMES
 from pages.tasks.actions import task_actions
 from pages.tasks.figures import duration, usage_text
+from pages.widgets import dialogs
 from pages.widgets.text import escaped, when
 
 REFRESH_SECONDS = 2
@@ -87,7 +88,8 @@ def _running(task: tasks.Task, with_results: bool) -> None:
     except NotFound:
         changed = True
     if changed:
-        st.rerun()
+        dialogs.refresh_page()
+        return
     _figures(task, figures)
 
 

@@ -51,6 +51,12 @@ def forget() -> None:
     st.session_state.pop(_OPEN, None)
 
 
+def refresh_page() -> None:
+    """Rerun the page from a timer, unless a dialog is open: that would drop its focus and what is half typed in it."""
+    if _OPEN not in st.session_state:
+        st.rerun()
+
+
 def over(page: Callable[[], None]) -> None:
     """Draw the page, and then the dialog that is open on it."""
     st.session_state[_PAGE_RUNNING] = True

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from core.errors import NotFound
+from pages.widgets import dialogs
 
 _WATCHED = "watch:watched"
 
@@ -20,7 +21,7 @@ def forget() -> None:
 
 def look() -> None:
     if any(_value(read) != before for read, before in st.session_state.get(_WATCHED, ())):
-        st.rerun()
+        dialogs.refresh_page()
 
 
 def _value(read: Callable[[], object]) -> object:

@@ -196,10 +196,12 @@ def test_a_running_task_shows_its_results_and_its_end_closes_no_dialog(visit, ch
     tab.page.get_by_role("menuitem", name="Run again").click()
     (label := tab.idle().page.get_by_role("textbox", name="Release label")).fill("2.4")
     held.clear()
-    expect(tab.page.locator(f".st-key-task-{second}")).to_contain_text("Completed")
-    tab.idle()
-    expect(label).to_have_value("2.4")
+    # The bell rings on the same timer that would redraw the page.
+    expect(tab.page.locator(".st-key-bell")).to_contain_text("2")
+    tab.idle().page.keyboard.type(".1")
+    expect(label).to_have_value("2.4.1")
     tab.page.keyboard.press("Escape")
+    expect(tab.page.locator(f".st-key-task-{second}")).to_contain_text("Completed")
 
     tasks.delete(first)
     assert [notice.query for notice in notices.recent()] == [{"task": second}]

@@ -10,6 +10,7 @@ from core.reports import phrases
 from core.tasks import Task
 from core.translations import _
 from pages.reports.results import case, compare, filters, offered, person, place, table, team, upload
+from pages.widgets import dialogs
 from pages.widgets.text import escaped
 
 REFRESH_SECONDS = 3
@@ -76,4 +77,4 @@ def _rates(task: Task) -> None:
 def _follow(task: Task, done: int, drawn_at: float) -> None:
     """Rerun the page when the task moves on, but not while the page is drawn, or a busy task's would never rest."""
     if time.monotonic() - drawn_at > 1 and (tasks.progress(task.id).done != done or not tasks.get(task.id).live):
-        st.rerun()
+        dialogs.refresh_page()
