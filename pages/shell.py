@@ -61,7 +61,7 @@ def show() -> None:
         if visits.need_sign_in():
             account.corner()
     refusals.show_deferred()
-    with choices.kept(visitor.LANGUAGE_SWITCH):
+    with choices.kept():
         dialogs.over(partial(links.run, chosen))
 
 

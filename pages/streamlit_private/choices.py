@@ -6,11 +6,12 @@ section with a new label counts as another, and starts closed.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
 import streamlit as st
+from streamlit.errors import StreamlitAPIException
 from streamlit.runtime.state.common import WidgetMetadata
 
 from core import caller
@@ -20,8 +21,8 @@ _DRAWN_IN = "choices:language"
 
 
 @contextmanager
-def kept(language_switch: str) -> Iterator[None]:
-    """Keep the choices of the page drawn inside this. `language_switch` is the key of the one choice to leave alone."""
+def kept() -> Iterator[None]:
+    """Keep the choices of the page drawn inside this."""
     language = caller.current().language
     if st.session_state.setdefault(_DRAWN_IN, language) == language:
         yield
@@ -31,9 +32,10 @@ def kept(language_switch: str) -> Iterator[None]:
     before = {id_: widget for id_, widget in widgets.items() if widget.formatted_options}
     switches = {id_ for id_, widget in widgets.items() if widget.value_type == "bool_value"}
     for id_, key in state._key_id_mapper.id_key_mapping.items():
-        if (id_ in before or id_ in switches) and key in state and key != language_switch:
-            # A value that the program sets is sent to the browser, under its new label.
-            state[key] = state[key]
+        if (id_ in before or id_ in switches) and key in state:
+            # A value that the program sets is sent to the browser, under its new label. The menu's are drawn already.
+            with suppress(StreamlitAPIException):
+                state[key] = state[key]
     try:
         yield
         state[_DRAWN_IN] = language

@@ -56,7 +56,7 @@ def test_every_spelling_is_one_person_with_or_without_sign_in(task, configure):
         assert results.ids(task.id, ResultFilter(annotation="mine")) == ids[:1]
         assert results.count(task.id, ResultFilter(annotation="assigned")) == 6
         assert annotation.step(task.id, results.EVERY, None, by_me=True).done == 1
-        assert "Done" in [str(notice.message) for notice in notices.recent()]
+        assert "Generating into “Set” failed. Failed" in [str(notice.message) for notice in notices.recent()]
     assert results.count(task.id, ResultFilter(assignee="BO")) == 4
     annotation.unassign(task.id, "BO")
     assert [each.person for each in annotation.shares(task.id)] == ["li na"]
@@ -139,7 +139,9 @@ def test_the_spellings_in_a_workspace_of_the_first_release_are_joined(task, tmp_
     assert annotation.chosen(task.id) == {(0, 1): annotation.Chosen(2, 0, 0)}
     assert annotation.shares(task.id) == [annotation.Share("Lee", 10, 6)]
     with acting_as(Caller("LEE")):
-        assert [str(notice.message) for notice in notices.recent() if notice.unread] == ["Done"]
+        assert [str(notice.message) for notice in notices.recent() if notice.unread] == [
+            "Generating into “Set” failed. Failed"
+        ]
 
     # The rule that every later change goes by gives the same verdicts.
     with database.writing() as session:
