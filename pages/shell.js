@@ -23,15 +23,6 @@ if (!window.assayShell) {
   };
   for (const act of ["pointerdown", "keydown", "popstate"]) addEventListener(act, () => (halfway = false), true);
 
-  // A report is HTML that is drawn anew in another language. What was unfolded in it stays so.
-  const folds = () => [...document.querySelectorAll(".report details")];
-  let unfolded = { at: "", open: [] };
-  const remember = () => (unfolded = { at: location.href, open: folds().map((fold) => fold.open) });
-  document.addEventListener("toggle", ({ target }) => target.matches(".report details") && remember(), true);
-  new MutationObserver(() => {
-    if (unfolded.at === location.href) folds().forEach((fold, n) => unfolded.open[n] && (fold.open = true));
-  }).observe(document.body, { childList: true, subtree: true });
-
   // A tab whose sign-in has ended can't connect again, and Streamlit would show the refusal as raw JSON.
   setInterval(async () => {
     const app = document.querySelector("[data-test-connection-state]");

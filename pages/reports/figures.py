@@ -15,9 +15,11 @@ _SCRIPT = """
 export default function ({ data, parentElement, setTriggerValue }) {
   const root = parentElement.querySelector(".report");
   if (root.drawn !== data) {
-    const open = root.querySelector("details[open]");
     root.innerHTML = root.drawn = data;
-    if (open) root.querySelector("details")?.setAttribute("open", "");
+    // On the window, since a change of language makes the component anew.
+    const fold = root.querySelector("details") ?? {};
+    fold.open = window.assayUnfolded === location.href;
+    fold.ontoggle = () => (window.assayUnfolded = fold.open && location.href);
   }
   root.onclick = (event) => {
     const link = event.target.closest("a");
