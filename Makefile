@@ -7,7 +7,7 @@ run: .venv/installed
 	$(BIN)/python assay.py serve
 
 quick: .venv/installed-dev
-	$(BIN)/python -m pytest -q -n 4 --dist worksteal -m "not (browser or process or simulation or postgresql)"
+	$(BIN)/python -m pytest -q -n 4 --dist worksteal -m "not (browser or engine or process or simulation or postgresql)"
 
 test: .venv/installed-dev browser postgres
 	$(BIN)/python -m compileall -q api cli core pages

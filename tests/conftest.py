@@ -34,6 +34,7 @@ DOUBLED = ("core/store", "core/jobs", "core/tasks/test_running.py", "core/tasks/
 #: By mark: the fixtures and files that earn it.
 SLOW = {
     "browser": {"browser"},
+    "engine": {"engine"},
     "process": {"assay", "app", "url", "test_packaging", "test_cold_start", "test_crashing", "test_real_servers"},
     "simulation": {"data", "test_simulations", "test_statistics"},
 }
@@ -46,6 +47,7 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "browser: drives a real browser")
     config.addinivalue_line("markers", "process: starts a command or a server")
     config.addinivalue_line("markers", "simulation: draws many random samples, or reads public data")
+    config.addinivalue_line("markers", "engine: runs jobs")
 
 
 def pytest_collection_modifyitems(items):

@@ -33,8 +33,9 @@ def public_calls():
         parts = path.parent.relative_to(ROOT / "core").parts
         if parts[0] not in PLUMBING:
             package = import_module(".".join(("core", *parts)))
-            for name in getattr(package, "__all__", ()):
-                if inspect.isfunction(call := getattr(package, name)):
+            for name, call in vars(package).items():
+                # What a package imports from another is that one's to guard.
+                if inspect.isfunction(call) and call.__module__.startswith(package.__name__) and name[0] != "_":
                     yield ".".join(parts), name, call
 
 
