@@ -108,27 +108,29 @@ def _scaled(pairs: list[tuple[int, int]], scale: float) -> tuple[int, int]:
     return round(sum(pair[0] for pair in pairs) * scale), round(sum(pair[1] for pair in pairs) * scale)
 
 
-async def _try(plan: Plan, crew: Clients, cases: list[Case]) -> list[Tried]:
+async def _try(plan: Plan, clients: Clients, cases: list[Case]) -> list[Tried]:
     async def run(index: int) -> list[tuple[Turn, Tried]]:
         found = []
         for _number, turns in groupby(cases, lambda case: case.conversation):
-            async for turn in converse(Script(turns), crew.targets[index], Question("", session=str(uuid4()))):
-                found.append((turn, await _scored(plan, crew, index, turn)))
+            async for turn in converse(Script(turns), clients.targets[index], Question("", session=str(uuid4()))):
+                found.append((turn, await _scored(plan, clients, index, turn)))
         return found
 
     tried: list[Tried] = []
-    async with crew:
+    async with clients:
         for of_case in zip(*await asyncio.gather(*map(run, range(len(plan.variants)))), strict=True):
             turns, results = [turn for turn, _ in of_case], [result for _, result in of_case]
             for first, second in plan.pairs:
                 if turns[first].answer and turns[second].answer:
-                    results[second] = await _compared(plan, crew, first, turns[first], turns[second], results[second])
+                    results[second] = await _compared(
+                        plan, clients, first, turns[first], turns[second], results[second]
+                    )
             tried += results
     return tried
 
 
-async def _scored(plan: Plan, crew: Clients, variant: int, turn: Turn) -> Tried:
-    scores = await _score(crew, turn.subject) if turn.answer else {}
+async def _scored(plan: Plan, clients: Clients, variant: int, turn: Turn) -> Tried:
+    scores = await _score(clients, turn.subject) if turn.answer else {}
     verdict = machine_verdict(
         not turn.answer, [(scores[i].state, scores[i].passed) for i in plan.deciding if i in scores]
     )
@@ -137,11 +139,11 @@ async def _scored(plan: Plan, crew: Clients, variant: int, turn: Turn) -> Tried:
     return Tried(turn.case, plan.variants[variant].name, turn.outcome, named, verdict, usage)
 
 
-async def _compared(plan: Plan, crew: Clients, against: int, first: Turn, second: Turn, tried: Tried) -> Tried:
+async def _compared(plan: Plan, clients: Clients, against: int, first: Turn, second: Turn, tried: Tried) -> Tried:
     """Add the pairwise judge's choice to what was tried of the second turn."""
-    assert plan.pairwise and crew.pair_judge
+    assert plan.pairwise and clients.pair_judge
     try:
-        preference = await crew.pair_judge.compare(first.subject, second.subject)
+        preference = await clients.pair_judge.compare(first.subject, second.subject)
         tried = replace(tried, usage=(tried.usage or Usage()) + _used(preference, plan.pairwise.model.endpoint))
     except CallError as error:
         preference = Preference(winner=None, error=error.message)
@@ -163,9 +165,9 @@ def _usage(plan: Plan, variant: int, outcome: Answer | AssayError, scores: dict[
     return sum(parts, Usage()) if parts else None
 
 
-async def _score(crew: Clients, subject: evaluators.Subject) -> dict[int, Score]:
+async def _score(clients: Clients, subject: evaluators.Subject) -> dict[int, Score]:
     scores = {}
-    for index, scorer in crew.scorers.items():
+    for index, scorer in clients.scorers.items():
         try:
             scores[index] = await scorer.score(subject)
         except CallError as error:

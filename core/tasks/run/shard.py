@@ -29,7 +29,7 @@ def run_shard(job: jobs.Running) -> None:
     reserve.hold()
     shard = _Shard(job, task)
     loop.run(shard.run())
-    if shard.crew.stop.is_set():
+    if shard.clients.stop.is_set():
         raise jobs.Interrupted
 
 
@@ -51,18 +51,18 @@ class _Shard:
         self._job, self._task, self._plan = job, task, Plan.model_validate(task.plan)
         self._shares = work.shares(task.conversations, job.payload["shard"], job.payload["shards"])
         self._pausing: asyncio.Future[None] | None = None
-        self.crew = Clients(self._plan, Keyring.unsealed(task.sealed_keys), _Stop(job), job.payload["shards"])
+        self.clients = Clients(self._plan, Keyring.unsealed(task.sealed_keys), _Stop(job), job.payload["shards"])
 
     async def run(self) -> None:
         writer = Writer(self._job, self._task, self._plan, self._pause)
-        stages = Stages(self._plan, self.crew, writer, self._task.outages, self._pause)
-        async with self.crew, asyncio.TaskGroup() as group:
+        stages = Stages(self._plan, self.clients, writer, self._task.outages, self._pause)
+        async with self.clients, asyncio.TaskGroup() as group:
             group.create_task(writer.run())
             working = group.create_task(stages.run(self._read_more, self._job.payload["concurrency"]))
             while not working.done():
                 await asyncio.wait([working], timeout=WATCH_SECONDS)
                 if self._job.must_stop():
-                    self.crew.stop.set()
+                    self.clients.stop.set()
                 if self._job.abandon.is_set():
                     working.cancel()
             writer.close()
@@ -76,7 +76,7 @@ class _Shard:
         return await asyncio.to_thread(database.patiently, read, self._job.stop)
 
     def _pause(self, reason: AssayError) -> None:
-        self.crew.stop.set()
+        self.clients.stop.set()
         if self._pausing is None:
             halt = partial(scheduler.halt, self._task.id, reason, outage=reason.code == KEEPS_FAILING)
             self._pausing = asyncio.ensure_future(asyncio.to_thread(database.patiently, halt, self._job.abandon))

@@ -35,18 +35,18 @@ class _Asked:
 
 
 class Stages:
-    def __init__(self, plan: Plan, crew: Clients, writer: Writer, outages: int, pause: Callable[[AssayError], None]):
-        self._plan, self._crew, self._writer, self._scoring = plan, crew, writer, plan.scoring
+    def __init__(self, plan: Plan, clients: Clients, writer: Writer, outages: int, pause: Callable[[AssayError], None]):
+        self._plan, self._clients, self._writer, self._scoring = plan, clients, writer, plan.scoring
 
         def breaker(name: Message | str) -> Breaker:
-            return Breaker(lambda error, in_a_row: pause(_reason(name, error, in_a_row)), crew.stop, outages)
+            return Breaker(lambda error, in_a_row: pause(_reason(name, error, in_a_row)), clients.stop, outages)
 
         self._agents = {index: breaker(plan.variants[index].name) for index in plan.connections}
         self._judges = {index: breaker(each.name) for index, each in self._scoring.items() if each.model}
         self._pair_judge = breaker(msg("Pairwise judge"))
 
     async def run(self, read_more: Callable[[], Awaitable[list[Conversation] | None]], concurrency: int) -> None:
-        stop, runs = self._crew.stop, (range(1, self._plan.repeats + 1), range(len(self._plan.variants)))
+        stop, runs = self._clients.stop, (range(1, self._plan.repeats + 1), range(len(self._plan.variants)))
         async with (
             running(concurrency, WAITING_ANSWERS, stop) as self._to_score,
             running(concurrency, 2 * concurrency + 100, stop) as to_answer,
@@ -61,7 +61,7 @@ class Stages:
         """Ask one variant a conversation's turns, in order. Those that are stored are not asked again."""
         await self._writer.room()
         stored, cases = self._resumable(conversation, variant, repeat), conversation.cases
-        target, breaker = self._crew.targets[variant], self._agents.get(variant)
+        target, breaker = self._clients.targets[variant], self._agents.get(variant)
 
         async def paid(question: Question) -> Answer:
             self._writer.check_budget()
@@ -139,7 +139,7 @@ class Stages:
                 self._keep(result, index, score)
 
     async def _score_with(self, index: int, result: Result, subject: Subject) -> Score | None:
-        scorer, model = self._crew.scorers[index], self._scoring[index].model
+        scorer, model = self._clients.scorers[index], self._scoring[index].model
         if model is None:
             return await scorer.score(subject)
         calls = RunCalls(self._writer, index, model.endpoint, result)
@@ -159,12 +159,12 @@ class Stages:
         def failed(error: CallError) -> None:
             self._writer.add_preference(first, second, Preference(winner=None, error=error.message))
 
-        assert self._crew.pair_judge and self._plan.pairwise
+        assert self._clients.pair_judge and self._plan.pairwise
         await self._writer.room()
         await self._writer.stored(first)
         await self._writer.stored(second)
         calls = RunCalls(self._writer, None, self._plan.pairwise.model.endpoint, first, second)
-        ask = partial(self._crew.pair_judge.compare, first.turn.subject, second.turn.subject, calls)
+        ask = partial(self._clients.pair_judge.compare, first.turn.subject, second.turn.subject, calls)
         if preference := await self._pair_judge.call(ask, failed, lambda: calls.answered):
             self._writer.add_preference(first, second, preference)
 
