@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from api.errors import as_core
 from api.shapes import Id, Page, Search, Window
@@ -19,10 +19,8 @@ router = APIRouter(prefix="/tasks/{task_id}/results", tags=["results"])
 Verdict = Literal["pass", "fail", "unscored"]
 
 
-class Published(BaseModel):
+class Published(BaseModel, extra="allow"):
     """Also a JSON output of the command line, and so it gains whatever that gains."""
-
-    model_config = ConfigDict(extra="allow")
 
 
 class Score(Published):

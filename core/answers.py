@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 
 class EarlierTurn(NamedTuple):
@@ -31,27 +31,21 @@ class Question:
         return Question("", history, self.session, answer.server_session if answer else None)
 
 
-class ToolCall(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class ToolCall(BaseModel, frozen=True):
     name: str
     arguments: Any = None
     result: str | None = None
     error: str | None = None
 
 
-class Passage(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class Passage(BaseModel, frozen=True):
     text: str
     source: str | None = None
     score: float | None = None
 
 
-class Answer(BaseModel):
+class Answer(BaseModel, frozen=True):
     """None means that the reply doesn't show the thing; an empty list, that it shows that there was none."""
-
-    model_config = ConfigDict(frozen=True)
 
     output: str
     reasoning: str | None = None

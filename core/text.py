@@ -18,6 +18,10 @@ def in_a_line(text: str, characters: int = 80) -> str:
     return shortened(" ".join(text.split()), characters)
 
 
+def json_text(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
 def as_json(value: Any, indent: int | None = None) -> str:
     """Format a value as JSON for people to read. An empty value gives no text."""
     return json.dumps(value, ensure_ascii=False, indent=indent) if value else ""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from core.translations import Message, msg
 
@@ -26,10 +26,8 @@ class ScoreState(StrEnum):
     ERROR = "error"
 
 
-class Score(BaseModel):
+class Score(BaseModel, frozen=True):
     """One evaluator's outcome for one result. `score`, `raw_score` and `passed` are set only when it is scored."""
-
-    model_config = ConfigDict(frozen=True)
 
     state: ScoreState
     #: From 0 to 1, and higher is always better.
@@ -45,10 +43,8 @@ class Score(BaseModel):
     tokens_out: int | None = None
 
 
-class Scale(BaseModel):
+class Scale(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """An evaluator's range, and where on it a pass begins."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     low: float = 0
     high: float = 1

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 LARGEST = 2**31 - 1
 
@@ -10,7 +10,5 @@ LARGEST = 2**31 - 1
 Number = Annotated[int, Field(ge=1, le=LARGEST)]
 
 
-class Part(BaseModel):
+class Part(BaseModel, extra="forbid", allow_inf_nan=False, protected_namespaces=()):
     """The base of what users write, which refuses an unknown key."""
-
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, protected_namespaces=())

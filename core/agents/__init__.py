@@ -4,7 +4,6 @@ from core.agents.body import body_fields, read_body, read_fields, read_pairs, wr
 from core.agents.card import Card
 from core.agents.client import AgentClient
 from core.agents.connection import (
-    KEY_VARIABLE,
     Ability,
     Connection,
     Marks,
@@ -51,6 +50,7 @@ from core.agents.suggestions import (
 )
 from core.agents.task_file import from_task_file, to_task_file
 from core.agents.trial import AgentTrial, read_card, reread, start_trial, try_agent
+from core.llm.endpoint import KEY_VARIABLE
 
 # The names that release 0.1.0 exported.
 Trial = AgentTrial

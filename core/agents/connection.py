@@ -1,10 +1,9 @@
 """How to call an agent, as a version or a task holds it. It never holds a key."""
 
-import re
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+from pydantic import BaseModel, Field, JsonValue, model_validator
 
 from core import placeholders
 from core.agents import paths
@@ -14,18 +13,16 @@ from core.agents.presets import PRESETS
 from core.agents.rules import OutputRule
 from core.errors import AssayError, validated
 from core.llm.addresses import parse_url
+from core.llm.endpoint import HEADER_NAME, KEY_VARIABLE
 from core.translations import msg
 
 #: `input` is another name for `query`.
 VARIABLES = ("query", "messages", "history", "session", "visitor", "uuid", "input")
-KEY_VARIABLE = re.compile(r"secret(_\w+)?")
 SETTING_NAMES = {"model": msg("the model"), "prompt": msg("the system prompt"), "parameters": msg("the parameters")}
 
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
-
-class Spec(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+class Spec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True):
+    """The base of a connection's parts."""
 
 
 class Ability(Spec):
@@ -181,7 +178,7 @@ class Connection(Spec):
             )
             raise AssayError("unknown_preset", unknown)
         parse_url(self.url)
-        if not all(map(_HEADER_NAME.fullmatch, self.headers)):
+        if not all(map(HEADER_NAME.fullmatch, self.headers)):
             raise AssayError("invalid_header", msg("A header's name may hold only letters, digits and hyphens."))
         for name in self.inputs:
             if placeholders.variables("{{" + name + "}}") != [name] or not unknown_among([name], ()):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, model_validator
 
 from core.agents import paths
 from core.agents.pieces import Pieces
@@ -43,9 +43,7 @@ _SLOTS = {
 _RESERVED = {*_SLOTS, "error", "query", "reference", "output", "history", "latency_ms"}
 
 
-class Outputs(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+class Outputs(BaseModel, frozen=True, extra="forbid"):
     #: Empty for a reply in plain text.
     answer: str = ""
     reasoning: str = ""

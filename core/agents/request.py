@@ -10,8 +10,10 @@ from yarl import URL
 
 from core import placeholders
 from core.agents.connection import Connection
+from core.agents.values import as_text
 from core.answers import Question
-from core.llm.transport import Request, json_text
+from core.llm.transport import Request
+from core.text import json_text
 
 FORM = "application/x-www-form-urlencoded"
 
@@ -71,8 +73,11 @@ class Sender:
             return None
         body = self._body(values)
         if self._as_form:
-            return urlencode({name: _as_text(value) for name, value in body.items()}, errors="replace")
-        return _as_text(body) if self._as_text else json_text(body)
+            return urlencode(
+                {name: value if isinstance(value, str) else json_text(value) for name, value in body.items()},
+                errors="replace",
+            )
+        return as_text(None if body is _UNSET else body) if self._as_text else json_text(body)
 
     def _values(self, question: Question) -> Values:
         history = [
@@ -146,8 +151,4 @@ def _filled(template: str, values: Values) -> str:
 
 
 def _text(values: Values, name: str) -> str:
-    return _as_text(values.get(name, ""))
-
-
-def _as_text(value: Any) -> str:
-    return "" if value is _UNSET else value if isinstance(value, str) else json_text(value)
+    return "" if (value := values.get(name)) is _UNSET else as_text(value)

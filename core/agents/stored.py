@@ -23,7 +23,7 @@ from core.store.versions import Versions
 from core.translations import msg
 
 AGENTS = Catalogue(AgentRow, msg("agent"))
-_VERSIONS = Versions(AGENTS, AgentVersionRow, "agent_id")
+free_name = AGENTS.first_free
 
 
 @dataclass(frozen=True)
@@ -39,39 +39,33 @@ class AgentVersion:
     created_at: datetime
 
 
-def listed(search: str = "") -> list[AgentVersion]:
-    """List the latest version of each agent, the last changed first."""
-    with database.reading() as session:
-        return [_public(*rows) for rows in _VERSIONS.latest_of_each(session, search)]
+def _public(agent: AgentRow, row: AgentVersionRow) -> AgentVersion:
+    connection = Connection.model_validate(row.spec)
+    return AgentVersion(
+        row.id,
+        agent.id,
+        agent.name,
+        agent.description,
+        row.number,
+        row.note,
+        connection,
+        row.created_by,
+        row.created_at,
+    )
+
+
+_VERSIONS = Versions(AGENTS, AgentVersionRow, "agent_id", _public)
+listed, version, by_reference = _VERSIONS.listed, _VERSIONS.version, _VERSIONS.by_reference
 
 
 def versions(agent_id: int) -> list[AgentVersion]:
     """List an agent's versions, newest first."""
-    with database.reading() as session:
-        agent = AGENTS.get(session, agent_id)
-        return [_public(agent, row) for row in _VERSIONS.of(session, agent)]
+    return _VERSIONS.of(agent_id)
 
 
 def latest(agent_id: int) -> AgentVersion:
     with database.reading() as session:
-        return _numbered(session, AGENTS.get(session, agent_id))
-
-
-def version(version_id: int) -> AgentVersion:
-    """Return a version by its id, even of a deleted agent while a task uses it."""
-    with database.reading() as session:
-        return _public(*_VERSIONS.get(session, version_id))
-
-
-def by_reference(reference: str) -> AgentVersion:
-    """Return the version that `NAME` or `NAME@VERSION` refers to."""
-    with database.reading() as session:
-        return _numbered(session, *AGENTS.by_reference(session, reference))
-
-
-def free_name(name: str) -> str:
-    with database.reading() as session:
-        return AGENTS.free_name(session, name)
+        return _VERSIONS.numbered(session, AGENTS.get(session, agent_id))
 
 
 def on_model(model_id: int, prompt: str | None = None) -> Connection:
@@ -165,7 +159,7 @@ def restore(agent_id: int, number: int, note: str = "") -> AgentVersion:
     """Save an old version as the next one. It uses the keys that are stored for its own host, if there are any."""
     with database.writing() as session:
         agent = AGENTS.get(session, agent_id, lock=True)
-        connection = _numbered(session, agent, number).connection
+        connection = _VERSIONS.numbered(session, agent, number).connection
         if connection.model_id not in (None, llm.DEFAULT_MODEL_ID):
             llm.MODELS.get(session, connection.model_id or 0)
         missing = {*connection.key_names} - {*keyring.key_names(agent.sealed_keys, connection.url)}
@@ -178,7 +172,7 @@ def copy(agent_id: int) -> AgentVersion:
     """Copy an agent's latest version under a new name, with its keys."""
     with database.writing() as session:
         source = AGENTS.get(session, agent_id)
-        connection = _numbered(session, source).connection
+        connection = _VERSIONS.numbered(session, source).connection
         agent = AgentRow(name=source.name, requests_per_minute=source.requests_per_minute)
         AGENTS.label(session, agent, AGENTS.free_name(session, source.name), source.description)
         return _store(session, agent, connection, keyring.keys_for(source.sealed_keys, connection.url), "")
@@ -208,7 +202,7 @@ def _store(session: Session, agent: AgentRow, given: Connection, keys: Mapping[s
     check(connection)
     limits.check("max_description_characters", len(note), msg("Characters in a note"))
     keys = {**keys, **lifted}
-    before = _numbered(session, agent) if agent.latest_version else None
+    before = _VERSIONS.numbered(session, agent) if agent.latest_version else None
     if before and connection.model_id is None and origin(before.connection.url) != origin(connection.url):
         needed = {*keyring.key_names(agent.sealed_keys, before.connection.url)} & {*connection.key_names}
         if needed - {*keys, *keyring.key_names(agent.sealed_keys, connection.url)}:
@@ -223,22 +217,3 @@ def _store(session: Session, agent: AgentRow, given: Connection, keys: Mapping[s
     session.add(row)
     session.flush()
     return _public(agent, row)
-
-
-def _numbered(session: Session, agent: AgentRow, number: int | None = None) -> AgentVersion:
-    return _public(agent, _VERSIONS.numbered(session, agent, number))
-
-
-def _public(agent: AgentRow, row: AgentVersionRow) -> AgentVersion:
-    connection = Connection.model_validate(row.spec)
-    return AgentVersion(
-        row.id,
-        agent.id,
-        agent.name,
-        agent.description,
-        row.number,
-        row.note,
-        connection,
-        row.created_by,
-        row.created_at,
-    )

@@ -13,7 +13,7 @@ from core.agents.request_parts import SESSION_NAME, parts_of, session_names, ses
 from core.agents.trial import AgentTrial
 from core.agents.values import CODE_NAME, ERROR_NAME, is_error, says_it_failed
 from core.llm.frames import Frame, parsed
-from core.llm.transport import json_text
+from core.text import json_text
 
 MOST_FIELDS = 200
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from core.answers import Passage, ToolCall
 from core.llm.frames import parsed
-from core.llm.transport import json_text
+from core.text import json_text
 
 ERROR_NAME = re.compile(r"err(or)?s?(_?(code|no|msg|message))?", re.IGNORECASE)
 CODE_NAME = re.compile(r"(status_?|ret_?)?code", re.IGNORECASE)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from core.store.catalogue import LARGEST_ID
 from core.verdicts import Verdict
@@ -15,10 +15,8 @@ PREFIX = "f_"
 Number = Annotated[int, Field(ge=0, le=LARGEST_ID)]
 
 
-class ResultFilter(BaseModel):
+class ResultFilter(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """Every field that is set must hold. Variants and evaluators are indexes into the plan."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     variant: Number | None = None
     #: Whose verdicts `verdict`, `unstable` and `change` read.

@@ -21,7 +21,7 @@ from core.evaluators.paid_calls import Exchange
 from core.evaluators.pairwise import PairJudge, Pairwise, Preference
 from core.evaluators.scorer import Scorer
 from core.evaluators.variables import BUILT_IN, Source
-from core.translations import msg
+from core.translations import Message, msg
 from core.verdicts import Score, ScoreState
 
 MOST_CASES = 10
@@ -45,15 +45,11 @@ class EvaluatorTrial(Generic[Outcome]):
 def debug(
     spec: Spec, subjects: Sequence[Subject], mapping: Mapping[str, Source] | None = None, *, watch: Watch | None = None
 ) -> list[EvaluatorTrial[Score]]:
-    async def one(subject: Subject, chat: llm.ChatClient | None) -> EvaluatorTrial[Score]:
-        exchanges: list[Exchange] = []
-        try:
-            async with Scorer(spec, mapping or {}, chat, transcript=exchanges) as scorer:
-                return EvaluatorTrial(await scorer.score(subject), exchanges)
-        except llm.CallError as error:
-            return EvaluatorTrial(Score(state=ScoreState.ERROR, error=error.message), exchanges)
+    async def one(subject: Subject, chat: llm.ChatClient | None, exchanges: list[Exchange]) -> Score:
+        async with Scorer(spec, mapping or {}, chat, transcript=exchanges) as scorer:
+            return await scorer.score(subject)
 
-    return _each(spec, subjects, one, watch)
+    return _each(spec, subjects, one, lambda error: Score(state=ScoreState.ERROR, error=error), watch)
 
 
 @requires(Role.EDITOR)
@@ -64,22 +60,17 @@ def debug_pairs(
     *,
     watch: Watch | None = None,
 ) -> list[EvaluatorTrial[Preference]]:
-    async def one(pair: Sequence[Subject], chat: llm.ChatClient | None) -> EvaluatorTrial[Preference]:
-        exchanges: list[Exchange] = []
-        try:
-            return EvaluatorTrial(
-                await PairJudge(spec, mapping or {}, chat, transcript=exchanges).compare(pair[0], pair[1]), exchanges
-            )
-        except llm.CallError as error:
-            return EvaluatorTrial(Preference(winner=None, error=error.message), exchanges)
+    async def one(pair: Sequence[Subject], chat: llm.ChatClient | None, exchanges: list[Exchange]) -> Preference:
+        return await PairJudge(spec, mapping or {}, chat, transcript=exchanges).compare(pair[0], pair[1])
 
-    return _each(spec, pairs, one, watch)
+    return _each(spec, pairs, one, lambda error: Preference(winner=None, error=error), watch)
 
 
 def _each(
     spec: Spec | Pairwise,
     cases: Sequence[Case],
-    one: Callable[[Case, llm.ChatClient | None], Awaitable[EvaluatorTrial[Outcome]]],
+    one: Callable[[Case, llm.ChatClient | None, list[Exchange]], Awaitable[Outcome]],
+    failed: Callable[[Message], Outcome],
     watch: Watch | None,
 ) -> list[EvaluatorTrial[Outcome]]:
     if len(cases) > MOST_CASES:
@@ -91,9 +82,12 @@ def _each(
 
     async def counted(case: Case, chat: llm.ChatClient | None) -> EvaluatorTrial[Outcome]:
         nonlocal done
-        trial = await one(case, chat)
+        try:
+            outcome = await one(case, chat, exchanges := list[Exchange]())
+        except llm.CallError as error:
+            outcome = failed(error.message)
         done += 1
-        return trial
+        return EvaluatorTrial(outcome, exchanges)
 
     async def every() -> list[EvaluatorTrial[Outcome]]:
         async with client as chat:

@@ -84,7 +84,7 @@ class Judge(Prompted, Kind):
         if self.needs == "checklist":
             return prompts.read("judges/parts/reply_item", self.language)
         bounds = {"low": f"{self.scale.low:.10g}", "high": f"{self.scale.high:.10g}"}
-        return placeholders.fill(prompts.read("judges/parts/reply_score", self.language), bounds.__getitem__)
+        return prompts.filled("judges/parts/reply_score", self.language, **bounds)
 
     def estimated_tokens(self, subject: Subject, mapping: Mapping[str, Source]) -> tuple[int, int]:
         # Before a run there is no answer, so what an agent may report is taken to be there.

@@ -1,6 +1,5 @@
 """A rule and its operators. To add one, write its function here under `@operator`: the form and task files follow."""
 
-import json
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from core.evaluators.numerals import Number
 from core.evaluators.specs import FrozenSpec
 from core.evaluators.text import TextComparison
 from core.evaluators.variables import NotApplicable, as_text
-from core.text import shortened
+from core.text import json_text, shortened
 from core.translations import Message, msg
 
 COMPARING = ("exact", "match_case", "match_width", "spaces")
@@ -67,7 +66,7 @@ class Rule(FrozenSpec):
 
 
 def _as_text(value: Any) -> str:
-    return str(value) if isinstance(value, str | date) else json.dumps(value, ensure_ascii=False, default=str)
+    return str(value) if isinstance(value, str | date) else json_text(value)
 
 
 class Given(NamedTuple):
@@ -327,7 +326,7 @@ def json_field(given: Given) -> Outcome:
     if not found:
         return False, msg("The output has nothing at {path}.", path=path)
     field = found[0] if len(found) == 1 else found
-    return structured.equals_text(field, given.value, given.rule.comparison), _read(structured.dump(field), given.value)
+    return structured.equals_text(field, given.value, given.rule.comparison), _read(json_text(field), given.value)
 
 
 @operator(msg("Latency"), msg("In milliseconds."), value=None, options=BOUNDS, reads="latency_ms")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from core import placeholders, prompts
 from core.conversations import Subject
@@ -23,9 +23,7 @@ _AS_GIVEN: dict[str, Winner] = {"a": "first", "b": "second", "tie": "tie"}
 _SWAPPED: dict[str, Winner] = {"a": "second", "b": "first", "tie": "tie"}
 
 
-class Preference(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class Preference(BaseModel, frozen=True):
     #: None on an error.
     winner: Winner | None
     #: The two orders gave different verdicts, which makes a tie.

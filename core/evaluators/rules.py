@@ -14,6 +14,7 @@ from core.evaluators import structured, text
 from core.evaluators.operators import OPERATORS, Given, Rule
 from core.evaluators.specs import Kind, KindScorer
 from core.evaluators.variables import NotApplicable, Values, as_text, blank, canonical, canonical_names, is_blank
+from core.text import json_text
 from core.translations import Message, msg
 from core.verdicts import Scale, Score, ScoreState
 
@@ -172,11 +173,11 @@ class _Prepared:
             # Every text contains the empty one, so a blank cell would pass anything.
             if is_blank(value) and canonical(name) != "output":
                 raise NotApplicable(blank(name))
-            return structured.dump(value) if value == [] and self.operator.value == "json" else as_text(value)
+            return json_text(value) if value == [] and self.operator.value == "json" else as_text(value)
 
         templates = self.rule.templates
         if self._json is not None:
-            return [structured.dump(structured.map_strings(self._json, lambda part: placeholders.fill(part, value_of)))]
+            return [json_text(structured.map_strings(self._json, lambda part: placeholders.fill(part, value_of)))]
         if self.operator.value == "pattern" and not placeholders.VARIABLE.fullmatch(templates[0].strip()):
             return [placeholders.fill(templates[0], lambda name: re.escape(value_of(name)))]
         filled = [placeholders.fill(template, value_of) for template in templates]

@@ -5,7 +5,7 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from core.conversations import Subject
 from core.errors import AssayError, validated
@@ -19,8 +19,8 @@ from core.verdicts import Scale, Score
 Model = TypeVar("Model", bound=BaseModel)
 
 
-class FrozenSpec(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, protected_namespaces=())
+class FrozenSpec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, protected_namespaces=()):
+    """The base of an evaluator's parts."""
 
 
 class KindScorer(Protocol):

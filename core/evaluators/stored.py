@@ -19,7 +19,7 @@ from core.store.versions import Versions
 from core.translations import msg
 
 EVALUATORS = Catalogue(EvaluatorRow, msg("evaluator"))
-_VERSIONS = Versions(EVALUATORS, EvaluatorVersionRow, "evaluator_id")
+free_name = EVALUATORS.first_free
 
 
 @dataclass(frozen=True)
@@ -38,34 +38,29 @@ class EvaluatorVersion:
     deleted: bool = False
 
 
-def listed(search: str = "") -> list[EvaluatorVersion]:
-    """List the latest version of each evaluator, the last changed first."""
-    with database.reading() as session:
-        return [_view(*rows) for rows in _VERSIONS.latest_of_each(session, search)]
+def _view(evaluator: EvaluatorRow, row: EvaluatorVersionRow) -> EvaluatorVersion:
+    return EvaluatorVersion(
+        id=row.id,
+        evaluator_id=evaluator.id,
+        name=evaluator.name,
+        description=evaluator.description,
+        number=row.number,
+        note=row.note,
+        spec=SPEC.validate_python(row.spec),
+        created_by=row.created_by,
+        created_at=row.created_at,
+        updated_at=evaluator.updated_at,
+        deleted=evaluator.deleted_at is not None,
+    )
+
+
+_VERSIONS = Versions(EVALUATORS, EvaluatorVersionRow, "evaluator_id", _view)
+listed, version, by_reference = _VERSIONS.listed, _VERSIONS.version, _VERSIONS.by_reference
 
 
 def versions(evaluator_id: int) -> list[EvaluatorVersion]:
     """List an evaluator's versions, newest first."""
-    with database.reading() as session:
-        evaluator = EVALUATORS.get(session, evaluator_id)
-        return [_view(evaluator, row) for row in _VERSIONS.of(session, evaluator)]
-
-
-def version(version_id: int) -> EvaluatorVersion:
-    """Return a version by its id, even of a deleted evaluator as long as a task uses it."""
-    with database.reading() as session:
-        return _view(*_VERSIONS.get(session, version_id))
-
-
-def by_reference(reference: str) -> EvaluatorVersion:
-    """Return the version that a reference names: `Safety@3`, or `Safety` for the latest."""
-    with database.reading() as session:
-        return _numbered(session, *EVALUATORS.by_reference(session, reference))
-
-
-def free_name(name: str) -> str:
-    with database.reading() as session:
-        return EVALUATORS.free_name(session, name)
+    return _VERSIONS.of(evaluator_id)
 
 
 @requires(Role.EDITOR)
@@ -84,7 +79,7 @@ def commit(evaluator_id: int, spec: Spec, note: str = "", *, based_on: int | Non
     limits.check("max_description_characters", len(note.strip()), msg("Characters in a note"))
     with database.writing() as session:
         evaluator = EVALUATORS.get(session, evaluator_id, lock=True)
-        if _numbered(session, evaluator).spec == spec:
+        if _VERSIONS.numbered(session, evaluator).spec == spec:
             same = msg("Nothing has changed since version {number}.", number=evaluator.latest_version)
             raise AssayError("no_changes", same)
         if based_on not in (None, evaluator.latest_version):
@@ -111,7 +106,7 @@ def copy(evaluator_id: int) -> EvaluatorVersion:
         name = EVALUATORS.free_name(session, original.name)
         evaluator = EvaluatorRow(name=name)
         EVALUATORS.label(session, evaluator, name, original.description)
-        return _add_version(session, evaluator, _numbered(session, original).spec, "")
+        return _add_version(session, evaluator, _VERSIONS.numbered(session, original).spec, "")
 
 
 @requires(Role.EDITOR)
@@ -135,23 +130,3 @@ def _add_version(session: Session, evaluator: EvaluatorRow, spec: Spec, note: st
     session.add(row)
     session.flush()
     return _view(evaluator, row)
-
-
-def _numbered(session: Session, evaluator: EvaluatorRow, number: int | None = None) -> EvaluatorVersion:
-    return _view(evaluator, _VERSIONS.numbered(session, evaluator, number))
-
-
-def _view(evaluator: EvaluatorRow, row: EvaluatorVersionRow) -> EvaluatorVersion:
-    return EvaluatorVersion(
-        id=row.id,
-        evaluator_id=evaluator.id,
-        name=evaluator.name,
-        description=evaluator.description,
-        number=row.number,
-        note=row.note,
-        spec=SPEC.validate_python(row.spec),
-        created_by=row.created_by,
-        created_at=row.created_at,
-        updated_at=evaluator.updated_at,
-        deleted=evaluator.deleted_at is not None,
-    )

@@ -9,7 +9,7 @@ from typing import Any
 from core.errors import AssayError
 from core.evaluators import patterns
 from core.evaluators.text import TextComparison
-from core.text import folded, shortened
+from core.text import folded, json_text, shortened
 from core.translations import msg
 
 _FENCED = re.compile(r"```[A-Za-z]*\s(.*)```", re.DOTALL)
@@ -59,10 +59,6 @@ def same(first: Any, second: Any, comparison: TextComparison) -> bool:
     return isinstance(first, bool) == isinstance(second, bool) and bool(first == second)
 
 
-def dump(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
-
-
 def equals_text(field: Any, typed: str, comparison: TextComparison) -> bool:
     """Say whether a field equals a text. A cell holds only text, so `18` stands for both number and string."""
     if isinstance(field, str) and same(field, typed, comparison):
@@ -91,7 +87,7 @@ def compiled_path(path: str) -> Any:
 
 def _bracketed(step: re.Match[str]) -> str:
     """Put a step in brackets, where the library takes any name. After a dot it takes no Chinese, hyphen or space."""
-    return step[0] if step[2] is None else f"{'..' if step[1] else ''}[{dump(step[2])}]"
+    return step[0] if step[2] is None else f"{'..' if step[1] else ''}[{json_text(step[2])}]"
 
 
 def fields(document: Any, path: str) -> list[Any]:

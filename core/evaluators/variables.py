@@ -1,11 +1,11 @@
 """The names that an evaluator may use, and where each one's value comes from."""
 
-import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from core.conversations import Subject
+from core.text import json_text
 from core.translations import Message, msg
 
 BUILT_IN = {
@@ -129,6 +129,5 @@ def as_text(value: Any) -> str:
         case [{"text": _}, *_]:
             return "\n\n".join(f"[{number}] {passage['text']}" for number, passage in enumerate(value, 1))
         case list():
-            calls = [{key: part for key, part in call.items() if part is not None} for call in value]
-            return json.dumps(calls, ensure_ascii=False)
+            return json_text([{key: part for key, part in call.items() if part is not None} for call in value])
     return str(value)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from core import agents, knowledge, placeholders, prompts
+from core import agents, knowledge, prompts
 from core.generation.batches import Batch
 from core.generation.material import evenly
 from core.generation.request import GenerationRequest
@@ -73,7 +73,7 @@ def _section(request: GenerationRequest, name: str, text: str) -> str:
 
 
 def _filled(request: GenerationRequest, name: str, **values: str) -> str:
-    return placeholders.fill(prompts.read(f"generation/{name}", request.written_in), values.__getitem__)
+    return prompts.filled(f"generation/{name}", request.written_in, **values)
 
 
 def _bullets(lines: Sequence[str]) -> str:

@@ -4,7 +4,7 @@ import math
 import re
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from core import limits
 from core.errors import AssayError
@@ -19,9 +19,7 @@ DEMANDING: tuple[Kind, ...] = ("application", "reasoning")
 LEAST_DEMANDING = 30
 
 
-class GenerationRequest(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", protected_namespaces=())
-
+class GenerationRequest(BaseModel, frozen=True, extra="forbid", protected_namespaces=()):
     scenario: str
     count: int = 20
     model_id: int

@@ -13,8 +13,9 @@ from core.knowledge.passages import DocumentPassage
 from core.llm import MAIN_KEY, Access, CallError
 from core.llm.faults import fault_of
 from core.llm.frames import parsed
-from core.llm.transport import Request, Response, Transport, json_text
+from core.llm.transport import Request, Response, Transport
 from core.store.columns import clean
+from core.text import json_text
 from core.translations import msg
 
 SECONDS = 30

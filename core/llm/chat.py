@@ -13,7 +13,8 @@ from core.llm.faults import CallError, Fault
 from core.llm.masks import SHORTEST_REAL_KEY, Masker
 from core.llm.parameters import Adaptation
 from core.llm.reply import Reply
-from core.llm.transport import Request, Response, Transport, json_text
+from core.llm.transport import Request, Response, Transport
+from core.text import json_text
 from core.translations import msg
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, Field, field_validator
 from yarl import URL
 
 from core import placeholders
@@ -16,12 +16,10 @@ from core.translations import msg
 
 MAIN_KEY = "secret"
 HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~\w-]+", re.ASCII)
-_KEY_VARIABLE = re.compile(rf"{MAIN_KEY}(_\w+)?")
+KEY_VARIABLE = re.compile(rf"{MAIN_KEY}(_\w+)?")
 
 
-class Endpoint(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", protected_namespaces=(), allow_inf_nan=False)
-
+class Endpoint(BaseModel, frozen=True, extra="forbid", protected_namespaces=(), allow_inf_nan=False):
     #: The base URL, which usually ends in /v1.
     url: str
     model: str
@@ -58,7 +56,7 @@ class Endpoint(BaseModel):
     @classmethod
     def _sendable(cls, headers: dict[str, str]) -> dict[str, str]:
         for name, value in headers.items():
-            others = [each for each in placeholders.variables(value) if not _KEY_VARIABLE.fullmatch(each)]
+            others = [each for each in placeholders.variables(value) if not KEY_VARIABLE.fullmatch(each)]
             if others or not HEADER_NAME.fullmatch(name) or not value.isprintable():
                 wrong = msg(
                     "The header “{name}” can't be sent. It takes one line of text, in which {key} is the key.",

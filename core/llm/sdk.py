@@ -19,7 +19,8 @@ from core.llm.faults import CallError, Fault, fault_in_answer, fault_of
 from core.llm.frames import frames, split_reasoning
 from core.llm.masks import Masker
 from core.llm.reply import Reply, count
-from core.llm.transport import Request, Response, Transport, json_text
+from core.llm.transport import Request, Response, Transport
+from core.text import json_text
 from core.translations import Message, msg
 
 _STREAM = "text/event-stream"

@@ -2,7 +2,6 @@
 
 import asyncio
 import codecs
-import json
 import random
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable
@@ -43,10 +42,6 @@ class Request:
     url: URL
     headers: dict[str, str]
     body: str | None = None
-
-
-def json_text(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 class Response:

@@ -21,9 +21,5 @@ from core.reports.verdict_counts import BASIS_NAMES, Basis
 
 # The names that release 0.1.0 exported.
 Column = TableColumn
-
-# The name that release 0.1.0 exported.
 drilling = drilldown
-
-# The name that release 0.1.0 exported.
 wording = phrases

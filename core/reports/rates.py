@@ -87,9 +87,7 @@ def rates(task: Task, basis: Basis, set_id: int | None = None) -> list[Rate]:
     if set_id is not None and len(task.plan.sets) > 1:
         places = select(col(TaskCaseRow.place)).join(CaseRow).where(col(TaskCaseRow.task_id) == task.id)
         rows = rows.where(col(VerdictRow.place).in_(places.where(col(CaseRow.set_id) == set_id)))
-    with reading() as session:
-        found = shapes(session, rows, keys=1)
-    return [rate_of(found[(variant,)]) for variant in range(len(task.plan.variants))]
+    return [*map(rate_of, _by_variant(task, rows))]
 
 
 def whole_conversations(task: Task, basis: Basis) -> list[Rate]:
@@ -98,18 +96,13 @@ def whole_conversations(task: Task, basis: Basis) -> list[Rate]:
     lengths = turns.where(col(TaskCaseRow.task_id) == task.id).group_by(col(TaskCaseRow.conversation)).subquery()
     runs = _together(task, basis, col(VerdictRow.repeat))
     rows = _all_passed(runs, lengths.c.expected).join_from(runs, lengths, runs.c.conversation == lengths.c.conversation)
-    with reading() as session:
-        found = shapes(session, rows, keys=1)
-    return [rate_of(found[(variant,)]) for variant in range(len(task.plan.variants))]
+    return [*map(rate_of, _by_variant(task, rows))]
 
 
 def stability(task: Task, basis: Basis) -> list[Stability]:
     cases = _together(task, basis, col(VerdictRow.place))
     rows = _all_passed(cases, task.plan.repeats).add_columns(count_if(cases.c.passed > 0, cases.c.failed > 0))
-    with reading() as session:
-        found = shapes(session, rows, keys=1)
-    variants = (found[(variant,)] for variant in range(len(task.plan.variants)))
-    return [Stability(rate_of(counted), summed(counted, 5)[4]) for counted in variants]
+    return [Stability(rate_of(counted), summed(counted, 5)[4]) for counted in _by_variant(task, rows)]
 
 
 def labelling(task: Task, variant: int | None = None) -> Labelling:
@@ -126,6 +119,12 @@ def labelling(task: Task, variant: int | None = None) -> Labelling:
         return Labelling(
             *session.execute(rows if variant is None else rows.where(col(VerdictRow.variant) == variant)).one()
         )
+
+
+def _by_variant(task: Task, conversations: Any) -> list[Counter[tuple[int, ...]]]:
+    with reading() as session:
+        found = shapes(session, conversations, keys=1)
+    return [found[(variant,)] for variant in range(len(task.plan.variants))]
 
 
 def _together(task: Task, basis: Basis, within: Any) -> Any:

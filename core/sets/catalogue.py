@@ -19,6 +19,8 @@ from core.translations import msg
 
 JOB_KINDS = ("import", "generate")
 
+free_name = SETS.first_free
+
 
 def listed(search: str = "") -> list[SetSummary]:
     """List the sets, latest changed first. The search looks in names, descriptions and source files' names."""
@@ -39,11 +41,6 @@ def named(name: str) -> SetSummary | None:
     with reading() as session:
         row = SETS.named(session, name)
         return _summaries(session, [row])[0] if row else None
-
-
-def free_name(name: str) -> str:
-    with reading() as session:
-        return SETS.free_name(session, name)
 
 
 @requires(Role.EDITOR)

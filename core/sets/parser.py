@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from core.errors import AssayError, placed
 from core.sets import headers, rules, sheets, stray_rows
@@ -14,10 +14,8 @@ from core.sets.sheets import Sheet
 from core.translations import Message, msg
 
 
-class SheetChoice(BaseModel):
+class SheetChoice(BaseModel, frozen=True):
     """What the user changed in the preview of one sheet."""
-
-    model_config = ConfigDict(frozen=True)
 
     include: bool | None = None
     header_row: int | None = None
@@ -26,9 +24,7 @@ class SheetChoice(BaseModel):
     dropped_rows: frozenset[int] = frozenset()
 
 
-class ImportOptions(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class ImportOptions(BaseModel, frozen=True):
     #: By name. By default, every visible sheet that has a query column.
     sheets: tuple[str, ...] = ()
     #: For every sheet.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from core.translations import Message
 
@@ -23,9 +23,7 @@ NOTE_HEADERS = {
 }
 
 
-class Column(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class Column(BaseModel, frozen=True):
     id: str
     header: str
     description: str = ""

@@ -12,7 +12,7 @@ from core import limits
 from core.errors import AssayError, NotFound
 from core.settings import settings
 from core.store.columns import clean, now
-from core.store.database import take_turns
+from core.store.database import reading, take_turns
 from core.store.tables.base import Named
 from core.store.tables.tasks import UNFINISHED, TaskRow, TaskUseRow
 from core.translations import Message, msg
@@ -90,6 +90,11 @@ class Catalogue(Generic[Item]):
             return name
         numbered = (f"{name[: room - len(str(number)) - 1]} {number}" for number in count(2))
         return next(candidate for candidate in numbered if candidate not in taken)
+
+    def first_free(self, name: str) -> str:
+        """Return `free_name`, in a transaction of its own."""
+        with reading() as session:
+            return self.free_name(session, name)
 
     def hide(self, session: Session, item: Item) -> None:
         """Delete the item as users see it. Its rows stay for the reports that need them."""

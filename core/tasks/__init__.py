@@ -11,7 +11,7 @@ from core.tasks.exports import as_task_file
 from core.tasks.latest import Latest, latest_results
 from core.tasks.lifecycle import cancel, copy_of, delete, pause, resume, revise, run_again, save, start, wait
 from core.tasks.plan import Plan, PlannedEvaluator, PlannedModel, PlannedSet
-from core.tasks.progress import Progress, Spending, Tally, Usage, progress, spending, tallies
+from core.tasks.progress import Progress, Spending, Tally, Usage, progress, spending, standing, tallies
 from core.tasks.rerun import Retry, preview_retry, rescore, retry_errors
 from core.tasks.rescore_plan import Rescore, preview_rescore
 from core.tasks.stored import (

@@ -1,6 +1,6 @@
 """A task as it is asked for: by the wizard, a task file or the API. A draft may be incomplete."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from core.agents import Connection, Override
 from core.evaluators import Pairwise, Source, Spec
@@ -8,8 +8,8 @@ from core.llm import Endpoint
 from core.settings import settings
 
 
-class Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", protected_namespaces=(), coerce_numbers_to_str=True)
+class Frozen(BaseModel, frozen=True, extra="forbid", protected_namespaces=(), coerce_numbers_to_str=True):
+    """The base of a draft's and a plan's parts."""
 
 
 class InlineModel(Frozen):

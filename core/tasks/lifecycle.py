@@ -44,16 +44,9 @@ def start(draft: TaskDraft, task_id: int | None = None, *, keyring: Keyring | No
         task = _put(session, draft, task_id, keyring)
         uses.record(session, task.id, plan, new=True)
         for places in batches(range(len(selected)), 10_000):
-            rows = [
-                {
-                    "task_id": task.id,
-                    "place": place,
-                    "case_row_id": selected[place][0],
-                    "conversation": selected[place][1],
-                }
-                for place in places
-            ]
-            session.connection().execute(insert(TaskCaseRow), rows)
+            rows = [(task.id, place, *selected[place]) for place in places]
+            named = [dict(zip(("task_id", "place", "case_row_id", "conversation"), row, strict=True)) for row in rows]
+            session.connection().execute(insert(TaskCaseRow), named)
         task.plan = plan.model_dump(mode="json")
         task.cases, task.conversations = len(selected), max(number for _, number in selected) + 1
         scheduler.enqueue(session, task)
@@ -191,10 +184,7 @@ def go_on(session: Session, task: TaskRow) -> None:
 def _put(session: Session, draft: TaskDraft, task_id: int | None, keyring: Keyring) -> TaskRow:
     planner.check_size(draft)
     task = TaskRow(name="", draft={}) if task_id is None else locked(session, task_id, "draft")
-    task.draft, task.token_budget, task.sealed_keys = (
-        draft.model_dump(mode="json"),
-        draft.token_budget,
-        keyring.sealed(),
-    )
+    task.draft, task.token_budget = draft.model_dump(mode="json"), draft.token_budget
+    task.sealed_keys = keyring.sealed()
     TASKS.label(session, task, draft.name, draft.description)
     return task

@@ -9,7 +9,7 @@ from sqlmodel import Session, col, func, select
 from core import verdicts
 from core.store.columns import now
 from core.store.database import reading
-from core.store.tables.results import JudgeCallRow, PreferenceRow, ResultRow, ScoreRow, VerdictRow
+from core.store.tables.results import JudgeCallRow, ResultRow, ScoreRow, VerdictRow
 from core.store.tables.tasks import TaskRow
 from core.tasks import scheduler
 from core.tasks.plan import Plan, PlannedModel
@@ -95,6 +95,13 @@ def progress(task_id: int) -> Progress:
     return Progress(done, total, left)
 
 
+def standing(task_id: int) -> tuple[str, int]:
+    """Return a task's status and how much it has done, by which a page notices that it has moved on."""
+    with reading() as session:
+        task = TASKS.get(session, task_id)
+        return task.status, scheduler.steps_done(session, task)
+
+
 def unanswered(session: Session, task: TaskRow, plan: Plan) -> list[int]:
     """List the variants that still lack a result for some case."""
     counted = select(VerdictRow.variant, func.count()).where(VerdictRow.task_id == task.id)
@@ -111,12 +118,6 @@ def unjudged(session: Session, task: TaskRow, plan: Plan) -> list[int]:
     )
     scores = dict(session.exec(current.group_by(col(ScoreRow.evaluator))).all())
     return [index for index in plan.scoring if scores.get(index, 0) < owed]
-
-
-def uncompared(session: Session, task: TaskRow, plan: Plan) -> int:
-    """Count the pairs that still lack a preference."""
-    current = select(func.count()).where(PreferenceRow.task_id == task.id, col(PreferenceRow.superseded_at).is_(None))
-    return task.cases * plan.repeats * len(plan.pairs) - session.exec(current).one()
 
 
 def tallies(task_id: int) -> list[Tally]:

@@ -84,10 +84,12 @@ def steps_in_all(task: TaskRow) -> int:
 
 def steps_done(session: Session, task: TaskRow) -> int:
     verdicts = select(func.count(col(VerdictRow.machine))).where(VerdictRow.task_id == task.id)
-    preferences = select(func.count()).where(
-        PreferenceRow.task_id == task.id, col(PreferenceRow.superseded_at).is_(None)
-    )
-    return session.exec(verdicts).one() + session.exec(preferences).one()
+    return session.exec(verdicts).one() + compared(session, task)
+
+
+def compared(session: Session, task: TaskRow) -> int:
+    current = select(func.count()).where(PreferenceRow.task_id == task.id, col(PreferenceRow.superseded_at).is_(None))
+    return session.exec(current).one()
 
 
 def _shards_at_work(session: Session, task: TaskRow) -> bool:

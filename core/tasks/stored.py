@@ -19,6 +19,7 @@ from core.tasks.plan import Plan
 from core.translations import msg
 
 TASKS = Catalogue(TaskRow, msg("task"))
+free_name = TASKS.first_free
 
 STATUS_NAMES = {
     "draft": msg("Draft"),
@@ -97,11 +98,6 @@ def later_namesake(task: Task) -> str | None:
     with reading() as session:
         later = session.exec(names.order_by(col(TaskRow.id).desc()))
         return next((name for name in later if re.fullmatch(rf"{re.escape(task.name)} \d+", name)), None)
-
-
-def free_name(name: str) -> str:
-    with reading() as session:
-        return TASKS.free_name(session, name)
 
 
 def listed(

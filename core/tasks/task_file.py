@@ -12,12 +12,7 @@ from core.access import requires
 from core.caller import Role
 from core.errors import AssayError, unknown_key
 from core.tasks.description import Description, DescriptionReader, Pairwise, Scoring, Variant
-from core.tasks.draft import (
-    Frozen,
-    InlineAgent,
-    InlineModel,
-    TaskDraft,
-)
+from core.tasks.draft import Frozen, InlineAgent, InlineModel, TaskDraft
 from core.tasks.keys import Keyring
 from core.tasks.task_yaml import parsed
 from core.translations import Message, msg

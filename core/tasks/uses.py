@@ -10,7 +10,8 @@ from core.errors import NotFound
 from core.store.catalogue import Catalogue, Use
 from core.store.tables.tasks import TaskRow, TaskUseRow
 from core.tasks.plan import Plan, PlannedEvaluator, PlannedPairwise
-from core.tasks.progress import unanswered, uncompared, unjudged
+from core.tasks.progress import unanswered, unjudged
+from core.tasks.scheduler import compared
 from core.tasks.variants import PlannedVariant
 from core.translations import msg
 
@@ -28,7 +29,7 @@ def record(session: Session, task_id: int, plan: Plan, *, new: bool) -> None:
 def check_callable(session: Session, task: TaskRow, plan: Plan) -> None:
     """Refuse to go on if the work that is left would call an agent or model that has been deleted."""
     variants = [plan.variants[index] for index in unanswered(session, task, plan)]
-    pairwise = plan.pairwise if uncompared(session, task, plan) else None
+    pairwise = plan.pairwise if compared(session, task) < task.cases * plan.repeats * len(plan.pairs) else None
     judges = [plan.evaluators[index] for index in unjudged(session, task, plan)]
     for catalogue, item_id, _version, name in _called(variants, [*judges, pairwise]):
         if catalogue.get(session, item_id, deleted_too=True).deleted_at:

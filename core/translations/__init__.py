@@ -9,10 +9,8 @@ from core import caller
 from core.settings import Language
 
 
-class Message(BaseModel):
+class Message(BaseModel, frozen=True):
     """Text that is translated when it is shown, not when it is made, so it can be stored or be a constant."""
-
-    model_config = ConfigDict(frozen=True)
 
     template: str
     values: dict[str, "Message | str | int | float"] = {}

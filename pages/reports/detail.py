@@ -1,21 +1,20 @@
 """One task's report: its heading, and its tabs."""
 
-import time
 from collections.abc import Callable
+from functools import partial
 
 import streamlit as st
 
 from core import reports, tasks
-from core.errors import NotFound
 from core.reports import Basis, Report, markup, phrases
 from core.text import shortened
 from core.translations import Message, _, msg
 from pages.reports import breakdown, comparison, downloads, figures, overview, performance, results, trust
 from pages.reports.results import form
 from pages.reports.trust import failures
-from pages.widgets import dialogs, links, tabs
+from pages.widgets import links, tabs
 from pages.widgets.text import escaped, when
-from pages.widgets.watch import watch
+from pages.widgets.watch import follow, watch
 
 REFRESH_SECONDS = 5
 FACTS_SHOWN = 120
@@ -58,10 +57,11 @@ def show(task_id: int) -> None:
         _state(report)
         downloads.announce(report.task)
     _tabs(report, tab)
+    standing = partial(tasks.standing, task_id)
     if report.task.live and tab in FOLLOWING:
-        _follow(report.task, tasks.progress(task_id).done, time.monotonic())
+        follow(standing, REFRESH_SECONDS, (report.task.status, standing()[1]))
     elif report.task.unfinished and tab in FOLLOWING:
-        watch(lambda: (tasks.get(task_id).status, tasks.progress(task_id).done))
+        watch(standing)
 
 
 def _heading(report: Report, tab: str) -> None:
@@ -104,16 +104,3 @@ def _state(report: Report) -> None:
 def _tabs(report: Report, current: str) -> None:
     with tabs.tabs(f"report:{report.task.id}", {name: label for name, (label, _show) in TABS.items()})[current]:
         TABS[current][1](report)
-
-
-@st.fragment(run_every=REFRESH_SECONDS)
-def _follow(task: tasks.Task, done: int, drawn_at: float) -> None:
-    """Rerun the page when the task changes, but not while the page is drawn, or a busy task's would never rest."""
-    if time.monotonic() - drawn_at < 1:
-        return
-    try:
-        changed = tasks.get(task.id).status != task.status or tasks.progress(task.id).done != done
-    except NotFound:
-        changed = True
-    if changed:
-        dialogs.refresh_page()

@@ -1,19 +1,17 @@
 """The download control: one click for the workbook, and the other formats beside it."""
 
-from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
 
-from core import caller
 from core.reports import downloads
 from core.reports.downloads import Download
 from core.tasks import Task
 from core.translations import _, msg
 from pages.widgets import dialogs, refusals
+from pages.widgets.download import ICON, download_button
 from pages.widgets.text import escaped, when
 
-ICON = ":material/download:"
 NAMES = {
     "xlsx": msg("Excel"),
     "csv": msg("Results as CSV"),
@@ -69,10 +67,8 @@ def _button(task: Task, extension: str, key: str, large: bool, *, wide: bool = F
         start = refusals.guarded(_start, task, extension)
         st.button(label, key, on_click=start, icon=ICON, width="stretch" if wide else "content")
     else:
-        make, name = _as_caller(partial(downloads.content, task.id, extension)), downloads.file_name(task, extension)
-        st.download_button(
-            label, make, name, key=key, on_click="ignore", icon=ICON, width="stretch" if wide else "content"
-        )
+        make, name = partial(downloads.content, task.id, extension), downloads.file_name(task, extension)
+        download_button(label, make, name, key, width="stretch" if wide else "content")
 
 
 def _start(task: Task, extension: str) -> None:
@@ -85,15 +81,8 @@ def _start(task: Task, extension: str) -> None:
 
 def _ready(task: Task, download: Download, key: str, *, primary: bool = False) -> None:
     name = downloads.file_name(task, download.extension)
-    st.download_button(
-        escaped(f"{name} · {when(download.job.created_at)}"),
-        _as_caller(partial(downloads.prepared, download.job.id)),
-        name,
-        key=f"{key}:ready:{download.extension}",
-        on_click="ignore",
-        icon=ICON,
-        type="primary" if primary else "tertiary",
-    )
+    label, make = escaped(f"{name} · {when(download.job.created_at)}"), partial(downloads.prepared, download.job.id)
+    download_button(label, make, name, f"{key}:ready:{download.extension}", type="primary" if primary else "tertiary")
 
 
 @st.fragment(run_every=1)
@@ -103,14 +92,3 @@ def _progress(task: Task, download: Download) -> None:
         dialogs.refresh_page()
         return
     st.progress(now.share_done, f".{download.extension} {now.share_done:.0%}", width=90)
-
-
-def _as_caller(make: Callable[[], bytes]) -> Callable[[], bytes]:
-    """Wrap `make` to run as the caller, since a click runs it on a thread that wouldn't know who is asking."""
-    asking = caller.current()
-
-    def content() -> bytes:
-        with caller.acting_as(asking):
-            return make()
-
-    return content

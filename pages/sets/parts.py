@@ -1,16 +1,17 @@
 """Words and small pieces that several views of sets share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
 
-from core import caller, sets
+from core import sets
 from core.access import may
 from core.caller import Role
 from core.translations import _, msg, n_
 from pages.widgets import dialogs, links
 from pages.widgets.confirm import confirm
+from pages.widgets.download import download_button
 from pages.widgets.forms import Form
 from pages.widgets.text import escaped
 
@@ -64,28 +65,18 @@ def progress(set_id: int) -> None:
     st.progress(float(status.progress), escaped(status_text(status)))
 
 
-def download(label: str, make: Callable[[], bytes], file_name: str, key: str, *, wide: bool = False) -> None:
-    """Draw a download button. A click makes the file as the caller, on a thread that wouldn't know who is asking."""
-    asking = caller.current()
-
-    def content() -> bytes:
-        with caller.acting_as(asking):
-            return make()
-
-    width = "stretch" if wide else "content"
-    st.download_button(label, content, file_name, key=key, on_click="ignore", icon=":material/download:", width=width)  # type: ignore[arg-type]
-
-
 def download_menu(summary: sets.SetSummary, number: int | None, label: str) -> None:
     name = summary.name if number is None else f"{summary.name} v{number}"
     with st.popover(label, icon=":material/download:", key=f"export:{summary.id}:{number}"):
         for extension, kind in zip(sets.FORMATS, ("Excel", "CSV", "JSON Lines"), strict=True):
             make = partial(sets.exported, summary.id, number, extension)
-            download(kind, make, sets.file_name(name, extension), f"export:{number}:{extension}", wide=True)
+            download_button(
+                kind, make, sets.file_name(name, extension), f"export:{number}:{extension}", width="stretch"
+            )
 
 
 def template_button(key: str) -> None:
-    download(_("Template"), sets.template, sets.file_name(_("Set template"), "xlsx"), key)
+    download_button(_("Template"), sets.template, sets.file_name(_("Set template"), "xlsx"), key)
 
 
 def confirm_deleting(summaries: Sequence[sets.SetSummary]) -> None:

@@ -13,6 +13,7 @@ from core.text import shortened
 from core.translations import _, n_
 from pages.sets import parts
 from pages.widgets import grid, pagination
+from pages.widgets.download import download_button
 from pages.widgets.text import escaped
 
 PAGE_SIZE = 50
@@ -106,7 +107,7 @@ def findings(work: Work, preview: sets.Preview) -> None:
                 st.text("\n".join(str(fault.located) for fault in faults[:MOST_LISTED]))
             with right:
                 make, name = partial(sets.faults_as_csv, faults), sets.file_name(_("Import faults"), "csv")
-                parts.download(_("All faults"), make, name, f"{work.key}:faults", wide=True)
+                download_button(_("All faults"), make, name, f"{work.key}:faults", width="stretch")
     if held := sum(len(source.in_set) for source in preview.sources):
         label = n_("Skip the {n} case that the set already has", "Skip the {n} cases that the set already has", held)
         _switch(work, "skip_existing", label)

@@ -8,7 +8,6 @@ from core.translations import msg, verbatim
 # The names that release 0.1.0 exported.
 Rule = OutputRule
 
-
 PRESETS = {
     "http": Preset(msg("Any HTTP service"), headers={}, streaming="optional"),
     "openai-chat": openai.CHAT,

@@ -15,7 +15,8 @@ from core.agents.values import as_text, objects
 from core.answers import Question
 from core.llm import CallError, Fault
 from core.llm.frames import Frame, parsed
-from core.llm.transport import Request, json_text
+from core.llm.transport import Request
+from core.text import json_text
 from core.translations import verbatim
 
 _WAITING = "input-required"

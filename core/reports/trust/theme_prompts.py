@@ -1,15 +1,14 @@
 """Asking a model for the themes of some failures and for the theme of each, and reading what it says."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from core import caller, placeholders, prompts
+from core import caller, prompts
 from core.annotation.results import ResultView
 from core.evaluators.json_objects import objects_with
 from core.tasks import Plan
-from core.text import shortened
+from core.text import json_text, shortened
 
 MOST_THEMES = 7
 #: The number that the model gives a failure that fits no theme.
@@ -26,14 +25,15 @@ class NamedTheme:
 
 
 def naming(plan: Plan, failures: Sequence[ResultView]) -> str:
-    return _filled("name", failures=_listed(plan, failures), most=str(MOST_THEMES))
+    return prompts.filled(
+        "themes/name", caller.current().language, failures=_listed(plan, failures), most=str(MOST_THEMES)
+    )
 
 
 def sorting(plan: Plan, themes: Sequence[NamedTheme], failures: Sequence[ResultView]) -> str:
-    lines = (
-        _line({"theme": n, "name": each.name, "description": each.description}) for n, each in enumerate(themes, 1)
-    )
-    return _filled("sort", themes="\n".join(lines), failures=_listed(plan, failures))
+    named = ({"theme": n, "name": each.name, "description": each.description} for n, each in enumerate(themes, 1))
+    listed = "\n".join(map(_line, named))
+    return prompts.filled("themes/sort", caller.current().language, themes=listed, failures=_listed(plan, failures))
 
 
 def read_themes(reply: str) -> list[NamedTheme]:
@@ -80,8 +80,4 @@ def _described(plan: Plan, result: ResultView) -> dict[str, str]:
 
 def _line(value: dict[str, Any]) -> str:
     """Write a value as one line of JSON, in which no text can close the prompt's tags."""
-    return json.dumps(value, ensure_ascii=False).replace("</", "<\\/")
-
-
-def _filled(name: str, **values: str) -> str:
-    return placeholders.fill(prompts.read(f"themes/{name}", caller.current().language), values.__getitem__)
+    return json_text(value).replace("</", "<\\/")

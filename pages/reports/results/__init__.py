@@ -1,6 +1,6 @@
 """The Results tab: the same results as a grid, one case at a time, or as pairs to choose between."""
 
-import time
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
@@ -10,8 +10,8 @@ from core.reports import phrases
 from core.tasks import Task
 from core.translations import _
 from pages.reports.results import case, compare, filters, offered, person, place, table, team, upload
-from pages.widgets import dialogs
 from pages.widgets.text import escaped
+from pages.widgets.watch import follow
 
 REFRESH_SECONDS = 3
 
@@ -52,7 +52,7 @@ def show(task: Task) -> None:
             {"grid": table.show, "case": case.show, "compare": compare.show}[view](task, wanted)
     st.html(Path(__file__).with_name("results.css"))
     if task.live:
-        _follow(task, done, time.monotonic())
+        follow(partial(tasks.standing, task.id), REFRESH_SECONDS, (task.status, done))
 
 
 def _rates(task: Task) -> None:
@@ -71,10 +71,3 @@ def _rates(task: Task) -> None:
     ]
     basis = reports.BASIS_NAMES[report.basis]
     st.markdown(escaped(_("Pass rate ({basis}): {rates}", basis=basis, rates=" · ".join(parts))), width="content")
-
-
-@st.fragment(run_every=REFRESH_SECONDS)
-def _follow(task: Task, done: int, drawn_at: float) -> None:
-    """Rerun the page when the task moves on, but not while the page is drawn, or a busy task's would never rest."""
-    if time.monotonic() - drawn_at > 1 and (tasks.progress(task.id).done != done or not tasks.get(task.id).live):
-        dialogs.refresh_page()

@@ -1,6 +1,5 @@
 """A case to read: its query and reference, and each variant's output with all that lies behind it."""
 
-import json
 from collections.abc import Callable
 
 import streamlit as st
@@ -9,7 +8,7 @@ from core import tasks
 from core.annotation import CaseView, Side
 from core.annotation.results import ResultView
 from core.tasks import Task
-from core.text import shortened
+from core.text import json_text, shortened
 from core.translations import _
 from core.verdicts import Score, ScoreState, Verdict
 from pages.reports.results import differences, words
@@ -141,7 +140,9 @@ def _behind(side: Side, blind: bool) -> None:
         for call in calls:
             with box:
                 outcome = f"⚠ {call.error}" if call.error else f"→ {call.result}" if call.result is not None else ""
-                differences.show(f"{call.name}({_json(call.arguments)})\n{outcome}")
+                differences.show(
+                    f"{call.name}({'' if call.arguments is None else json_text(call.arguments)})\n{outcome}"
+                )
     if answer and answer.fields and (box := _fold(_("Other output fields"), "fields", result)):
         with box:
             differences.show("\n".join(f"{name}: {value or ''}" for name, value in answer.fields.items()))
@@ -149,7 +150,7 @@ def _behind(side: Side, blind: bool) -> None:
         for part in side.exchange.values():
             with box:
                 head = {name: value for name, value in part.items() if name != "body"}
-                st.code(f"{_json(head)}\n\n{part.get('body', '')}", language=None, wrap_lines=True)
+                st.code(f"{json_text(head)}\n\n{part.get('body', '')}", language=None, wrap_lines=True)
     records = [text for _index, score in sorted(result.scores.items()) for text in _record(score)]
     if records and not blind and (box := _fold(_("Evaluators' raw replies"), "replies", result)):
         for text in records:
@@ -164,20 +165,14 @@ def _fold(label: str, name: str, result: ResultView) -> DeltaGenerator | None:
 
 def _record(score: Score) -> list[str]:
     parts = [part for value in score.detail.values() for part in (value if isinstance(value, list) else [value])]
-    return [part if isinstance(part, str) else _json(part) for part in parts if part]
+    return [part if isinstance(part, str) else json_text(part) for part in parts if part]
 
 
 def _preferences(task: Task, view: CaseView) -> None:
     for (first, second), judged in sorted(view.preferences.items()):
         a, b = task.plan.variants[first].name, task.plan.variants[second].name
-        outcomes = {
-            "first": _("{name} is better", name=a),
-            "second": _("{name} is better", name=b),
-            "tie": _("Flipped") if judged.flipped else _("Tie"),
-        }
-        outcome = outcomes.get(judged.winner or "", _("Evaluator error"))
         with st.container(border=True, gap="xxsmall"):
-            st.markdown(escaped(_("Pairwise judge (A is {a}, B is {b}): {outcome}", a=a, b=b, outcome=outcome)))
+            st.markdown(escaped(words.preference(a, b, judged)))
             if said := judged.error or judged.reason:
                 st.caption(escaped(shortened(str(said), 4000)))
 
@@ -188,7 +183,3 @@ def _columns(task: Task, result: ResultView) -> None:
     if cells:
         with st.expander(_("Columns"), expanded=True, type="compact", key="case:columns"):
             differences.show("\n".join(_("{label}: {value}", label=name, value=text) for name, text in cells.items()))
-
-
-def _json(value: object) -> str:
-    return "" if value is None else json.dumps(value, ensure_ascii=False)

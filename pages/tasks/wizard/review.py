@@ -4,10 +4,10 @@ import streamlit as st
 
 from core import tasks
 from core.answers import Answer
-from core.evaluators import Preference
 from core.text import shortened
 from core.translations import _, n_
 from core.verdicts import VERDICT_NAMES, Score, ScoreState, Verdict
+from pages.reports.results import words
 from pages.tasks.figures import usage_text
 from pages.tasks.wizard.names import description
 from pages.tasks.wizard.state import Wizard
@@ -93,18 +93,8 @@ def _show_tried(tried: tasks.Tried, named: bool) -> None:
             for name, score in tried.scores.items():
                 plain(shortened(f"{name}: {_score_text(score)}", 500))
             for other, preference in tried.preferences.items():
-                plain(shortened(_preference_text(other, tried.variant, preference), 500))
-
-
-def _preference_text(first: str, second: str, preference: Preference) -> str:
-    outcomes = {
-        "first": _("{name} is better", name=first),
-        "second": _("{name} is better", name=second),
-        "tie": _("Tie"),
-    }
-    outcome = outcomes.get(preference.winner or "", _("Evaluator error"))
-    said = _("Pairwise judge (A is {a}, B is {b}): {outcome}", a=first, b=second, outcome=outcome)
-    return f"{said}\n{preference.error or preference.reason or ''}"
+                said = words.preference(other, tried.variant, preference)
+                plain(shortened(f"{said}\n{preference.error or preference.reason or ''}", 500))
 
 
 def _score_text(score: Score) -> str:
