@@ -1,6 +1,5 @@
 """Paths into a reply: JSONPath, and `|json` to go on into a string that itself holds JSON."""
 
-import json
 import re
 from collections.abc import Iterator
 from functools import lru_cache
@@ -10,6 +9,7 @@ import jsonpath
 
 from core.errors import AssayError
 from core.llm.frames import parsed
+from core.text import json_text
 from core.translations import msg
 
 Place = tuple[str | int, ...]
@@ -103,6 +103,5 @@ def walk(data: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:
 
 def spelled(place: Place) -> str:
     return "$" + "".join(
-        f".{part}" if isinstance(part, str) and part.isidentifier() else f"[{json.dumps(part, ensure_ascii=False)}]"
-        for part in place
+        f".{part}" if isinstance(part, str) and part.isidentifier() else f"[{json_text(part)}]" for part in place
     )

@@ -10,7 +10,6 @@ from yarl import URL
 
 from core import placeholders
 from core.agents.connection import Connection
-from core.agents.values import as_text
 from core.answers import Question
 from core.llm.transport import Request
 from core.text import json_text
@@ -73,11 +72,8 @@ class Sender:
             return None
         body = self._body(values)
         if self._as_form:
-            return urlencode(
-                {name: value if isinstance(value, str) else json_text(value) for name, value in body.items()},
-                errors="replace",
-            )
-        return as_text(None if body is _UNSET else body) if self._as_text else json_text(body)
+            return urlencode({name: _as_text(value) for name, value in body.items()}, errors="replace")
+        return _as_text(body) if self._as_text else json_text(body)
 
     def _values(self, question: Question) -> Values:
         history = [
@@ -151,4 +147,9 @@ def _filled(template: str, values: Values) -> str:
 
 
 def _text(values: Values, name: str) -> str:
-    return "" if (value := values.get(name)) is _UNSET else as_text(value)
+    return _as_text(values.get(name, ""))
+
+
+def _as_text(value: Any) -> str:
+    """Return a value as it is sent. Unlike a reply's, a request's None is `null`."""
+    return "" if value is _UNSET else value if isinstance(value, str) else json_text(value)

@@ -82,8 +82,9 @@ def _each(
 
     async def counted(case: Case, chat: llm.ChatClient | None) -> EvaluatorTrial[Outcome]:
         nonlocal done
+        exchanges: list[Exchange] = []
         try:
-            outcome = await one(case, chat, exchanges := list[Exchange]())
+            outcome = await one(case, chat, exchanges)
         except llm.CallError as error:
             outcome = failed(error.message)
         done += 1

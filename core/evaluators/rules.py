@@ -1,7 +1,6 @@
 """The evaluator that scores by rules."""
 
 import asyncio
-import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -64,7 +63,7 @@ class Rules(Kind):
 
     def details(self) -> list[tuple[Message, str]]:
         title = msg("Rules, of which all must hold") if self.match == "all" else msg("Rules, of which one must hold")
-        lines = (json.dumps(rule.model_dump(exclude_defaults=True), ensure_ascii=False) for rule in self.rules)
+        lines = (json_text(rule.model_dump(exclude_defaults=True)) for rule in self.rules)
         return [(title, "\n".join(lines))]
 
     def usual_name(self) -> tuple[Message, Message | str]:

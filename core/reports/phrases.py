@@ -1,6 +1,7 @@
 """Figures as plain sentences, in the caller's language."""
 
 from core import tasks
+from core.evaluators import Preference
 from core.reports.between import TaskComparison
 from core.reports.comparison import Preferences
 from core.reports.differences import Difference
@@ -242,3 +243,14 @@ def facts(task: tasks.Task) -> str:
     sets = ", ".join(f"{planned.name} v{planned.number}" for planned in task.plan.sets)
     repeats = n_("{n} repeat", "{n} repeats", task.plan.repeats) if task.plan.repeats > 1 else ""
     return " · ".join(filter(None, [task.draft.label, sets, n_("{n} case", "{n} cases", task.cases), repeats]))
+
+
+def pair_sentence(first: str, second: str, judged: Preference) -> str:
+    """Say what the pairwise judge made of two variants' answers to one case."""
+    outcomes = {
+        "first": _("{name} is better", name=first),
+        "second": _("{name} is better", name=second),
+        "tie": _("Flipped") if judged.flipped else _("Tie"),
+        None: _("Evaluator error"),
+    }
+    return _("Pairwise judge (A is {a}, B is {b}): {outcome}", a=first, b=second, outcome=outcomes[judged.winner])

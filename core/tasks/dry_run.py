@@ -130,12 +130,7 @@ async def _try(plan: Plan, clients: Clients, cases: list[Case]) -> list[Tried]:
 
 
 async def _scored(plan: Plan, clients: Clients, variant: int, turn: Turn) -> Tried:
-    scores = {}
-    for index, scorer in clients.scorers.items() if turn.answer else ():
-        try:
-            scores[index] = await scorer.score(turn.subject)
-        except CallError as error:
-            scores[index] = Score(state=ScoreState.ERROR, error=error.message)
+    scores = await _score(clients, turn.subject) if turn.answer else {}
     verdict = machine_verdict(
         not turn.answer, [(scores[i].state, scores[i].passed) for i in plan.deciding if i in scores]
     )
@@ -168,3 +163,13 @@ def _usage(plan: Plan, variant: int, outcome: Answer | AssayError, scores: dict[
     if (connection := plan.connections.get(variant)) and isinstance(outcome, Answer):
         parts.append(_used(outcome, connection, outcome.total_tokens))
     return sum(parts, Usage()) if parts else None
+
+
+async def _score(clients: Clients, subject: evaluators.Subject) -> dict[int, Score]:
+    scores = {}
+    for index, scorer in clients.scorers.items():
+        try:
+            scores[index] = await scorer.score(subject)
+        except CallError as error:
+            scores[index] = Score(state=ScoreState.ERROR, error=error.message)
+    return scores

@@ -44,9 +44,16 @@ def start(draft: TaskDraft, task_id: int | None = None, *, keyring: Keyring | No
         task = _put(session, draft, task_id, keyring)
         uses.record(session, task.id, plan, new=True)
         for places in batches(range(len(selected)), 10_000):
-            rows = [(task.id, place, *selected[place]) for place in places]
-            named = [dict(zip(("task_id", "place", "case_row_id", "conversation"), row, strict=True)) for row in rows]
-            session.connection().execute(insert(TaskCaseRow), named)
+            rows = [
+                {
+                    "task_id": task.id,
+                    "place": place,
+                    "case_row_id": selected[place][0],
+                    "conversation": selected[place][1],
+                }
+                for place in places
+            ]
+            session.connection().execute(insert(TaskCaseRow), rows)
         task.plan = plan.model_dump(mode="json")
         task.cases, task.conversations = len(selected), max(number for _, number in selected) + 1
         scheduler.enqueue(session, task)

@@ -1,4 +1,4 @@
-"""Redraws a page when something that it shows has changed, on the one timer that every tab has: the bell's."""
+"""Redraws a page when something that it shows has changed: on the bell's timer, or a quicker one while work runs."""
 
 import time
 from collections.abc import Callable

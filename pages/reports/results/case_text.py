@@ -7,6 +7,7 @@ import streamlit as st
 from core import tasks
 from core.annotation import CaseView, Side
 from core.annotation.results import ResultView
+from core.reports import phrases
 from core.tasks import Task
 from core.text import json_text, shortened
 from core.translations import _
@@ -140,9 +141,8 @@ def _behind(side: Side, blind: bool) -> None:
         for call in calls:
             with box:
                 outcome = f"⚠ {call.error}" if call.error else f"→ {call.result}" if call.result is not None else ""
-                differences.show(
-                    f"{call.name}({'' if call.arguments is None else json_text(call.arguments)})\n{outcome}"
-                )
+                arguments = "" if call.arguments is None else json_text(call.arguments)
+                differences.show(f"{call.name}({arguments})\n{outcome}")
     if answer and answer.fields and (box := _fold(_("Other output fields"), "fields", result)):
         with box:
             differences.show("\n".join(f"{name}: {value or ''}" for name, value in answer.fields.items()))
@@ -172,7 +172,7 @@ def _preferences(task: Task, view: CaseView) -> None:
     for (first, second), judged in sorted(view.preferences.items()):
         a, b = task.plan.variants[first].name, task.plan.variants[second].name
         with st.container(border=True, gap="xxsmall"):
-            st.markdown(escaped(words.preference(a, b, judged)))
+            st.markdown(escaped(phrases.pair_sentence(a, b, judged)))
             if said := judged.error or judged.reason:
                 st.caption(escaped(shortened(str(said), 4000)))
 

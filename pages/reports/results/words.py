@@ -1,7 +1,6 @@
 """Verdicts, scores and labels as plain text."""
 
 from core.annotation import Annotation, Label, field_names, text_of
-from core.evaluators import Preference
 from core.tasks import Task
 from core.translations import _
 from core.verdicts import VERDICT_NAMES, Score, ScoreState, Verdict
@@ -27,10 +26,3 @@ def label(task: Task, given: Label) -> str:
 
 def annotation(task: Task, given: Annotation) -> str:
     return _("{label}: {value}", label=given.person, value=label(task, given.label))
-
-
-def preference(first: str, second: str, judged: Preference) -> str:
-    names = {"first": first, "second": second}
-    outcome = _("Evaluator error") if judged.winner is None else _("Flipped") if judged.flipped else _("Tie")
-    outcome = _("{name} is better", name=names[judged.winner]) if judged.winner in names else outcome
-    return _("Pairwise judge (A is {a}, B is {b}): {outcome}", a=first, b=second, outcome=outcome)

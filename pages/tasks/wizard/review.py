@@ -4,10 +4,10 @@ import streamlit as st
 
 from core import tasks
 from core.answers import Answer
+from core.reports import phrases
 from core.text import shortened
 from core.translations import _, n_
 from core.verdicts import VERDICT_NAMES, Score, ScoreState, Verdict
-from pages.reports.results import words
 from pages.tasks.figures import usage_text
 from pages.tasks.wizard.names import description
 from pages.tasks.wizard.state import Wizard
@@ -93,7 +93,7 @@ def _show_tried(tried: tasks.Tried, named: bool) -> None:
             for name, score in tried.scores.items():
                 plain(shortened(f"{name}: {_score_text(score)}", 500))
             for other, preference in tried.preferences.items():
-                said = words.preference(other, tried.variant, preference)
+                said = phrases.pair_sentence(other, tried.variant, preference)
                 plain(shortened(f"{said}\n{preference.error or preference.reason or ''}", 500))
 
 
