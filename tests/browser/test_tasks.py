@@ -59,6 +59,26 @@ def test_the_wizard_keeps_what_was_entered_and_compares_two_prompts(visit, chat_
     assert (tasks.get(2).plan.concurrency, len(agent.requests), len(marks.requests)) == (3, 8, 8)
 
 
+def test_a_judge_that_always_picks_the_first_answer_shows_as_flipped(visit, chat_server, tmp_path):
+    marks = chat_server(lambda body: '{"reason": "It came first.", "winner": "A"}')
+    path = write_task(
+        tmp_path,
+        [{"query": "Hi", "old": "Hello", "new": "Good day"}],
+        variants=[{"name": name, "column": name} for name in ("old", "new")],
+        evaluators=[],
+        pairwise={"model": {"url": marks.url, "model": "judge"}},
+    )
+    draft, _keyring = tasks.read_task_file(path)
+    task_id = tasks.save(draft)
+    english, chinese = "Pairwise judge (A is old, B is new): Flipped", "成对评判（A 是 old，B 是 new）：换序后翻转"
+
+    tab = visit(f"tasks?edit={task_id}").click("6 Last check").click("Try three cases").sees(english)
+    tab.shot("wizard-flipped").pick("中文").sees(chinese).shot("wizard-flipped-zh").click("开始")
+    tab.page.wait_for_url(f"**/reports?task={task_id}*")
+    tab.open(f"reports?task={task_id}&tab=results").pick("逐条标注").sees(chinese).shot("results-flipped-zh")
+    tab.pick("EN").sees(english).shot("results-flipped")
+
+
 def test_a_name_that_nobody_typed_follows_its_variant(visit, chat_server):
     url = chat_server(last_message).url
     bot = agents.create("Bot", agents.Connection(preset="openai-chat", url=url, model="base"))
