@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 
 class EarlierTurn(NamedTuple):
@@ -24,11 +24,13 @@ class Question:
     inputs: Mapping[str, str | None] = field(default_factory=dict)
     #: The case's query, reference and custom columns, by header.
     row: Mapping[str, str | None] = field(default_factory=dict)
+    #: What the setup hook returned for this conversation, by name.
+    variables: Mapping[str, Any] = field(default_factory=dict)
 
     def answered(self, answer: "Answer | None") -> "Question":
         """Start the next question, with this turn in its history. A turn that failed is there with no text."""
         history = (*self.history, EarlierTurn(self.query, answer.output if answer else ""))
-        return Question("", history, self.session, answer.server_session if answer else None)
+        return Question("", history, self.session, answer.server_session if answer else None, variables=self.variables)
 
 
 class ToolCall(BaseModel, frozen=True):
@@ -63,6 +65,8 @@ class Answer(BaseModel, frozen=True):
     first_token_ms: float | None = None
     #: The request as sent and the raw reply, with keys masked.
     exchange: dict[str, Any] | None = None
+    #: The state hook's reply, on a conversation's last answer.
+    state: Any = None
 
     @property
     def total_tokens(self) -> int | None:
@@ -70,3 +74,23 @@ class Answer(BaseModel, frozen=True):
         if self.tokens is None and self.tokens_in is not None and self.tokens_out is not None:
             return self.tokens_in + self.tokens_out
         return self.tokens
+
+
+class TranscriptTurn(BaseModel, frozen=True):
+    """One turn of a conversation as it went."""
+
+    query: str
+    #: None if no answer came.
+    output: str | None = None
+    tool_calls: list[ToolCall] | None = None
+    context: list[Passage] | None = None
+    latency_ms: float | None = None
+    #: Not a part of the public JSON.
+    tokens: int | None = Field(default=None, exclude=True)
+
+    @staticmethod
+    def of(query: str, answer: Answer | None) -> "TranscriptTurn":
+        if answer is None:
+            return TranscriptTurn(query=query)
+        shown = {name: getattr(answer, name) for name in ("output", "tool_calls", "context", "latency_ms")}
+        return TranscriptTurn(query=query, tokens=answer.total_tokens, **shown)

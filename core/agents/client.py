@@ -12,6 +12,7 @@ from core.agents.presets import a2a
 from core.agents.request import Sender
 from core.agents.response import Reader, Reading
 from core.answers import Answer, Question
+from core.conversations import Target
 from core.llm import Access, CallError, Fault
 from core.llm.frames import Frame, frames
 from core.llm.masks import SHORTEST_REAL_KEY, Masker
@@ -19,7 +20,7 @@ from core.llm.transport import Request, Response, Transport
 from core.translations import msg
 
 
-class AgentClient:
+class AgentClient(Target):
     def __init__(
         self,
         connection: Connection,

@@ -53,6 +53,17 @@ class Override(Spec):
     parameters: dict[str, JsonValue] = {}
 
 
+class Hook(Spec):
+    """A request that an agent gets before or after each conversation."""
+
+    url: str
+    method: Literal["POST", "GET", "PUT", "PATCH", "DELETE"] = "POST"
+    headers: dict[str, str] = {}
+    body: JsonValue = None
+    #: Of setup alone: a variable's name to the path of its value in the reply.
+    output: dict[str, str] = {}
+
+
 class Connection(Spec):
     preset: str = "http"
     url: str
@@ -80,6 +91,11 @@ class Connection(Spec):
     price_in: float | None = Field(default=None, ge=0)
     price_out: float | None = Field(default=None, ge=0)
     profile: Profile = Profile()
+    setup: Hook | None = None
+    state: Hook | None = None
+    teardown: Hook | None = None
+    #: One conversation at a time, for a backend that all share.
+    serial: bool = False
 
     @property
     def service(self) -> Preset:

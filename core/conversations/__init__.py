@@ -3,6 +3,9 @@
 from core.conversations.driver import (
     BLANK,
     ERROR_NAMES,
+    FAULT_NAMES,
+    HOOK,
+    USER_ERROR,
     Case,
     Script,
     Subject,
@@ -13,4 +16,14 @@ from core.conversations.driver import (
     earlier_turn_failed,
     replay,
 )
-from core.conversations.stored import StoredConversation, answer_of, in_turn_order, load, subjects
+from core.conversations.scenarios import (
+    CHECK_ERROR,
+    CLEAR,
+    ENDING_NAMES,
+    FLAGGED,
+    MISTAKE_NAMES,
+    Ending,
+    Mistake,
+    UserCheck,
+)
+from core.conversations.stored import StoredConversation, answer_of, in_turn_order, load, subjects, transcript_of

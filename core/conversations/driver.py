@@ -2,16 +2,21 @@
 
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol
 
-from core.answers import Answer, EarlierTurn, Question
+from core.answers import Answer, EarlierTurn, Question, TranscriptTurn
+from core.conversations.scenarios import Ending
 from core.errors import AssayError
 from core.translations import msg
 
 #: The kinds of a result's error, beside the faults of a call.
 BLANK = "blank"
 EARLIER_TURN = "earlier_turn"
-ERROR_NAMES = {BLANK: msg("No output in the column"), EARLIER_TURN: msg("An earlier turn failed")}
+HOOK = "hook"
+USER_ERROR = Ending.USER_ERROR.value
+#: Errors that are not the agent's. They leave a result unscored.
+FAULT_NAMES = {HOOK: msg("A hook failed"), USER_ERROR: msg("The simulated user broke")}
+ERROR_NAMES = {BLANK: msg("No output in the column"), EARLIER_TURN: msg("An earlier turn failed"), **FAULT_NAMES}
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +40,30 @@ class Subject:
     columns: Mapping[str, str | None]
     history: Sequence[EarlierTurn]
     answer: Answer
+    #: The turns up to this answer, and with it. Left empty, `turns` makes them from the history.
+    transcript: Sequence[TranscriptTurn] = ()
+
+    @property
+    def turns(self) -> Sequence[TranscriptTurn]:
+        earlier = (TranscriptTurn(query=query, output=output) for query, output in self.history)
+        return self.transcript or [*earlier, TranscriptTurn.of(self.query, self.answer)]
+
+    def whole(self) -> "Subject":
+        """Return it with the tool calls and passages of all turns, and the sums of their latency and tokens.
+
+        What one answer doesn't show is unknown for the whole.
+        """
+        answered = [turn for turn in self.transcript if turn.output is not None]
+        if not answered:
+            return self
+        totals: dict[str, Any] = {"tokens_in": None, "tokens_out": None}
+        for name in ("tool_calls", "context"):
+            lists = [getattr(turn, name) for turn in answered]
+            totals[name] = None if None in lists else [item for items in lists for item in items]
+        for name in ("latency_ms", "tokens"):
+            numbers = [getattr(turn, name) for turn in answered]
+            totals[name] = None if None in numbers else sum(numbers)
+        return replace(self, answer=self.answer.model_copy(update=totals))
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +71,10 @@ class Turn:
     case: Case
     question: Question
     outcome: Answer | AssayError
+    #: The conversation up to this turn, and with it. A scenario is one Turn, which holds them all.
+    transcript: Sequence[TranscriptTurn] = ()
+    #: Of a scenario.
+    ended: Ending | None = None
 
     @property
     def answer(self) -> Answer | None:
@@ -51,7 +84,8 @@ class Turn:
     def subject(self) -> Subject:
         """Return what an evaluator sees of this turn. Only a turn that was answered has a subject."""
         assert self.answer
-        return Subject(self.case.query, self.case.reference, self.case.columns, [*self.question.history], self.answer)
+        case = self.case
+        return Subject(case.query, case.reference, case.columns, [*self.question.history], self.answer, self.transcript)
 
 
 class User(Protocol):
@@ -62,6 +96,18 @@ class User(Protocol):
 class Target(Protocol):
     async def ask(self, question: Question) -> Answer:
         """Answer a question. An AssayError becomes the turn's outcome; any other exception ends the conversation."""
+
+    async def set_up(self, question: Question) -> Mapping[str, Any]:
+        """Prepare for a conversation, and return its variables. The question has its session and first case."""
+        return {}
+
+    async def read_state(self, question: Question) -> Any:
+        """Return the state after the last answer, or None."""
+        return None
+
+    async def tear_down(self, question: Question) -> None:
+        """Clean up after a conversation, however it ended, even once the task has been told to stop."""
+        return
 
 
 class Script:
@@ -80,6 +126,7 @@ async def converse(user: User, target: Target, so_far: Question) -> AsyncIterato
     After an error the later turns fail unasked. A blank cell among recorded outputs fails its own turn alone.
     """
     failed = False
+    transcript: tuple[TranscriptTurn, ...] = ()
     while case := await user.next_case(so_far.history):
         question = replace(
             so_far, query=case.query, row={"query": case.query, "reference": case.reference, **case.columns}
@@ -89,16 +136,23 @@ async def converse(user: User, target: Target, so_far: Question) -> AsyncIterato
             outcome = earlier_turn_failed() if failed else await target.ask(question)
         except AssayError as error:
             outcome, failed = error, error.code != BLANK
-        yield (turn := Turn(case, question, outcome))
+        transcript = _with(transcript, case, outcome)
+        yield (turn := Turn(case, question, outcome, transcript))
         so_far = question.answered(turn.answer)
 
 
 def replay(outcomes: Iterable[tuple[Case, Answer | AssayError]]) -> Iterator[Turn]:
     """Yield the turns of a conversation whose outcomes are known, each with the history that it had."""
     so_far = Question("")
+    transcript: tuple[TranscriptTurn, ...] = ()
     for case, outcome in outcomes:
-        yield (turn := Turn(case, replace(so_far, query=case.query), outcome))
+        transcript = _with(transcript, case, outcome)
+        yield (turn := Turn(case, replace(so_far, query=case.query), outcome, transcript))
         so_far = turn.question.answered(turn.answer)
+
+
+def _with(transcript: Sequence[TranscriptTurn], case: Case, outcome: Answer | AssayError) -> tuple[TranscriptTurn, ...]:
+    return *transcript, TranscriptTurn.of(case.query, outcome if isinstance(outcome, Answer) else None)
 
 
 def earlier_turn_failed() -> AssayError:

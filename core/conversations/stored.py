@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from sqlmodel import Session, col, select
 
-from core.answers import Answer
+from core.answers import Answer, TranscriptTurn
 from core.conversations.driver import Case, Subject, Turn, replay
 from core.errors import AssayError
 from core.store.tables.results import ResultRow, VerdictRow
@@ -68,6 +68,12 @@ def in_turn_order(rows: Iterable[tuple[int, int, CaseRow]], cells: Cells) -> dic
 
 def answer_of(row: ResultRow) -> Answer:
     return Answer(**{name: getattr(row, name) for name in ANSWER_COLUMNS}, **row.detail)
+
+
+def transcript_of(row: ResultRow) -> list[TranscriptTurn] | None:
+    """Return a scenario's transcript, which its result holds even if it is an error. Other results have none."""
+    turns = row.detail.get("transcript")
+    return None if turns is None else [TranscriptTurn(**turn) for turn in turns]
 
 
 def _outcome(row: ResultRow) -> Answer | AssayError:

@@ -52,6 +52,7 @@ class Definition(PromptKeys):
     needs: Literal["checklist", "history"] | None = None
     checklist_prompt: str | None = None
     process_prompt: str | None = None
+    scope: Literal["turn", "conversation"] | None = Field(None, description="By default, the turn.")
     range: list[float] | None = Field(None, min_length=2, max_length=2)
     threshold: float | None = None
     lower_is_better: bool | None = None

@@ -29,7 +29,7 @@ class Scorer:
         transcript: list[Exchange] | None = None,
     ) -> None:
         self._mapping, self._stack = mapping, AsyncExitStack()
-        self._kind = spec.scorer(chat, transcript)
+        self._kind, self._whole = spec.scorer(chat, transcript), spec.scope == "conversation"
 
     async def __aenter__(self) -> Self:
         await self._stack.enter_async_context(self._kind.resources())
@@ -41,7 +41,7 @@ class Scorer:
     async def score(self, subject: Subject, paid: PaidCalls | None = None) -> Score:
         """Return a Score, even on failure, but let `CallError` and `Stopped` through: they may be a reason to pause."""
         try:
-            return await self._kind.score(Values(subject, self._mapping), paid)
+            return await self._kind.score(self._values(subject), paid)
         except NotApplicable as lack:
             return Score(state=ScoreState.NOT_APPLICABLE, reason=lack.reason)
         except (CallError, Stopped):
@@ -55,9 +55,12 @@ class Scorer:
     def calls_needed(self, subject: Subject, stored: StoredCalls) -> int:
         """Count the calls that a score would take now, if every new reply is usable."""
         try:
-            return self._kind.calls_needed(Values(subject, self._mapping), stored)
+            return self._kind.calls_needed(self._values(subject), stored)
         except (NotApplicable, AssayError):
             return 0
+
+    def _values(self, subject: Subject) -> Values:
+        return Values(subject.whole() if self._whole else subject, self._mapping)
 
 
 def added_instruction(spec: Prompted) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager, nullcontext
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, Self, TypeVar
+from typing import Any, ClassVar, Literal, Protocol, Self, TypeVar
 
 from pydantic import BaseModel
 
@@ -85,6 +85,9 @@ class Kind(BaseSpec):
     about: ClassVar[Message]
     #: Any of these keys makes an entry of a task file one of this kind.
     own_keys: ClassVar[tuple[str, ...]]
+
+    #: With "conversation" it scores once, at the last turn, and sees the whole.
+    scope: Literal["turn", "conversation"] = "turn"
 
     @classmethod
     def from_keys(cls, given: dict[str, Any], scale: dict[str, Any], folder: Path, language: Language) -> Self:

@@ -1,11 +1,11 @@
 """Tasks: set versions × variants × evaluator versions, run in the background."""
 
 from core import conversations, llm
-from core.conversations import answer_of
+from core.conversations import answer_of, transcript_of
 from core.tasks.checks import check, column_values, headers
 from core.tasks.columns import guess_column
 from core.tasks.dependents import Dependents, dependents
-from core.tasks.draft import CaseFilter, EvaluatorDraft, PairwiseDraft, Sample, TaskDraft, VariantDraft
+from core.tasks.draft import CaseFilter, EvaluatorDraft, PairwiseDraft, Sample, TaskDraft, UserDraft, VariantDraft
 from core.tasks.dry_run import Estimate, Tried, estimate, try_cases
 from core.tasks.exports import as_task_file
 from core.tasks.latest import Latest, latest_results
@@ -28,6 +28,7 @@ from core.tasks.stored import (
     task_of,
 )
 from core.tasks.task_file import read_task_file, task_file_schema
+from core.tasks.units import conversation_runs, units
 from core.tasks.variants import PlannedVariant
 from core.tasks.verdicts import apply_annotations
 

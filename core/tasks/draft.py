@@ -60,6 +60,20 @@ class PairwiseDraft(Frozen):
     every_pair: bool = False
 
 
+class UserSettings(Frozen):
+    """How a model plays the user."""
+
+    max_turns: int = Field(default=15, ge=1, description="Of the agent's answers.")
+    persona: str = Field(default="", description="How the person speaks. {{name}} is filled from that column.")
+    check: bool = Field(default=False, description="Look for its own mistakes in failed conversations.")
+
+
+class UserDraft(UserSettings):
+    #: With neither, the default model.
+    model_id: int | None = None
+    model: InlineModel | None = None
+
+
 class CaseFilter(Frozen):
     """Keeps the conversations in which some turn has one of these values. None is a blank cell."""
 
@@ -91,6 +105,8 @@ class TaskDraft(TaskSettings):
     variants: tuple[VariantDraft, ...] = ()
     evaluators: tuple[EvaluatorDraft, ...] = ()
     pairwise: PairwiseDraft | None = None
+    #: Makes every case a scenario.
+    user: UserDraft | None = None
     #: The task that this one copies, whose inline keys it takes.
     copied_from: int | None = None
     #: The run that its report is compared with.

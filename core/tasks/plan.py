@@ -7,7 +7,7 @@ from core.agents import Connection
 from core.evaluators import Pairwise, Source, Spec
 from core.llm import Endpoint
 from core.sets import Column
-from core.tasks.draft import CaseFilter, Frozen, InlineModel, Sample
+from core.tasks.draft import CaseFilter, Frozen, InlineModel, Sample, UserSettings
 from core.tasks.variants import AnyVariant
 
 
@@ -53,6 +53,12 @@ class PlannedPairwise(Frozen):
     pairs: tuple[tuple[int, int], ...]
 
 
+class PlannedUser(UserSettings):
+    model: PlannedModel
+    #: The persona's variables to columns' headers.
+    columns: dict[str, str] = {}
+
+
 class Plan(Frozen):
     sets: tuple[PlannedSet, ...]
     filter: CaseFilter | None = None
@@ -61,6 +67,8 @@ class Plan(Frozen):
     #: Scores name their evaluator by its index here, so the list only grows.
     evaluators: tuple[PlannedEvaluator, ...] = ()
     pairwise: PlannedPairwise | None = None
+    #: If set, each case is a scenario, and a conversation of its own.
+    user: PlannedUser | None = None
     concurrency: int
     repeats: int
     #: The name that was asked for, if the task got a number because that was taken.
@@ -92,6 +100,11 @@ class Plan(Frozen):
     def deciding(self) -> dict[int, PlannedEvaluator]:
         """Return the evaluators in use that count towards the verdict."""
         return {index: evaluator for index, evaluator in self.scoring.items() if not evaluator.spec.scale.report_only}
+
+    @property
+    def by_conversation(self) -> bool:
+        """Return whether one run of a conversation is the unit of rates, in place of the result of one turn."""
+        return self.user is not None or any(each.spec.scope == "conversation" for each in self.deciding.values())
 
     @property
     def pairs(self) -> tuple[tuple[int, int], ...]:

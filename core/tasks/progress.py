@@ -52,6 +52,8 @@ class Spending:
     variants: dict[int, Usage]
     evaluators: dict[int, Usage]
     pairwise: Usage
+    #: The simulated user's, with its check's.
+    user: Usage = Usage()
 
     @property
     def agents(self) -> Usage:

@@ -9,6 +9,9 @@ from sqlmodel import Field, SQLModel
 from core.store.columns import json_field, now, text_field
 from core.store.tables.base import Row, owner, table_args, unique_where
 
+#: Stands for an evaluator's index in the calls that play the user, and in those that check it.
+SIMULATED_USER = -1
+
 
 class ResultRow(Row, table=True):
     """One output or agent error. It never changes, but a retry or restart supersedes it."""
@@ -42,7 +45,41 @@ class ResultRow(Row, table=True):
     #: A Message.
     error: dict[str, Any] | None = json_field(default=None)
     output: str | None = text_field(default=None)
-    #: The rest of the Answer, and our own "session" id.
+    #: The rest of the Answer, our own "session" id, and a scenario's "transcript" and how it "ended".
+    detail: dict[str, Any] = json_field(default_factory=dict)
+
+
+class TurnRow(Row, table=True):
+    """One answer within a scenario. A resume goes on from these, and a scenario's speed and cost are read from them."""
+
+    __tablename__ = "turns"
+    __table_args__ = table_args(
+        Index(None, "task_id", "place"),
+        Index(
+            "ix_turns_figures",
+            *("task_id", "variant", "superseded_at", "latency_ms", "first_token_ms"),
+            *("tokens_in", "tokens_out", "tokens"),
+        ),
+    )
+
+    task_id: int = owner("tasks")
+    place: int
+    variant: int
+    repeat: int
+    #: From 1.
+    number: int
+    #: Set along with its result's, or when its conversation starts again.
+    superseded_at: datetime | None = None
+    #: The simulated user said that this message was its last.
+    done: bool = False
+    latency_ms: float | None = None
+    first_token_ms: float | None = None
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    tokens: int | None = None
+    query: str = text_field()
+    output: str = text_field()
+    #: The rest of the Answer.
     detail: dict[str, Any] = json_field(default_factory=dict)
 
 
@@ -99,6 +136,15 @@ class VerdictRow(SQLModel, table=True):
     disputed: bool = False
     #: Somebody has said something of it, if only a note.
     annotated: bool = False
+    #: The kind of error, if a hook or the simulated user broke. The result is then unscored, and no agent error.
+    fault: str | None = text_field(default=None)
+    #: Of a scenario: how it ended, and how many answers the agent gave.
+    ended: str | None = text_field(default=None)
+    turns: int | None = None
+    #: Of a failed scenario whose simulated user was checked: clear, flagged or error.
+    user_check: str | None = text_field(default=None)
+    #: A UserCheck that is flagged or an error.
+    user_check_detail: dict[str, Any] | None = json_field(default=None)
 
 
 class PreferenceRow(Row, table=True):
@@ -129,7 +175,7 @@ class PreferenceRow(Row, table=True):
 
 
 class JudgeCallRow(Row, table=True):
-    """One paid call to a judge, usable or not. Judges' tokens and cost are counted from these alone."""
+    """One paid call to a judge or the simulated user, usable or not. Their cost is counted from these alone."""
 
     __tablename__ = "judge_calls"
     __table_args__ = table_args(
@@ -139,7 +185,7 @@ class JudgeCallRow(Row, table=True):
 
     task_id: int = owner("tasks")
     place: int
-    #: An index into the plan's evaluators, or None for the pairwise judge.
+    #: An index into the plan's evaluators, None for the pairwise judge, or SIMULATED_USER.
     evaluator: int | None = None
     #: More than one in a row that was made from a score of release 0.1.0, which has no question and no reply.
     calls: int = 1

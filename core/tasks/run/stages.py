@@ -8,7 +8,7 @@ from typing import Any
 from uuid import uuid4
 
 from core.answers import Answer, Question
-from core.conversations import Script, Turn, converse, earlier_turn_failed
+from core.conversations import Script, Target, Turn, converse, earlier_turn_failed
 from core.errors import AssayError, placed
 from core.evaluators import Preference, Subject
 from core.llm import CallError, Fault, Stopped
@@ -28,10 +28,13 @@ KEEPS_FAILING = "endpoint_failing"
 
 
 @dataclass(frozen=True)
-class _Asked:
+class _Asked(Target):
     """A target that wraps a function."""
 
-    ask: Callable[[Question], Coroutine[Any, Any, Answer]]
+    function: Callable[[Question], Coroutine[Any, Any, Answer]]
+
+    async def ask(self, question: Question) -> Answer:
+        return await self.function(question)
 
 
 class Stages:
