@@ -95,7 +95,14 @@ def _outcome(scope: Scope, wanted: ResultFilter) -> Conditions:
     if wanted.agent_error is not None:
         yield col(VerdictRow.agent_error) == wanted.agent_error
     if wanted.error_kind:
-        yield col(VerdictRow.agent_error) & _result_has(ResultRow.error_kind == wanted.error_kind)
+        erred = col(VerdictRow.agent_error) | col(VerdictRow.fault).is_not(None)
+        yield erred & _result_has(ResultRow.error_kind == wanted.error_kind)
+    if wanted.fault:
+        yield col(VerdictRow.fault).is_not(None) if wanted.fault == "any" else col(VerdictRow.fault) == wanted.fault
+    if wanted.ended:
+        yield col(VerdictRow.ended) == wanted.ended.value
+    if wanted.user_check:
+        yield col(VerdictRow.user_check) == wanted.user_check
 
 
 def _scores(scope: Scope, wanted: ResultFilter) -> Conditions:

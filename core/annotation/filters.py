@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError
 
+from core.conversations import Ending
 from core.store.catalogue import LARGEST_ID
 from core.verdicts import Verdict
 
@@ -17,6 +18,10 @@ Number = Annotated[int, Field(ge=0, le=LARGEST_ID)]
 
 class ResultFilter(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """Every field that is set must hold. Variants and evaluators are indexes into the plan."""
+
+    #: What is listed. A run of a conversation stands as its last turn: see units.py. Left out, `core` lists results,
+    #: and the page lists what the task's rates count.
+    unit: Literal["result", "conversation"] | None = None
 
     variant: Number | None = None
     #: Whose verdicts `verdict`, `unstable` and `change` read.
@@ -33,6 +38,11 @@ class ResultFilter(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
     agent_error: bool | None = None
     error_kind: str | None = None
+    #: A hook or the simulated user broke, which is no agent error.
+    fault: Literal["any", "hook", "user_error"] | None = None
+    #: How a scenario ended, and what the check of its simulated user found.
+    ended: Ending | None = None
+    user_check: Literal["clear", "flagged", "error"] | None = None
 
     #: A custom column's header. With no `value`, its blank cells.
     column: str | None = None

@@ -8,6 +8,8 @@ from sqlalchemy import select as select_columns
 from sqlmodel import Session, col, select
 
 from core.annotation.shapes import Annotation, Label, ResultView
+from core.answers import Passage, ToolCall, TranscriptTurn
+from core.conversations import Ending, UserCheck
 from core.store.tables.annotations import AnnotationRow, AssignmentRow
 from core.store.tables.results import ResultRow, ScoreRow, VerdictRow
 from core.store.tables.sets import CaseRow
@@ -19,7 +21,7 @@ from core.verdicts import Score, Verdict
 BATCH = 500
 
 _PLAIN = (
-    (VerdictRow, "place conversation variant repeat disputed"),
+    (VerdictRow, "place conversation variant repeat disputed fault"),
     (CaseRow, "set_id case_id session_id turn query reference"),
     (ResultRow, "id output error_kind latency_ms first_token_ms tokens_in tokens_out tokens"),
 )
@@ -41,15 +43,16 @@ def views(session: Session, plan: Plan, ids: Sequence[int], *, detail: bool = Fa
     """Load results in the order of `ids`, which are one batch of one task's. A superseded result is left out."""
     plain = {name: getattr(table, name) for table, names in _PLAIN for name in names.split()}
     more = (CaseRow.cells, ResultRow.error, VerdictRow.machine, VerdictRow.people, AssignmentRow.person)
+    stored = (ResultRow.detail, VerdictRow.user_check, VerdictRow.user_check_detail)
     rows = (
-        with_cases(*more, *plain.values())
+        with_cases(*more, *stored, *plain.values())
         .join(ResultRow, ResultRow.id == VerdictRow.result_id)
         .outerjoin(AssignmentRow, AssignmentRow.result_id == VerdictRow.result_id)
         .where(col(VerdictRow.result_id).in_(ids))
     )
     scores, said = _scores(session, plan, ids, detail), annotations(session, ids)
     found = {}
-    for cells, error, machine, people, assignee, *values in session.connection().execute(rows):
+    for cells, error, machine, people, assignee, shown, checked, finding, *values in session.connection().execute(rows):
         own = dict(zip(plain, values, strict=True))
         standing = said[own["id"]]
         found[own["id"]] = ResultView(
@@ -62,6 +65,8 @@ def views(session: Session, plan: Plan, ids: Sequence[int], *, detail: bool = Fa
             annotations=tuple(each for each in standing if each.label),
             revision=standing[-1].id if standing else 0,
             assignee=assignee,
+            user_check=UserCheck(**(finding or {})) if checked else None,
+            **_shown(shown),
         )
     return [found[result_id] for result_id in ids if result_id in found]
 
@@ -102,6 +107,15 @@ def threads(session: Session, task_id: int, results: Sequence[ResultView]) -> di
         ]
         for result in results
     }
+
+
+def _shown(detail: dict[str, Any]) -> dict[str, Any]:
+    """Read what a result's stored detail shows beside its output."""
+    found = {name: detail[name] for name in ("fields", "reasoning", "state") if name in detail}
+    for name, shape in (("tool_calls", ToolCall), ("context", Passage), ("transcript", TranscriptTurn)):
+        if detail.get(name) is not None:
+            found[name] = [shape(**item) for item in detail[name]]
+    return found | {"ended": Ending(detail["ended"]) if detail.get("ended") else None}
 
 
 def _scores(session: Session, plan: Plan, ids: Sequence[int], detail: bool) -> dict[int, dict[int, Score]]:

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
+from core.answers import Passage, ToolCall, TranscriptTurn
+from core.conversations import Ending, UserCheck
 from core.store.names import name_key
 from core.translations import Message
 from core.verdicts import Score, Verdict
@@ -69,6 +72,24 @@ class ResultView:
     #: The id of its latest annotation or withdrawal, or 0.
     revision: int
     assignee: str | None
+    #: None where the connection doesn't show them. A scenario has those of all its turns.
+    tool_calls: list[ToolCall] | None = None
+    context: list[Passage] | None = None
+    fields: dict[str, str | None] = field(default_factory=dict)
+    reasoning: str | None = None
+    #: The state hook's reply, on a conversation's last turn.
+    state: Any = None
+    #: Of a scenario, even one that ended in an error.
+    transcript: list[TranscriptTurn] | None = None
+    ended: Ending | None = None
+    #: The `error_kind`, if a hook or the simulated user broke. That is no agent error.
+    fault: str | None = None
+    #: Of a failed scenario whose simulated user was checked.
+    user_check: UserCheck | None = None
+
+    @property
+    def agent_error(self) -> bool:
+        return self.error_kind is not None and self.fault is None
 
     @property
     def verdict(self) -> Verdict | None:
