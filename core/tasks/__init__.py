@@ -28,7 +28,7 @@ from core.tasks.stored import (
     task_of,
 )
 from core.tasks.task_file import read_task_file, task_file_schema
-from core.tasks.units import conversation_runs, units
+from core.tasks.units import Unit, conversation_runs, paired_conversations, unit_of, units
 from core.tasks.variants import PlannedVariant
 from core.tasks.verdicts import apply_annotations
 

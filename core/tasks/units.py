@@ -1,20 +1,38 @@
 """What a task's rates count: its results, or the runs of its conversations."""
 
-from typing import Any
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any, Literal
 
-from sqlalchemy import and_, case, func, or_, select
+from sqlalchemy import case, func, null, or_, select
 from sqlalchemy.orm import aliased
-from sqlmodel import col
+from sqlmodel import Session, col
 
 from core.store.tables.results import VerdictRow
 from core.store.tables.tasks import TaskCaseRow
 from core.tasks.plan import Plan
 from core.verdicts import Verdict
 
+Unit = Literal["result", "conversation"]
 
-def units(task_id: int, plan: Plan) -> Any:
+_PASS, _FAIL, _UNSCORED = (verdict.value for verdict in Verdict)
+#: A run has the verdict of its highest turn: 0 nothing applied, 1 passed, 2 something broke, 3 failed, 4 waiting.
+_BY_RANK = {0: _UNSCORED, 1: _PASS, 2: _UNSCORED, 3: _FAIL}
+_KEYS = ("task_id", "conversation", "variant", "repeat")
+_OF_ANY_TURN = ("agent_error", "evaluator_error", "annotated")
+_OF_LAST_TURN = ("result_id", "fault", "ended", "turns", "user_check")
+
+
+def unit_of(*plans: Plan) -> Unit:
+    """Return the unit that tasks share. A conversation's verdict can't be split over its turns, so it wins."""
+    return "conversation" if any(plan.by_conversation for plan in plans) else "result"
+
+
+def units(task_id: int, plan: Plan, unit: Unit | None = None) -> Any:
     """Return a new alias of VerdictRow that has a row for each unit. Filter it by task, as the table itself."""
-    return conversation_runs(task_id) if plan.by_conversation and not plan.user else aliased(VerdictRow)
+    # A scenario's one result is a whole conversation.
+    joined = (unit or unit_of(plan)) == "conversation" and not plan.user
+    return conversation_runs(task_id) if joined else aliased(VerdictRow)
 
 
 def conversation_runs(task_id: int) -> Any:
@@ -22,36 +40,74 @@ def conversation_runs(task_id: int) -> Any:
 
     Its `result_id` is the latest turn's, and its `place` the conversation's first in the task. It has no verdict until
     every turn has one, or a running task's early failures would outweigh its passes.
+
+    People have given it a verdict when they failed a turn, labelled every turn, or changed the outcome. Unless they
+    failed a turn, a tie on any turn leaves it disputed.
     """
-    row = VerdictRow
-    turns = select(col(TaskCaseRow.conversation), func.count().label("turns"))
-    lengths = turns.where(col(TaskCaseRow.task_id) == task_id).group_by(col(TaskCaseRow.conversation)).subquery()
-    keys = [col(row.task_id), col(row.conversation), col(row.variant), col(row.repeat)]
-
-    def verdict(of_turn: Any) -> Any:
-        broken = and_(of_turn == Verdict.UNSCORED.value, or_(col(row.evaluator_error), col(row.fault).is_not(None)))
-        return case(
-            (func.count(of_turn) < func.max(lengths.c.turns), None),
-            (_any(of_turn == Verdict.FAIL.value), Verdict.FAIL.value),
-            (and_(_any(of_turn == Verdict.PASS.value), ~_any(broken)), Verdict.PASS.value),
-            else_=Verdict.UNSCORED.value,
-        )
-
-    columns = {
-        **{name: _any(getattr(row, name)) for name in ("agent_error", "evaluator_error", "disputed", "annotated")},
-        **{name: func.max(getattr(row, name)) for name in ("result_id", "fault", "ended", "turns", "user_check")},
-        "place": func.min(row.place),
-        "machine": verdict(col(row.machine)),
-        "people": case((func.count(col(row.people)) > 0, verdict(func.coalesce(row.people, row.machine)))),
-    }
-    runs = (
-        select(*keys, *(column.label(name) for name, column in columns.items()))
-        .join(lengths, lengths.c.conversation == row.conversation)
-        .where(col(row.task_id) == task_id)
-        .group_by(*keys)
+    run = _totals(task_id).c
+    machine, corrected = (
+        case((run.arrived == run.length, case(_BY_RANK, value=rank))) for rank in (run.rank, run.corrected_rank)
+    )
+    failed_by_people = run.failed_by_people > 0
+    disputed = (run.disputed > 0) & ~failed_by_people
+    labelled = or_(failed_by_people, run.labelled == run.length, corrected != machine)
+    runs = select(
+        *(run[name] for name in (*_KEYS, *_OF_LAST_TURN, "place")),
+        *((run[name] > 0).label(name) for name in _OF_ANY_TURN),
+        machine.label("machine"),
+        case((labelled & ~disputed, corrected)).label("people"),
+        disputed.label("disputed"),
+        # A column that is missing here would be read from the table itself, joined to every run.
+        null().label("user_check_detail"),
     )
     return aliased(VerdictRow, runs.subquery(), adapt_on_names=True)
 
 
-def _any(condition: Any) -> Any:
-    return func.count(case((condition, 1))) > 0
+def _totals(task_id: int) -> Any:
+    """Total each run's turns. Each aggregate stands once, since a database works them all out, used or not."""
+    row, people = VerdictRow, col(VerdictRow.people)
+    turns = select(col(TaskCaseRow.conversation), func.count().label("turns"))
+    lengths = turns.where(col(TaskCaseRow.task_id) == task_id).group_by(col(TaskCaseRow.conversation)).subquery()
+    keys = [getattr(row, name) for name in _KEYS]
+
+    def rank(verdict: Any) -> Any:
+        broken = or_(col(row.evaluator_error), col(row.fault).is_not(None))
+        return func.max(
+            case((verdict == _PASS, 1), (verdict == _FAIL, 3), (verdict.is_(None), 4), (broken, 2), else_=0)
+        )
+
+    totals = {
+        **{name: func.count(case((getattr(row, name), 1))) for name in (*_OF_ANY_TURN, "disputed")},
+        **{name: func.max(getattr(row, name)) for name in _OF_LAST_TURN},
+        "place": func.min(row.place),
+        "length": func.max(lengths.c.turns),
+        "arrived": func.count(),
+        "rank": rank(col(row.machine)),
+        "corrected_rank": rank(func.coalesce(people, row.machine)),
+        "labelled": func.count(people),
+        "failed_by_people": func.count(case((people == _FAIL, 1))),
+    }
+    rows = select(*keys, *(total.label(name) for name, total in totals.items())).where(col(row.task_id) == task_id)
+    return rows.join(lengths, lengths.c.conversation == row.conversation).group_by(*keys).subquery()
+
+
+def paired_conversations(session: Session, task_id: int, other_id: int, places: Mapping[int, int]) -> dict[int, int]:
+    """Pair the conversations that have the same cases in two tasks, given each case's place in the other.
+
+    Both stand as their first place, as in `conversation_runs`. One that gained or lost a turn is another conversation.
+    """
+    theirs = {each[0]: each for each in _places(session, other_id)}
+    found = {}
+    for own in _places(session, task_id):
+        there = sorted(places.get(place, -1) for place in own)
+        if theirs.get(there[0]) == there:
+            found[own[0]] = there[0]
+    return found
+
+
+def _places(session: Session, task_id: int) -> list[list[int]]:
+    rows = select(col(TaskCaseRow.conversation), col(TaskCaseRow.place)).where(col(TaskCaseRow.task_id) == task_id)
+    found = defaultdict(list)
+    for conversation, place in session.connection().execute(rows.order_by(col(TaskCaseRow.place))):
+        found[conversation].append(place)
+    return list(found.values())
