@@ -70,7 +70,7 @@ def test_a_judge_that_always_picks_the_first_answer_shows_as_flipped(visit, chat
     )
     draft, _keyring = tasks.read_task_file(path)
     task_id = tasks.save(draft)
-    english, chinese = "Pairwise judge (A is old, B is new): Flipped", "成对评判（A 是 old，B 是 new）：换序后翻转"
+    english, chinese = "Pairwise judge (A is old, B is new): Flipped", "两两对比裁判（A 是 old，B 是 new）：换序后翻转"
 
     tab = visit(f"tasks?edit={task_id}").click("6 Last check").click("Try three cases").sees(english)
     tab.shot("wizard-flipped").pick("中文").sees(chinese).shot("wizard-flipped-zh").click("开始")

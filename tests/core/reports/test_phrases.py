@@ -22,4 +22,4 @@ def test_a_pairs_outcome_names_the_winner_or_says_why_there_is_none(judged, outc
 def test_a_pairs_outcome_is_in_the_callers_language():
     with acting_as(Caller(language="zh")):
         said = phrases.pair_sentence("old", "new", Preference(winner="second"))
-    assert said == "成对评判（A 是 old，B 是 new）：new 更好"
+    assert said == "两两对比裁判（A 是 old，B 是 new）：new 更好"
