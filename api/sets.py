@@ -122,9 +122,14 @@ def import_set(given: Annotated[Import, Form(media_type="multipart/form-data")])
 
 
 @router.get("/template", response_class=FileResponse, responses=A_FILE)
-def download_template() -> FileResponse:
+def download_template(
+    scenarios: Annotated[
+        bool, Query(description="For briefs and their right outcomes, in place of questions.")
+    ] = False,
+) -> FileResponse:
     """A workbook to fill in, in the language of `Accept-Language`."""
-    return download("template.xlsx", lambda path: path.write_bytes(sets.template()))
+    make = sets.scenario_template if scenarios else sets.template
+    return download("template.xlsx", lambda path: path.write_bytes(make()))
 
 
 @router.get("/{set_id}")

@@ -156,7 +156,7 @@ def cancel(generation_id: int) -> None:
 def _check_room(row: SetRow, count: int) -> None:
     """Refuse a set that is too full now, and not once the calls have been paid for."""
     new_columns = len(sets.NOTE_HEADERS) - len(Notes.among(draft.columns_of(row)).columns)
-    sets.check_size(row.cases + count, len(row.columns) + new_columns)
+    sets.check_size(row.cases + count, len(draft.columns_of(row)) + new_columns)
 
 
 def _paused_row(session: Session, generation_id: int) -> JobRow | None:

@@ -20,9 +20,9 @@ from core.sets.catalogue import (
 from core.sets.columns import add_column, change_column, header_key, remove_column
 from core.sets.draft import SETS
 from core.sets.edits import add_cases, add_rows, append_to, delete_cases, edit_case
-from core.sets.exports import FORMATS, export, export_to, exported, faults_as_csv, template
+from core.sets.exports import FORMATS, export, export_to, exported, faults_as_csv
 from core.sets.headers import Layout
-from core.sets.history import by_reference, commit, commit_in, locate, restore, version, versions
+from core.sets.history import by_reference, commit, commit_in, locate, looks_like_scenarios, restore, version, versions
 from core.sets.imports import Imported, ImportTarget, Mode, from_file, import_files, import_sheets, name_for
 from core.sets.overlap import Origin, export_origin
 from core.sets.parser import ImportOptions, ParsedSheet, RowFault, SheetChoice, understand
@@ -32,6 +32,7 @@ from core.sets.remarks import Remark, remarks_on
 from core.sets.rules import check_size
 from core.sets.shapes import NOTE_HEADERS, ROLES, CasePage, Column, NewCase, SetCase, SetSummary, SetVersion, Status
 from core.sets.sheets import EXTENSIONS, Sheet, Upload, file_name
+from core.sets.templates import scenario_template, template
 
 # The names that release 0.1.0 exported.
 Case = SetCase

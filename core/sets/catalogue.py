@@ -125,6 +125,7 @@ def _summaries(session: Session, rows: Sequence[SetRow]) -> list[SetSummary]:
             updated_at=row.updated_at,
             created_by=row.created_by,
             revision=row.revision,
+            scenarios=draft.holds_scenarios(row),
         )
         for row in rows
     ]

@@ -82,9 +82,9 @@ def matched(row: SetRow, headers: Iterable[str]) -> dict[str, Column]:
 
 
 def keep(row: SetRow, columns: Sequence[Column]) -> None:
-    if len(columns) > len(row.columns):
+    if len(columns) > len(draft.columns_of(row)):
         rules.check_size(0, len(columns))
-    row.columns = [column.model_dump() for column in columns]
+    draft.describe(row, columns, draft.holds_scenarios(row))
     row.last_column_id = max([row.last_column_id, *(int(column.id[1:]) for column in columns)])
 
 

@@ -23,10 +23,21 @@ SETS = Catalogue(SetRow, msg("set"), shortest_name=2, name_limit="max_set_name_c
 
 _CASES = CaseRow.metadata.tables["cases"]
 _FIELDS: tuple[str, ...] = SetCase.__match_args__
+#: Stands among the stored columns of a set whose queries are briefs, so that it is versioned and copied with them.
+_BRIEF = {"id": "query", "header": "brief"}
 
 
 def columns_of(row: SetRow | SetVersionRow) -> tuple[Column, ...]:
-    return tuple(Column(**column) for column in row.columns)
+    return tuple(Column(**column) for column in row.columns if column != _BRIEF)
+
+
+def holds_scenarios(row: SetRow | SetVersionRow) -> bool:
+    return _BRIEF in row.columns
+
+
+def describe(row: SetRow, columns: Iterable[Column], scenarios: bool) -> None:
+    """Store the draft's custom columns, and whether its cases are scenarios."""
+    row.columns = [column.model_dump() for column in columns] + [_BRIEF] * scenarios
 
 
 def in_draft(set_id: int) -> ColumnElement[bool]:
@@ -95,8 +106,8 @@ def touch(session: Session, row: SetRow) -> None:
     mine, latest = col(CaseRow.set_id) == row.id, row.latest_version
     row.cases = session.exec(select(func.count()).where(in_draft(row.id))).one()
     changed = or_(exists().where(mine, col(CaseRow.since) > latest), exists().where(mine, col(CaseRow.until) > latest))
-    committed = columns_of(version_row(session, row, latest)) if latest else ()
-    row.pending = columns_of(row) != committed or bool(session.exec(select(changed)).one())
+    committed = version_row(session, row, latest).columns if latest else []
+    row.pending = row.columns != committed or bool(session.exec(select(changed)).one())
     row.revision, row.updated_at = row.revision + 1, now()
     session.add(row)
 

@@ -1,4 +1,4 @@
-"""Exports sets, the import template and lists of faults as files."""
+"""Exports sets and lists of faults as files."""
 
 from collections.abc import Iterable, Sequence
 from io import BytesIO
@@ -7,9 +7,8 @@ from shutil import copyfileobj
 from tempfile import TemporaryFile
 from typing import IO
 
-from core import caller
 from core.errors import AssayError
-from core.sets import draft, headers, identity, sheets
+from core.sets import draft, headers, identity, sheets, templates
 from core.sets.columns import header_key
 from core.sets.draft import SETS
 from core.sets.parser import RowFault
@@ -18,12 +17,6 @@ from core.store.database import reading
 from core.translations import _, msg
 
 FORMATS = ("xlsx", "csv", "jsonl")
-
-_HEADERS = {"en": ("session_id", "request_id", "query", "answer"), "zh": ("会话ID", "请求顺序", "问题", "答案")}
-_WIDTHS = (22, 22, 56, 56)
-_QUERY = ROLES.index("query")
-
-Cells = Sequence[str | int | None]
 
 
 def export(set_id: int, number: int | None, extension: str, out: IO[bytes]) -> int:
@@ -43,11 +36,12 @@ def export(set_id: int, number: int | None, extension: str, out: IO[bytes]) -> i
             ]
             for case in draft.read(session, columns, held)
         )
-        names = _names(columns, by_role=extension == "jsonl")
+        scenarios = draft.holds_scenarios(source)
+        names = _names(columns, scenarios, by_role=extension == "jsonl")
         if extension == "xlsx":
             notes = [column.description or _("Optional.") for column in columns]
             identifies = _("Leave it as it is, and blank in new rows. It tells which case a row is.")
-            _workbook(out, [*_instructions(), *notes, identifies], names, rows)
+            templates.workbook(out, [*templates.instructions(scenarios), *notes, identifies], names, rows)
         elif extension == "csv":
             write = sheets.csv_writer(out)
             write(names)
@@ -78,18 +72,6 @@ def exported(set_id: int, number: int | None, extension: str) -> bytes:
     return out.getvalue()
 
 
-def template() -> bytes:
-    """Return the import template in the caller's language, with a two-turn conversation and a lone case."""
-    rows: list[Cells] = [
-        ("s1", 1, _("Can I return shoes that I bought last week?"), _("Yes, within 30 days of delivery.")),
-        ("s1", 2, _("Who pays for the postage?"), _("We do. A prepaid label is on your order's page.")),
-        (None, None, _("When is customer service open?"), _("Every day from 9:00 to 18:00.")),
-    ]
-    out = BytesIO()
-    _workbook(out, _instructions(), _HEADERS[caller.current().language], rows)
-    return out.getvalue()
-
-
 def faults_as_csv(faults: Iterable[RowFault]) -> bytes:
     out = BytesIO()
     write = sheets.csv_writer(out)
@@ -99,42 +81,15 @@ def faults_as_csv(faults: Iterable[RowFault]) -> bytes:
     return out.getvalue()
 
 
-def _names(columns: Sequence[Column], by_role: bool) -> list[str]:
+def _names(columns: Sequence[Column], scenarios: bool, by_role: bool) -> list[str]:
     custom = [column.header for column in columns]
     # The roles' own names win over any alias, so a custom column called `expected` comes back as one.
-    roles = ROLES if by_role or any(map(headers.alias, custom)) else _HEADERS[caller.current().language]
+    roles = templates.role_headers(scenarios)
+    if by_role or any(map(headers.alias, custom)) or (scenarios and _has_rival(roles, custom)):
+        roles = ROLES
     return [*roles, *custom, "assay_case_id" if "case_id" in map(header_key, custom) else "case_id"]
 
 
-def _instructions() -> list[str]:
-    return [
-        _("Optional. The turns of one conversation share an id."),
-        _("Optional. The turn within the conversation: 1, 2, 3…"),
-        _("Required. What the user says."),
-        _("Optional. The right answer. Add any columns of your own to the right."),
-    ]
-
-
-def _workbook(out: IO[bytes], notes: Sequence[str], names: Sequence[str], rows: Iterable[Cells]) -> None:
-    from openpyxl import Workbook
-    from openpyxl.styles import Alignment, Font, PatternFill
-    from openpyxl.utils import get_column_letter
-
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet("evaluation_cases")
-    sheet.freeze_panes = "A3"
-    sheet.row_dimensions[1].height = 48
-    for index in range(len(names)):
-        column = sheet.column_dimensions[get_column_letter(index + 1)]
-        column.width = _WIDTHS[index] if index < len(_WIDTHS) else 26
-        column.number_format = "@"
-    above, header = ([sheets.text_cell(sheet, text) for text in texts] for texts in (notes, names))
-    for cell in above:
-        cell.font, cell.alignment = Font(color="666666", size=10), Alignment(wrap_text=True, vertical="top")
-    for index, cell in enumerate(header):
-        cell.font, cell.fill = Font(bold=True), PatternFill("solid", fgColor="FCE4D6" if index == _QUERY else "F2F2F2")
-    sheet.append(above)
-    sheet.append(header)
-    for cells in rows:
-        sheet.append([sheets.text_cell(sheet, cell) if isinstance(cell, str) else cell for cell in cells])
-    book.save(out)
+def _has_rival(roles: Sequence[str], custom: Sequence[str]) -> bool:
+    """Return whether a custom header would take its role from one of these headers of scenarios."""
+    return not set(headers.scenario_roles([*custom, *roles], {}).values()).isdisjoint(custom)

@@ -23,6 +23,18 @@ ALIASES = {
         *("ground_truth", "gold_answer", "expected", "answer", "答案"),
     ),
 }
+#: The headers of a sheet of scenarios. They count only where no header above names the query, since beside a question
+#: a column such as 场景 is a category.
+SCENARIO_ALIASES = {
+    "query": (
+        *("brief", "场景说明", "scenario_description", "场景描述", "scenario", "场景"),
+        *("user_goal", "用户目标", "goal", "目标"),
+    ),
+    "reference": (
+        *("expected_outcome", "期望结果", "right_outcome", "正确结果", "expected_result", "预期结果"),
+        *("success_criteria", "成功标准", "outcome"),
+    ),
+}
 #: As often the agent's answer as the right one.
 DOUBTFUL = "回答"
 ID_HEADERS = ("assay_case_id", "case_id")
@@ -51,23 +63,38 @@ class Layout:
     #: The columns that have no header.
     unnamed: frozenset[int] = frozenset()
 
+    @property
+    def scenarios(self) -> bool:
+        """Return whether the query's header says that the cases are scenarios."""
+        header = self.headers[self.roles["query"]] if "query" in self.roles else ""
+        return not alias(header) and scenario_role(header) == "query"
+
+    def role_of(self, text: str) -> str | None:
+        """Return the role that this text would name as a header of this sheet."""
+        if known := alias(text):
+            return known[0]
+        return scenario_role(text) if self.scenarios else None
+
 
 def squeezed(header: str) -> str:
     """Normalise a header, so that `Session ID`, `session_id` and `sessionId` are the same."""
     return re.sub(r"[\s_\-\u200b\ufeff]", "", header_key(header)).strip("*:")
 
 
-_RANKS = {squeezed(alias): (role, rank) for role, aliases in ALIASES.items() for rank, alias in enumerate(aliases)}
+_RANKS, _SCENARIO_RANKS = (
+    {squeezed(name): (role, rank) for role, names in aliases.items() for rank, name in enumerate(names)}
+    for aliases in (ALIASES, SCENARIO_ALIASES)
+)
 
 
-def alias(header: str) -> tuple[str, bool, int] | None:
+def alias(header: str, ranks: Mapping[str, tuple[str, int]] = _RANKS) -> tuple[str, bool, int] | None:
     """Return the role that a header names, whether only half of it does, and its rank among the role's aliases."""
     if len(header) > _LONGEST_HEADER:
         return None
-    if whole := _RANKS.get(squeezed(header)):
+    if whole := ranks.get(squeezed(header)):
         return whole[0], False, whole[1]
     if halves := _HALVES.fullmatch(header_key(header)):
-        found = [known for half in halves.groups() if half and (known := _RANKS.get(squeezed(half)))]
+        found = [known for half in halves.groups() if half and (known := ranks.get(squeezed(half)))]
         # `input/output` is no bilingual header, so without brackets both halves must agree.
         agree = len(found) == 2 and found[0][0] == found[1][0]
         if agree or (found and halves[1]):
@@ -75,9 +102,14 @@ def alias(header: str) -> tuple[str, bool, int] | None:
     return None
 
 
+def scenario_role(header: str) -> str | None:
+    return known[0] if (known := alias(header, _SCENARIO_RANKS)) else None
+
+
 def misspelling(header: str, found: Layout) -> str | None:
     """Return the alias that a header nearly matches, among the roles that have no column."""
-    wanted = {squeezed(name): name for role, names in ALIASES.items() if role not in found.roles for name in names}
+    aliases = [*ALIASES.items(), *(SCENARIO_ALIASES.items() if found.scenarios else ())]
+    wanted = {squeezed(name): name for role, names in aliases if role not in found.roles for name in names}
     typed = squeezed(header[:_LONGEST_HEADER])
     near = get_close_matches(typed, [name for name in wanted if name[0] == typed[:1]], 1, 0.85)
     return next((wanted[name] for name in (*near, f"{typed}id") if name in wanted and not alias(header)), None)
@@ -99,6 +131,34 @@ def roles_in(cells: list[str], mapping: Mapping[str, str | None]) -> dict[str, t
         if role not in roles and not declined and all(index != taken for taken, _whole in roles.values()):
             roles[role] = (index, not half)
     return roles
+
+
+def scenario_roles(cells: list[str], mapping: Mapping[str, str | None]) -> dict[str, str]:
+    """Return the headers that a row of scenarios' headers gives to the roles that have no column."""
+    taken = {role: index for role, (index, _whole) in roles_in(cells, mapping).items()}
+    matches = [(known, index) for index, cell in enumerate(cells) if (known := alias(cell, _SCENARIO_RANKS))]
+    found: dict[str, str] = {}
+    for (role, _half, _rank), index in sorted(matches, key=lambda match: match[0][1:]):
+        if role not in taken and index not in taken.values() and mapping.get(role, "") is not None:
+            found.setdefault(role, tidy(cells[index]))
+    return found if "query" in found else {}
+
+
+def scenario_layout(sheet: Sheet, mapping: Mapping[str, str | None], header_row: int | None = None) -> Layout | None:
+    """Lay out a sheet in which `layout` finds no query, if it has the headers of scenarios."""
+    if sheet.keys is not None:
+        rows = [SheetRow(0, sheet.keys)]
+    else:
+        rows = sheet.rows[:SEARCHED_ROWS] if header_row is None else [_header(sheet, mapping, header_row)]
+
+    def fit(row: SheetRow) -> tuple[int, bool, int]:
+        # A title or an instruction above the header names fewer roles, names one by half, or is narrower.
+        named = scenario_roles(row.cells, mapping)
+        return len(named), squeezed(named.get("query", "")) in _SCENARIO_RANKS, _filled(row)
+
+    best = max(rows, key=fit)
+    named = scenario_roles(best.cells, mapping)
+    return layout(sheet, {**mapping, **named}, best.number) if named else None
 
 
 def layout(sheet: Sheet, mapping: Mapping[str, str | None], header_row: int | None = None) -> Layout:
@@ -139,7 +199,7 @@ def repeats_header(cells: list[str], found: Layout) -> bool:
     roles = found.roles
     if found.header_row is None or found.id_column is not None or len(roles) < 2:
         return False
-    return all((known := alias(cells[index])) and known[0] == role for role, index in roles.items())
+    return all(found.role_of(cells[index]) == role for role, index in roles.items())
 
 
 def _header(sheet: Sheet, mapping: Mapping[str, str | None], chosen: int | None) -> SheetRow:

@@ -24,6 +24,11 @@ def version(version_id: int) -> SetVersion:
         return described(SETS.get(session, found.set_id, deleted_too=True), found)
 
 
+def looks_like_scenarios(version_id: int) -> bool:
+    """Return whether a version's cases came as scenarios. Only a task's simulated user makes them so."""
+    return version(version_id).scenarios
+
+
 def versions(set_id: int) -> list[SetVersion]:
     """List the set's versions, newest first."""
     with reading() as session:
@@ -96,4 +101,5 @@ def described(row: SetRow, found: SetVersionRow) -> SetVersion:
         cases=found.cases,
         created_by=found.created_by,
         created_at=found.created_at,
+        scenarios=draft.holds_scenarios(found),
     )

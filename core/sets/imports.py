@@ -196,6 +196,15 @@ def _change(session: Session, row: SetRow, found: Preview, mode: Mode) -> _Chang
     return _Change(wanted, put, list(before), prefix)
 
 
+def _holds_scenarios(row: SetRow, found: Preview, mode: Mode) -> bool:
+    """Return whether the set is one of scenarios after the import. The cases that stay in it decide, if any do."""
+    held = draft.holds_scenarios(row)
+    if mode == "append" and row.cases:
+        return held
+    # An export may spell the roles by their own names, which say nothing.
+    return all(layout.scenarios or (held and layout.id_column is not None) for layout in found.layouts)
+
+
 def _store(session: Session, target: ImportTarget, revision: int, found: Preview, change: _Change) -> Imported:
     if target.set_id is None:
         row = catalogue.create_in(session, target.name, target.description)
@@ -212,6 +221,7 @@ def _store(session: Session, target: ImportTarget, revision: int, found: Preview
     files = list(dict.fromkeys(clean(source.sheet.file) for source in found.sources if source.included))
     row.sources = files if target.mode == "overwrite" else list(dict.fromkeys([*row.sources, *files]))
     row.id_prefix = change.id_prefix
+    draft.describe(row, draft.columns_of(row), _holds_scenarios(row, found, target.mode))
     columns.keep(row, change.columns)
     draft.write(session, row, change.put, change.remove)
     draft.touch(session, row)

@@ -82,6 +82,8 @@ class ParsedSheet:
     sheet: Sheet
     included: bool = False
     layout: Layout | None = None
+    #: It would have no query but for the headers of scenarios.
+    only_scenario_headers: bool = False
     cases: list[Incoming] = field(default_factory=list)
     faults: list[RowFault] = field(default_factory=list)
     #: Why it can't be imported as it stands.
@@ -125,7 +127,9 @@ def understand(read: Sequence[Sheet], options: ImportOptions) -> list[ParsedShee
         raise AssayError("sheet_not_found", unknown)
     choices = [options.choices.get(index, SheetChoice()) for index in range(len(read))]
     sources = [_laid_out(sheet, options, choice) for sheet, choice in zip(read, choices, strict=True)]
-    usable_files = {source.sheet.file for source in sources if not source.refusal and not source.sheet.hidden}
+    usable = [source for source in sources if not source.refusal and not source.sheet.hidden]
+    usable_files = {source.sheet.file for source in usable}
+    files_of_queries = {source.sheet.file for source in usable if not source.only_scenario_headers}
     filled_files = {sheet.file for sheet in read if (sheet.rows or sheet.refusal) and not sheet.hidden}
     for source, choice in zip(sources, choices, strict=True):
         sheet = source.sheet
@@ -133,6 +137,9 @@ def understand(read: Sequence[Sheet], options: ImportOptions) -> list[ParsedShee
             source.included = choice.include
         elif wanted and sheet.name:
             source.included = sheet.name.strip().casefold() in wanted
+        elif source.only_scenario_headers and sheet.file in files_of_queries:
+            # Beside sheets of questions it may well be a list of their categories.
+            source.included = False
         elif sheet.file in usable_files:
             # Beside sheets of cases, one without a header is notes.
             notes = source.refusal and source.refusal.code in ("no_header", "no_rows")
@@ -195,7 +202,11 @@ def _laid_out(sheet: Sheet, options: ImportOptions, choice: SheetChoice) -> Pars
     try:
         if not sheet.rows:
             raise next(iter(sheet.faults.values()), no_rows)
-        source.layout = layout = headers.layout(sheet, options.mapping | choice.mapping, choice.header_row)
+        mapping = options.mapping | choice.mapping
+        source.layout = layout = headers.layout(sheet, mapping, choice.header_row)
+        if "query" not in layout.roles and (scenarios := headers.scenario_layout(sheet, mapping, choice.header_row)):
+            source.layout = layout = scenarios
+            source.only_scenario_headers = True
         if "query" not in layout.roles:
             raise AssayError(
                 "no_header",

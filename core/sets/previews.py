@@ -64,6 +64,11 @@ class Preview:
         if not self.cases:
             raise AssayError("no_rows", msg("There are no rows to import."))
 
+    @property
+    def layouts(self) -> list[headers.Layout]:
+        """List the layouts of the sheets that give cases."""
+        return [source.layout for source in self.sources if source.layout and source.cases]
+
     def remarks(self) -> list[Remark]:
         """List warnings about what was left out, decided without asking, or may have been misread."""
         return [remark for source in self.sources for remark in remarks_on(source)]
@@ -94,7 +99,9 @@ def read_files(
     options = options or ImportOptions()
 
     def known_headers(cells: list[str]) -> int:
-        return len(headers.roles_in(cells[:300], options.mapping))
+        # The two headers of scenarios together weigh less than any other.
+        row = cells[:300]
+        return 3 * len(headers.roles_in(row, options.mapping)) + len(headers.scenario_roles(row, options.mapping))
 
     encodings: dict[str | None, str] = {None: options.encoding} if options.encoding else {}
     encodings.update(options.encodings.items())

@@ -44,6 +44,10 @@ def _on_sheet(source: ParsedSheet) -> Iterator[Remark]:
         yield coded("hidden_sheet", msg("This sheet is hidden, and is left out."))
     elif not source.included and sheet.rows and source.refusal:
         yield coded("sheet_left_out", msg("This sheet is left out. {problem}", problem=source.refusal.message))
+    elif not source.included and source.only_scenario_headers:
+        yield coded(
+            "sheet_left_out", msg("This sheet seems to hold scenarios, and is left out. Choose it to import it.")
+        )
     if not source.included or source.refusal or not layout:
         return
     if advice := encoding_advice(sheet):
@@ -153,19 +157,23 @@ def _on_columns(source: ParsedSheet, layout: Layout) -> Iterator[Remark]:
         names = ", ".join(f"{column_letters(index)} ({in_a_line(layout.headers[index], 30)})" for index in hidden)
         yield coded("hidden_columns", msg("Hidden in the workbook, but imported: column {names}.", names=names))
     for index, header in layout.custom.items():
-        if (known := headers.alias(header)) and known[0] in layout.roles and layout.id_column is None:
-            winner = layout.headers[layout.roles[known[0]]]
+        role = layout.role_of(header)
+        if role and role in layout.roles and layout.id_column is None:
+            winner = layout.headers[layout.roles[role]]
             rival = msg(
                 "“{other}” could stand in for “{used}”. It is kept as a custom column.", other=header, used=winner
             )
             yield coded("rival_column", rival)
-        elif headers.squeezed(header) == headers.DOUBTFUL and "reference" not in layout.roles:
+        elif "reference" not in layout.roles and (
+            headers.squeezed(header) == headers.DOUBTFUL
+            or (layout.scenarios and headers.scenario_role(header) == "reference")
+        ):
             doubt = msg("Does “{header}” hold the right answers? If so, map it to the reference.", header=header)
             yield coded("possible_reference", doubt)
         elif (meant := headers.misspelling(header, layout)) and layout.id_column is None:
             slip = msg("“{header}” is kept as a custom column. Did you mean “{name}”?", header=header, name=meant)
             yield coded("misspelled_header", slip)
-        elif known and known[0] == "turn" and "session_id" not in layout.roles:
+        elif role == "turn" and "session_id" not in layout.roles:
             lone = msg("No column is the session, so “{header}” makes no conversations.", header=layout.headers[index])
             yield coded("no_session_column", lone)
 

@@ -103,6 +103,8 @@ class SetSummary:
     created_by: str
     #: Rises with every change to the draft.
     revision: int
+    #: Its cases came as scenarios: under such a header, or from the generator.
+    scenarios: bool = False
 
 
 @dataclass(frozen=True)
@@ -117,3 +119,4 @@ class SetVersion:
     cases: int
     created_by: str
     created_at: datetime
+    scenarios: bool = False

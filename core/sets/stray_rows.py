@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from core.sets import headers
 from core.sets.headers import Layout
 from core.sets.sheets import FENCE, Sheet, SheetRow
 from core.text import folded
@@ -96,7 +95,7 @@ def _is_second_header(row: SheetRow, layout: Layout) -> bool:
     """Return whether a row names a role in that role's column, or has English names under Chinese headers."""
     cells = _filled(row)
     for role, index in layout.roles.items():
-        if index < len(row.cells) and (known := headers.alias(row.cells[index])) and known[0] == role:
+        if index < len(row.cells) and layout.role_of(row.cells[index]) == role:
             return True
     return (
         len(set(cells)) == len(cells) >= max(len(layout.roles) + len(layout.custom), 4)

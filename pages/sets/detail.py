@@ -35,7 +35,10 @@ def show(summary: sets.SetSummary) -> None:
         _actions(summary)
     # One container, so that what comes and goes here doesn't move the grid, which would close its editor.
     with st.container():
-        facts = [n_("{n} case", "{n} cases", summary.cases), parts.version_text(summary), summary.description]
+        size = n_("{n} case", "{n} cases", summary.cases)
+        if summary.scenarios:
+            size = n_("{n} scenario", "{n} scenarios", summary.cases)
+        facts = [size, parts.version_text(summary), summary.description]
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption(escaped(" · ".join(filter(None, [*facts, ", ".join(summary.sources[:5])]))))
             if generation.has_notes(summary):

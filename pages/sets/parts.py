@@ -76,7 +76,12 @@ def download_menu(summary: sets.SetSummary, number: int | None, label: str) -> N
 
 
 def template_button(key: str) -> None:
-    download_button(_("Template"), sets.template, sets.file_name(_("Set template"), "xlsx"), key)
+    with st.popover(_("Template"), icon=":material/download:", key=key):
+        questions, scenarios = sets.file_name(_("Set template"), "xlsx"), sets.file_name(_("Scenario template"), "xlsx")
+        download_button(_("Questions and answers"), sets.template, questions, f"{key}:questions", width="stretch")
+        download_button(
+            _("Scenarios for a simulated user"), sets.scenario_template, scenarios, f"{key}:scenarios", width="stretch"
+        )
 
 
 def confirm_deleting(summaries: Sequence[sets.SetSummary]) -> None:
