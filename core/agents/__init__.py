@@ -13,6 +13,7 @@ from core.agents.connection import (
     read_connection,
 )
 from core.agents.curl import Pasted, from_curl
+from core.agents.hook import HOOK_NAMES, Hook, HookName
 from core.agents.keys import lift_keys, possible_keys
 from core.agents.outputs import Outputs
 from core.agents.preset import Preset

@@ -7,7 +7,7 @@ from typing import Any
 
 from core import placeholders
 from core.agents import paths
-from core.agents.connection import VARIABLES, unknown_among
+from core.agents.variables import VARIABLES, unknown_among
 from core.errors import AssayError, suggesting
 from core.translations import Message, msg
 

@@ -1,16 +1,19 @@
 """The client that sends questions to an agent."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import count
-from typing import Self
+from typing import Any, Self
 
 from core.agents.card import Card, fetch_card, find_interface
 from core.agents.connection import Connection
+from core.agents.hook import HookName
+from core.agents.hook_client import HookClient, HookReply
 from core.agents.presets import a2a
 from core.agents.request import Sender
 from core.agents.response import Reader, Reading
+from core.agents.tokens import Tokens
 from core.answers import Answer, Question
 from core.conversations import Target
 from core.llm import Access, CallError, Fault
@@ -36,7 +39,10 @@ class AgentClient(Target):
         self._reader = Reader(connection, Masker(access.keys.values(), SHORTEST_REAL_KEY))
         self._is_a2a = connection.service.has_card
         self._interface: a2a.Interface | None = None
-        self._needs_session = self._sender.server_names_session and connection.holds_session and not self._is_a2a
+        self._needs_session = self._sender.server_names_session and connection.sends_session and not self._is_a2a
+        self._tokens = Tokens(connection)
+        #: By session: the outputs of a setup that lacked others, for its teardown.
+        self._partial: dict[str, Mapping[str, Any]] = {}
 
     async def __aenter__(self) -> Self:
         connection = self._connection
@@ -49,10 +55,39 @@ class AgentClient(Target):
             impatient=self._watch is not None,
             codes=connection.service.faults,
         )
+        self._hooks = HookClient(connection, self._access.keys, self._stop, impatient=self._watch is not None)
         return self
 
     async def __aexit__(self, *_exception: object) -> None:
         await self._transport.close()
+        await self._hooks.close()
+
+    async def set_up(self, question: Question) -> Mapping[str, Any]:
+        """Send the setup hook, if there is one, and return its outputs. Raises CallError or Stopped."""
+        if self._connection.setup is None:
+            return {}
+        reply = await self._hooks.send("setup", question)
+        if reply.error:
+            if self._connection.teardown and reply.variables:
+                self._partial[question.session] = reply.variables
+            raise reply.error
+        return reply.variables
+
+    async def read_state(self, question: Question) -> Any:
+        """Return the state hook's reply, parsed if it is JSON. Raises CallError or Stopped."""
+        return (await self._hook("state", question)).data if self._connection.state else None
+
+    async def tear_down(self, question: Question) -> None:
+        """Send the teardown hook even after a stop, unless it needs an output that setup never gave."""
+        variables = {**self._partial.pop(question.session, {}), **question.variables}
+        if self._connection.teardown and not self._connection.lacking("teardown", variables):
+            await self._hook("teardown", replace(question, variables=variables))
+
+    async def _hook(self, name: HookName, question: Question) -> HookReply:
+        reply = await self._hooks.send(name, question)
+        if reply.error:
+            raise reply.error
+        return reply
 
     async def ask(self, question: Question) -> Answer:
         """Send a question and return the agent's answer. Raises CallError or Stopped."""
@@ -64,7 +99,7 @@ class AgentClient(Target):
                 answer, earlier = await self._ask_a2a(question, seen), a2a.context_of(question.server_session)
             else:
                 answer, earlier = (
-                    await self._send(self._sender.request(question), question, seen),
+                    await self._send(self._request(question), question, seen),
                     question.server_session,
                 )
         finally:
@@ -76,13 +111,17 @@ class AgentClient(Target):
     async def card(self) -> Card:
         return await fetch_card(self._transport, self._sender.request(Question("")))
 
+    def _request(self, question: Question) -> Request:
+        return replace(self._sender.request(question), secrets=self._tokens.among(question.variables))
+
     async def _ask_a2a(self, question: Question, seen: list[Frame]) -> Answer:
         """Speak as the agent's card says. A server that doesn't understand is asked again in the other version."""
         if self._interface is None:
-            found = await find_interface(self._transport, self._sender.request(Question("")))
+            like = self._request(Question("", variables=question.variables))
+            found = await find_interface(self._transport, like)
             if found and self._interface is None:
                 self._interface, self._sender.path = found, found.path or self._sender.path
-        interface, request = self._interface or a2a.Interface(), self._sender.request(question)
+        interface, request = self._interface or a2a.Interface(), self._request(question)
         try:
             return await self._send(a2a.adapted(request, interface), question, seen)
         except CallError as error:
@@ -101,7 +140,7 @@ class AgentClient(Target):
         """Send a request and read the answer. If someone watches, `seen` is left holding the last reply's frames."""
 
         async def read(response: Response) -> Answer:
-            reading = Reading(self._reader, question, response.quoted)
+            reading = Reading(self._reader, question, response.quoted, request.secrets)
             reading.headers(response.headers)
             numbers = count(1)
             seen.clear()

@@ -5,19 +5,18 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, JsonValue, model_validator
 
-from core import placeholders
 from core.agents import paths
+from core.agents.hook import HOOK_NAMES, Hook, HookName, check_headers, check_hook
 from core.agents.outputs import Outputs
 from core.agents.preset import Preset
 from core.agents.presets import PRESETS
 from core.agents.rules import OutputRule
+from core.agents.variables import is_free, unknown_among, variables_in
 from core.errors import AssayError, validated
-from core.llm.addresses import parse_url
-from core.llm.endpoint import HEADER_NAME, KEY_VARIABLE
+from core.llm.addresses import origin, parse_url
+from core.llm.endpoint import KEY_VARIABLE, MAIN_KEY
 from core.translations import msg
 
-#: `input` is another name for `query`.
-VARIABLES = ("query", "messages", "history", "session", "visitor", "uuid", "input")
 SETTING_NAMES = {"model": msg("the model"), "prompt": msg("the system prompt"), "parameters": msg("the parameters")}
 
 
@@ -51,17 +50,6 @@ class Override(Spec):
     model: str | None = None
     prompt: str | None = None
     parameters: dict[str, JsonValue] = {}
-
-
-class Hook(Spec):
-    """A request that an agent gets before or after each conversation."""
-
-    url: str
-    method: Literal["POST", "GET", "PUT", "PATCH", "DELETE"] = "POST"
-    headers: dict[str, str] = {}
-    body: JsonValue = None
-    #: Of setup alone: a variable's name to the path of its value in the reply.
-    output: dict[str, str] = {}
 
 
 class Connection(Spec):
@@ -115,19 +103,49 @@ class Connection(Spec):
         return variables_in([self.url, self.headers, self.body])
 
     @property
+    def hooks(self) -> dict[HookName, Hook]:
+        return {name: hook for name in HOOK_NAMES if (hook := getattr(self, name))}
+
+    @property
+    def declared(self) -> tuple[str, ...]:
+        """List the variables that the user named: input fields, and setup's outputs."""
+        return *self.inputs, *self.setup_outputs
+
+    @property
+    def setup_outputs(self) -> tuple[str, ...]:
+        return tuple(self.setup.output) if self.setup else ()
+
+    @property
     def unknown_variables(self) -> list[str]:
-        return unknown_among(self.variables, self.inputs)
+        in_hooks = (name for hook in self.hooks.values() for name in hook.variables)
+        return unknown_among(dict.fromkeys((*self.variables, *in_hooks)), self.declared)
 
     @property
     def key_names(self) -> list[str]:
-        names = variables_in([self.url, self.header_templates, self.body_template])
-        return [name for name in names if KEY_VARIABLE.fullmatch(name)]
+        return list(self.key_urls)
+
+    @property
+    def key_urls(self) -> dict[str, str]:
+        """Return, by the name of each key, a URL on the one host that it is sent to."""
+        urls: dict[str, str] = {}
+        requests = [(self.url, self._sent_variables), *((hook.url, hook.variables) for hook in self.hooks.values())]
+        for url, names in requests:
+            for name in filter(KEY_VARIABLE.fullmatch, names):
+                urls.setdefault(name, url)
+        return urls
+
+    @property
+    def sends_session(self) -> bool:
+        return not {"session", "visitor"}.isdisjoint(self._sent_variables)
 
     @property
     def holds_session(self) -> bool:
         """Say whether the agent keeps the history, so that an interrupted conversation must start again."""
-        templates = [self.url, dict(self.service.query), self.header_templates, self.body_template]
-        return not {"session", "visitor"}.isdisjoint(variables_in(templates))
+        return self.sends_session or not set(self.setup_outputs).isdisjoint(self._sent_variables)
+
+    @property
+    def _sent_variables(self) -> list[str]:
+        return variables_in([self.url, dict(self.service.query), self.header_templates, self.body_template])
 
     @property
     def resends_history(self) -> bool:
@@ -174,6 +192,18 @@ class Connection(Spec):
             body = paths.replaced(body, self.marked_parameters[name], parameter)
         return body
 
+    def hook_headers(self, hook: Hook) -> dict[str, str]:
+        """Return a hook's headers. On the agent's host they add to the agent's, but for those about one request."""
+        shared = self.header_templates if origin(hook.url) == origin(self.url) else {}
+        own = {*map(str.lower, hook.headers), "content-type", "accept", "idempotency-key"}
+        return {name: value for name, value in shared.items() if name.lower() not in own} | hook.headers
+
+    def lacking(self, name: HookName, variables: Mapping[str, Any]) -> list[str]:
+        """List the outputs of setup that a later hook uses, and that aren't among these variables."""
+        hook = self.hooks[name]
+        used = variables_in([hook.url, self.hook_headers(hook), hook.body])
+        return [output for output in used if output in self.setup_outputs and output not in variables]
+
     @model_validator(mode="before")
     @classmethod
     def _read_marked_fields(cls, given: Any) -> Any:
@@ -194,10 +224,9 @@ class Connection(Spec):
             )
             raise AssayError("unknown_preset", unknown)
         parse_url(self.url)
-        if not all(map(HEADER_NAME.fullmatch, self.headers)):
-            raise AssayError("invalid_header", msg("A header's name may hold only letters, digits and hyphens."))
+        check_headers(self.headers)
         for name in self.inputs:
-            if placeholders.variables("{{" + name + "}}") != [name] or not unknown_among([name], ()):
+            if not is_free(name):
                 raise AssayError("invalid_input", msg("“{name}” can't name an input field. Choose another.", name=name))
         self._check_settings()
         for path in filter(None, (self.marks.model, self.marks.prompt, *self.marks.parameters)):
@@ -205,7 +234,26 @@ class Connection(Spec):
                 raise AssayError("invalid_mark", msg("The body has no field {path} to override.", path=path))
         for name in () if self.service.body else self.parameters.keys() - self.marked_parameters.keys():
             raise AssayError("not_overridable", msg("“{name}” isn't marked as a parameter of this agent.", name=name))
+        self._check_hooks()
         return self
+
+    def _check_hooks(self) -> None:
+        if not self.hooks:
+            return
+        # A stored model's key is the main one, whether or not the request names it.
+        urls = self.key_urls | ({} if self.model_id is None else {MAIN_KEY: self.url})
+        for name, hook in self.hooks.items():
+            check_hook(name, hook, self.inputs)
+            for key in filter(KEY_VARIABLE.fullmatch, hook.variables):
+                if origin(urls[key]) != origin(hook.url):
+                    elsewhere = msg(
+                        "{hook}: {key} is the key for {host} alone. Give this host its own, such as {other}.",
+                        hook=HOOK_NAMES[name],
+                        key="{{" + key + "}}",
+                        host=origin(urls[key]),
+                        other="{{" + f"{MAIN_KEY}_{name}" + "}}",
+                    )
+                    raise AssayError("key_for_other_host", elsewhere)
 
     def _check_settings(self) -> None:
         service = self.service
@@ -248,15 +296,6 @@ def overridden(connection: Connection, override: Override) -> Connection:
             raise AssayError("not_overridable", msg("This agent doesn't let a task change {what}.", what=name))
     changes["parameters"] = connection.parameters | override.parameters
     return read_connection(connection.model_dump() | changes)
-
-
-def variables_in(template: Any) -> list[str]:
-    texts = (value for _place, value in paths.walk(template) if isinstance(value, str))
-    return list(dict.fromkeys(name for text in texts for name in placeholders.variables(text)))
-
-
-def unknown_among(names: list[str], inputs: tuple[str, ...]) -> list[str]:
-    return [name for name in names if name not in (*VARIABLES, *inputs) and not KEY_VARIABLE.fullmatch(name)]
 
 
 def _merged(extra: Mapping[str, Any], body: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 from uuid import uuid4
@@ -10,32 +11,33 @@ from yarl import URL
 
 from core import placeholders
 from core.agents.connection import Connection
+from core.agents.hook import Hook
+from core.agents.preset import Preset
+from core.agents.presets import PRESETS, a2a
 from core.answers import Question
+from core.llm.addresses import origin
+from core.llm.frames import parsed
 from core.llm.transport import Request
 from core.text import json_text
 
 FORM = "application/x-www-form-urlencoded"
 
-#: A session id that isn't known yet, or a key that wasn't given. The field that holds it is left out.
+#: A session id or setup's output that isn't known yet, or a key that wasn't given. Its field is left out.
 _UNSET: Any = object()
 _CONTROL = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]+")
 
 Values = Mapping[str, Any]
 
 
-class Sender:
-    """Builds a connection's requests, from templates that it compiles once."""
+class _Template:
+    """A request with variables in it, compiled once."""
 
-    def __init__(self, connection: Connection, keys: Mapping[str, str]) -> None:
-        self._connection = connection
-        self._keys = {name: keys.get(name, "").strip() or _UNSET for name in connection.key_names}
-        self.server_names_session = any("session" in rule.take for rule in connection.rules)
-        parts = urlsplit(connection.url.strip())
-        self._origin = str(URL(f"{parts.scheme}://{parts.netloc}"))
-        self.path = _with_path(parts.path, connection.service.path)
-        self._query = [*parse_qsl(parts.query, keep_blank_values=True), *connection.service.query.items()]
-        self._headers = connection.header_templates
-        body = connection.body_template
+    def __init__(self, method: str, url: str, headers: Mapping[str, str], body: Any, preset: Preset) -> None:
+        parts = urlsplit(url.strip())
+        self._method, self._origin = method, str(URL(f"{parts.scheme}://{parts.netloc}"))
+        self.path = _with_path(parts.path, preset.path)
+        self._query = [*parse_qsl(parts.query, keep_blank_values=True), *preset.query.items()]
+        self._headers = dict(headers)
         self._body = None if body is None else _compiled(body)
         given_type = next((value for name, value in self._headers.items() if name.lower() == "content-type"), None)
         self._as_form = FORM in (given_type or "") and isinstance(body, dict)
@@ -47,8 +49,7 @@ class Sender:
     def address(self) -> str:
         return self._origin + self.path
 
-    def request(self, question: Question) -> Request:
-        values = self._values(question)
+    def filled(self, values: Values) -> Request:
         path = placeholders.fill(self.path, lambda name: quote(_text(values, name), safe="", errors="replace"))
         url = self._origin + quote(path, safe="/%:@!$&'()*+,;=")
         pairs = [(name, _filled(value, values)) for name, value in self._query if not _is_unset(value, values)]
@@ -59,13 +60,7 @@ class Sender:
             for name, value in self._headers.items()
             if all(values.get(variable) is not _UNSET for variable in placeholders.variables(value))
         }
-        return Request(self._connection.method, URL(url, encoded=True), headers, self._body_text(values))
-
-    def session(self, question: Question) -> str | int | None:
-        """Return the id that the request holds for its conversation, if it holds one."""
-        if not self._connection.holds_session:
-            return None
-        return question.server_session if self.server_names_session else question.session
+        return Request(self._method, URL(url, encoded=True), headers, self._body_text(values))
 
     def _body_text(self, values: Values) -> str | None:
         if self._body is None:
@@ -75,26 +70,77 @@ class Sender:
             return urlencode({name: _as_text(value) for name, value in body.items()}, errors="replace")
         return _as_text(body) if self._as_text else json_text(body)
 
-    def _values(self, question: Question) -> Values:
-        history = [
-            {"role": role, "content": text}
-            for turn in question.history
-            for role, text in zip(("user", "assistant"), turn, strict=True)
-        ]
-        ours = question.session or str(uuid4())
-        known = (question.server_session, self._connection.first_session, _UNSET)
-        theirs = next(session for session in known if session is not None)
-        return {
-            **{name: question.inputs.get(name) or "" for name in self._connection.inputs},
-            **self._keys,
-            "query": question.query,
-            "input": question.query,
-            "history": history,
-            "messages": [*history, {"role": "user", "content": question.query}],
-            "session": theirs if self.server_names_session else ours,
-            "visitor": ours,
-            "uuid": str(uuid4()),
-        }
+
+class Sender(_Template):
+    """Builds the requests that put a query to an agent."""
+
+    def __init__(self, connection: Connection, keys: Mapping[str, str]) -> None:
+        headers, body = connection.header_templates, connection.body_template
+        super().__init__(connection.method, connection.url, headers, body, connection.service)
+        self._connection, self._keys = connection, _keys_for(connection.url, connection, keys)
+        self.server_names_session = any("session" in rule.take for rule in connection.rules)
+
+    def request(self, question: Question) -> Request:
+        values = _values(self._connection, question) | self._keys
+        if self.server_names_session:
+            known = (question.server_session, self._connection.first_session, _UNSET)
+            values["session"] = next(session for session in known if session is not None)
+        return self.filled(values)
+
+    def session(self, question: Question) -> str | int | None:
+        """Return the id that the request holds for its conversation, if it holds one."""
+        if not self._connection.sends_session:
+            return None
+        return question.server_session if self.server_names_session else question.session
+
+
+class HookSender(_Template):
+    """Builds a hook's requests."""
+
+    def __init__(self, connection: Connection, hook: Hook, keys: Mapping[str, str]) -> None:
+        headers = connection.hook_headers(hook)
+        super().__init__(hook.method, hook.url, headers, hook.body, PRESETS["http"])
+        self._connection, self._keys = connection, _keys_for(hook.url, connection, keys)
+        self._whole_body = _lone_variable(hook.body)
+        self._as_json = _Template(hook.method, hook.url, headers, {}, PRESETS["http"])
+
+    def request(self, question: Question) -> Request:
+        values = _values(self._connection, question) | self._keys
+        if question.server_session is not None:
+            values["session"] = a2a.context_of(question.server_session) or values["session"]
+        if question.history:
+            values["messages"] = values["history"]
+        # A cell that is the whole body, and holds JSON, is sent as that JSON.
+        whole = _text(values, self._whole_body) if self._whole_body else ""
+        if isinstance(parsed(whole), dict | list):
+            return replace(self._as_json.filled(values), body=whole)
+        return self.filled(values)
+
+
+def _keys_for(url: str, connection: Connection, keys: Mapping[str, str]) -> dict[str, Any]:
+    """Return the keys that belong to a URL's host."""
+    names = (name for name, home in connection.key_urls.items() if origin(home) == origin(url))
+    return {name: keys.get(name, "").strip() or _UNSET for name in names}
+
+
+def _values(connection: Connection, question: Question) -> dict[str, Any]:
+    history = [
+        {"role": role, "content": text}
+        for turn in question.history
+        for role, text in zip(("user", "assistant"), turn, strict=True)
+    ]
+    ours = question.session or str(uuid4())
+    return {
+        **{name: question.inputs.get(name) or "" for name in connection.inputs},
+        **{name: question.variables.get(name, _UNSET) for name in connection.setup_outputs},
+        "query": question.query,
+        "input": question.query,
+        "history": history,
+        "messages": [*history, {"role": "user", "content": question.query}],
+        "session": ours,
+        "visitor": ours,
+        "uuid": str(uuid4()),
+    }
 
 
 def _with_path(given: str, wanted: str) -> str:

@@ -49,8 +49,11 @@ class Reader:
 
 
 class Reading:
-    def __init__(self, reader: Reader, question: Question, quote: Callable[[str | None], str]) -> None:
+    def __init__(
+        self, reader: Reader, question: Question, quote: Callable[[str | None], str], secrets: tuple[str, ...] = ()
+    ) -> None:
         """Start reading a reply. `quote` makes a text, or else the whole reply, fit for a message."""
+        self._masker = reader.masker.including(secrets)
         self._reader, self._question, self._quote = reader, question, quote
         #: By slot, then by the item that they belong to.
         self._values: dict[str, dict[Hashable, list[Any]]] = defaultdict(dict)
@@ -211,7 +214,7 @@ class Reading:
     def _joined(self, found: list[Any], between: str = "") -> str:
         text = between.join(filter(None, map(as_text, found)))
         # An escaped emoji may be split between frames. Its halves are joined here, and a lone one is replaced.
-        return self._reader.masker.text(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+        return self._masker.text(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
 
     def _of(self, slot: str, key: Hashable, between: str = "") -> str | None:
         return self._joined(self._values[slot].get(key, []), between) or None
@@ -258,7 +261,7 @@ class Reading:
         ]
 
     def _masked(self, items: list[Item]) -> list[Item]:
-        return [item.model_copy(update=self._reader.masker.value(dict(item))) for item in items]
+        return [item.model_copy(update=self._masker.value(dict(item))) for item in items]
 
 
 def _find(given: Paths, data: Any) -> list[Any]:

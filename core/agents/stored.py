@@ -10,9 +10,11 @@ from core import limits, llm
 from core.access import requires
 from core.agents.body import unknown_variable
 from core.agents.connection import Connection, read_connection
+from core.agents.hook import HOOK_NAMES
 from core.agents.keys import lift_keys
+from core.agents.variables import unknown_among
 from core.caller import Role
-from core.errors import AssayError
+from core.errors import AssayError, within
 from core.llm import Access, keyring
 from core.llm.addresses import check_host, origin, parse_url
 from core.llm.endpoint import check_rates
@@ -79,7 +81,7 @@ def on_model(model_id: int, prompt: str | None = None) -> Connection:
 
 
 def access(agent_id: int | None, connection: Connection) -> Access:
-    """Return the current limit and the keys entered for this connection's host. An id of None is an unsaved agent."""
+    """Return the current limit and the keys, each as entered for its host. An id of None is an unsaved agent."""
     found = Access()
     if connection.model_id is not None:
         found = llm.model_access(connection.model_id, llm.Endpoint(url=connection.url, model=connection.model or ""))
@@ -87,7 +89,7 @@ def access(agent_id: int | None, connection: Connection) -> Access:
         return found
     with database.reading() as session:
         agent = AGENTS.get(session, agent_id)
-    keys = keyring.keys_for(agent.sealed_keys, connection.url)
+    keys = _keys(agent, connection)
     if connection.model_id is not None:
         keys = {name: key for name, key in keys.items() if name != llm.MAIN_KEY} | dict(found.keys)
     rates = [rate for rate in (agent.requests_per_minute, found.requests_per_minute) if rate]
@@ -162,7 +164,7 @@ def restore(agent_id: int, number: int, note: str = "") -> AgentVersion:
         connection = _VERSIONS.numbered(session, agent, number).connection
         if connection.model_id not in (None, llm.DEFAULT_MODEL_ID):
             llm.MODELS.get(session, connection.model_id or 0)
-        missing = {*connection.key_names} - {*keyring.key_names(agent.sealed_keys, connection.url)}
+        missing = {*connection.key_names} - _held(agent, connection)
         AGENTS.label(session, agent, agent.name, agent.description)
         return _store(session, agent, connection, dict.fromkeys(missing, ""), note)
 
@@ -175,7 +177,7 @@ def copy(agent_id: int) -> AgentVersion:
         connection = _VERSIONS.numbered(session, source).connection
         agent = AgentRow(name=source.name, requests_per_minute=source.requests_per_minute)
         AGENTS.label(session, agent, AGENTS.free_name(session, source.name), source.description)
-        return _store(session, agent, connection, keyring.keys_for(source.sealed_keys, connection.url), "")
+        return _store(session, agent, connection, _keys(source, connection), "")
 
 
 @requires(Role.ADMIN)
@@ -190,11 +192,35 @@ def check(connection: Connection) -> None:
     """Refuse a connection that couldn't put a query to its agent."""
     check_host(parse_url(connection.url).host or "")
     limits.check("max_reply_seconds", connection.timeout or 0, msg("Seconds for a reply"))
-    for name in connection.unknown_variables:
-        raise AssayError("unknown_variable", unknown_variable(name, connection.inputs))
+    for name in unknown_among(connection.variables, connection.declared):
+        raise AssayError("unknown_variable", unknown_variable(name, connection.declared))
+    check_hooks(connection)
     if not connection.service.body and not {"query", "input", "messages", *connection.inputs} & {*connection.variables}:
         unused = msg("The request doesn't hold the query. Put {variable} where it belongs.", variable="{{query}}")
         raise AssayError("query_unused", unused)
+
+
+def check_hooks(connection: Connection) -> None:
+    for which, hook in connection.hooks.items():
+        with within(HOOK_NAMES[which]):
+            check_host(parse_url(hook.url).host or "")
+            for name in unknown_among(hook.variables, connection.declared):
+                raise AssayError("unknown_variable", unknown_variable(name, connection.declared))
+
+
+def _keys(agent: AgentRow, connection: Connection) -> dict[str, str]:
+    """Return the keys stored for the agent's host. One that a hook sends elsewhere is the one stored for there."""
+    keys = keyring.keys_for(agent.sealed_keys, connection.url)
+    for name, url in connection.key_urls.items():
+        keys.pop(name, None)
+        if key := keyring.keys_for(agent.sealed_keys, url).get(name):
+            keys[name] = key
+    return keys
+
+
+def _held(agent: AgentRow, connection: Connection) -> set[str]:
+    """Return the names of the connection's keys that are stored for the hosts that it sends them to."""
+    return {name for name, url in connection.key_urls.items() if name in keyring.key_names(agent.sealed_keys, url)}
 
 
 def _store(session: Session, agent: AgentRow, given: Connection, keys: Mapping[str, str], note: str) -> AgentVersion:
@@ -203,12 +229,14 @@ def _store(session: Session, agent: AgentRow, given: Connection, keys: Mapping[s
     limits.check("max_description_characters", len(note), msg("Characters in a note"))
     keys = {**keys, **lifted}
     before = _VERSIONS.numbered(session, agent) if agent.latest_version else None
-    if before and connection.model_id is None and origin(before.connection.url) != origin(connection.url):
-        needed = {*keyring.key_names(agent.sealed_keys, before.connection.url)} & {*connection.key_names}
-        if needed - {*keys, *keyring.key_names(agent.sealed_keys, connection.url)}:
-            raise keyring.host_changed()
-    if keys:
-        agent.sealed_keys = keyring.with_keys(agent.sealed_keys, connection.url, keys)
+    urls = connection.key_urls
+    moved = (_held(agent, before.connection) if before else set()) & {*urls} - _held(agent, connection) - {*keys}
+    if connection.model_id is not None:
+        moved = {name for name in moved if origin(urls[name]) != origin(connection.url)}
+    if moved:
+        raise keyring.host_changed()
+    for name, key in keys.items():
+        agent.sealed_keys = keyring.with_keys(agent.sealed_keys, urls.get(name, connection.url), {name: key})
     if before and before.connection == connection:
         return before
     agent.latest_version += 1

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 from urllib.parse import quote, quote_plus
 
@@ -59,8 +59,12 @@ def _longest_run(value: str) -> int:
 
 class Masker:
     def __init__(self, keys: Iterable[str], shortest: int = 4) -> None:
-        spellings = {spelling for key in keys if len(key) >= shortest for spelling in _spellings(key)}
+        self._keys, self._shortest = [key for key in keys if len(key) >= shortest], shortest
+        spellings = {spelling for key in self._keys for spelling in _spellings(key)}
         self._spellings = sorted(spellings, key=len, reverse=True)
+
+    def including(self, keys: Collection[str]) -> "Masker":
+        return Masker([*self._keys, *keys], self._shortest) if keys else self
 
     def text(self, text: str) -> str:
         for spelling in self._spellings:

@@ -4,8 +4,8 @@ import asyncio
 import codecs
 import random
 import ssl
-from collections.abc import AsyncIterator, Awaitable, Callable, Hashable
-from dataclasses import dataclass, replace
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Hashable
+from dataclasses import dataclass, field, replace
 from email.utils import parsedate_to_datetime
 from functools import cached_property
 from time import monotonic, time
@@ -42,13 +42,15 @@ class Request:
     url: URL
     headers: dict[str, str]
     body: str | None = None
+    #: Masked like the keys, in this call alone.
+    secrets: tuple[str, ...] = field(default=(), repr=False)
 
 
 class Response:
     """One attempt's reply, read within the size limit and remembered for the exchange."""
 
     def __init__(self, request: Request, masker: Masker, *, shows_headers: bool = False) -> None:
-        self._request, self._masker, self._shows_headers = request, masker, shows_headers
+        self._request, self._masker, self._shows_headers = request, masker.including(request.secrets), shows_headers
         self._pieces: list[str] = []
         self._reply: aiohttp.ClientResponse | None = None
         self.sent_at = monotonic()
@@ -67,6 +69,10 @@ class Response:
     @property
     def headers(self) -> dict[str, str]:
         return {name.lower(): value for name, value in self._reply.headers.items()} if self._reply else {}
+
+    def hide(self, secrets: Collection[str]) -> None:
+        """Mask these too, from now on."""
+        self._masker = self._masker.including(secrets)
 
     def masked(self, text: str) -> str:
         return self._masker.text(text)
@@ -116,6 +122,7 @@ class Transport:
 
     Only then does an exchange keep the reply's headers.
     `codes` are the service's own error codes, and `pace` the seconds to keep between requests after a rate limit.
+    `patience` is how long one call waits out 429s, if not the usual time.
     """
 
     def __init__(
@@ -129,10 +136,11 @@ class Transport:
         impatient: bool = False,
         codes: Codes | None = None,
         pace: float = 0,
+        patience: float | None = None,
     ) -> None:
         self._access, self._stop, self._codes, self._pace = access, stop, codes, pace
         self._seconds = min(timeout or settings().max_reply_seconds, settings().max_reply_seconds)
-        self._retries, self._patience = (0, 0) if impatient else (retries, PATIENCE_SECONDS)
+        self._retries, self._patience = (0, 0) if impatient else (retries, patience or PATIENCE_SECONDS)
         self._masker, self._impatient = Masker(access.keys.values()), impatient
         # Services count by account, so another key at the same address is another endpoint.
         self._limiter = limiter_for((endpoint, hash(access.keys.get(MAIN_KEY))))
