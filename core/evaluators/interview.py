@@ -53,6 +53,10 @@ class Prompted(BaseSpec):
         """Return the instruction that Assay puts after the prompt, to ask for the form of the reply."""
         raise NotImplementedError
 
+    def second_try(self, prompt: str) -> str:
+        """Return the prompt to send after a reply that couldn't be used."""
+        return f"{prompt}\n\n{prompts.read('judges/parts/again', self.language)}"
+
     def details(self) -> list[tuple[Message, str]]:
         return [(msg("Prompt"), self.prompt)]
 
@@ -82,16 +86,12 @@ class Prompt:
 
 def stored_reply(spec: Prompted, stored: StoredCalls, prompt: str, read: Callable[[str], object]) -> Reply | None:
     """Return a usable reply to this prompt or to its second try, if one has been paid for."""
-    for text in (prompt, _second_try(spec, prompt)):
+    for text in (prompt, spec.second_try(prompt)):
         for reply in stored.replies(_asked(spec, text)):
             with suppress(UnusableReply):
                 _read(reply, read)
                 return reply
     return None
-
-
-def _second_try(spec: Prompted, prompt: str) -> str:
-    return f"{prompt}\n\n{prompts.read('judges/parts/again', spec.language)}"
 
 
 def _asked(spec: Prompted, prompt: str) -> dict[str, Any]:
@@ -127,7 +127,7 @@ class Interview:
         try:
             return await self._ask_once(prompt, read)
         except UnusableReply:
-            return await self._ask_once(_second_try(self._spec, prompt), read)
+            return await self._ask_once(self._spec.second_try(prompt), read)
 
     async def _ask_once(self, prompt: str, read: Callable[[str], T]) -> T:
         if self._chat is None:
