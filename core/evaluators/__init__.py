@@ -6,6 +6,7 @@ from core.evaluators.checks import check, require_model
 from core.evaluators.code import MODULES, Code
 from core.evaluators.debugger import MOST_CASES, EvaluatorTrial, debug, debug_pairs, typed_subject
 from core.evaluators.examples import CODE_EXAMPLES
+from core.evaluators.expectations import as_expectation, expectation_column
 from core.evaluators.interview import Prompted
 from core.evaluators.judge import Judge, blank_judge, from_template
 from core.evaluators.kinds import KIND_NAMES, KINDS, SPEC, KindName, Spec
@@ -38,6 +39,7 @@ from core.evaluators.stored import (
     version,
     versions,
 )
+from core.evaluators.structured import json_path
 from core.evaluators.task_file import from_task_file, pairwise_from_task_file, pairwise_to_task_file, to_task_file
 from core.evaluators.templates import PAIRWISE_TEMPLATES, TEMPLATES, Template
 from core.evaluators.text import rough_tokens

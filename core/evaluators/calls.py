@@ -1,4 +1,4 @@
-"""Comparing the tools that an agent called with those that a case expects."""
+"""Reading tool calls, as an agent reports them or a case expects them."""
 
 import re
 from contextlib import suppress
@@ -8,7 +8,7 @@ from core.errors import AssayError
 from core.evaluators import structured, text
 from core.evaluators.references import without_process_marker
 from core.text import folded, shortened
-from core.translations import Message, msg
+from core.translations import msg
 
 _ARROW = re.compile("→|->|=>")
 _NO_TOOLS = ("none", "无")
@@ -60,30 +60,3 @@ def _unreadable(given: str) -> AssayError:
         example='[{"name": "search", "arguments": {"city": "Paris"}}]',
     )
     return AssayError("invalid_tool_calls", problem)
-
-
-def difference(
-    made: list[Call], expected: list[Call], comparison: text.TextComparison, *, arguments: bool, ordered: bool
-) -> Message | None:
-    """Describe how the calls differ, compared as multisets or in order."""
-
-    def fits(call: Call, wanted: Call) -> bool:
-        if comparison.form(call.name) != comparison.form(wanted.name):
-            return False
-        given = {} if call.arguments is None else call.arguments
-        return not arguments or wanted.arguments is None or structured.same(given, wanted.arguments, comparison)
-
-    spare = list(made)
-    # A call expected with any arguments must not take the one that another needs.
-    for wanted in sorted(expected, key=lambda call: call.arguments is None):
-        place = next((place for place, call in enumerate(spare) if fits(call, wanted)), None)
-        if place is None:
-            if any(fits(call, Call(wanted.name)) for call in spare):
-                return msg("{name} was called with other arguments.", name=wanted.name)
-            return msg("A call to {name} is missing.", name=wanted.name)
-        del spare[place]
-    if spare:
-        return msg("A call to {name} was not expected.", name=spare[0].name)
-    if ordered and not all(map(fits, made, expected)):
-        return msg("The calls came in another order: {names}", names=" → ".join(call.name for call in made))
-    return None

@@ -29,8 +29,12 @@ class Rule(Part):
     min: float | None = None
     max: float | None = None
     path: str | None = Field(None, description="A JSONPath, for `json_field`.")
-    arguments: bool = False
+    arguments: bool | Literal["partial"] = Field(False, description="`partial` allows more keys, at any depth.")
     ordered: bool = False
+    allow_extra: bool = Field(False, description="Allow calls besides the expected ones.")
+    only: list[str] = Field([], description="Look at these tools alone, in expected and actual calls.")
+    ignore: list[str] = Field([], description="Leave these tools out of expected and actual calls.")
+    skip_failed: bool = Field(False, description="Leave out calls that failed.")
 
 
 class PromptKeys(Part):

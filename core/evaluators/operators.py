@@ -11,6 +11,7 @@ from pydantic import model_validator
 from core.answers import Answer
 from core.errors import AssayError
 from core.evaluators import calls, choices, extraction, patterns, structured, text
+from core.evaluators.call_comparison import CallComparison, CallOptions, CallStep, steps_detail
 from core.evaluators.numerals import Number
 from core.evaluators.specs import FrozenSpec
 from core.evaluators.text import TextComparison
@@ -20,6 +21,7 @@ from core.translations import Message, msg
 
 COMPARING = ("exact", "match_case", "match_width", "spaces")
 BOUNDS = ("min", "max")
+CALL_OPTIONS = ("arguments", "ordered", "allow_extra", "only", "ignore", "skip_failed")
 
 
 class Rule(FrozenSpec):
@@ -35,8 +37,12 @@ class Rule(FrozenSpec):
     min: float | None = None
     max: float | None = None
     path: str | None = None
-    arguments: bool = False
+    arguments: bool | Literal["partial"] = False
     ordered: bool = False
+    allow_extra: bool = False
+    only: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    skip_failed: bool = False
 
     @model_validator(mode="before")
     @classmethod
@@ -54,6 +60,10 @@ class Rule(FrozenSpec):
         if self.exact:
             return TextComparison(match_case=True, match_width=True, spaces="keep")
         return TextComparison(self.match_case, self.match_width, self.spaces)
+
+    @property
+    def call_options(self) -> CallOptions:
+        return CallOptions(self.comparison, **{name: getattr(self, name) for name in CALL_OPTIONS})
 
     @property
     def templates(self) -> tuple[str, ...]:
@@ -91,8 +101,8 @@ class Given(NamedTuple):
         return form(self.text), form(self.value)
 
 
-#: A score from 0 to 1, and what was found.
-Outcome = tuple[float, Message]
+#: A score from 0 to 1, and what was found. A test of tool calls adds the steps, if some differ.
+Outcome = tuple[float, Message] | tuple[float, Message, dict[str, Any] | None]
 Test = Callable[[Given], Outcome]
 
 
@@ -348,18 +358,51 @@ def not_truncated(given: Given) -> Outcome:
     return (False, msg("The answer was cut off.")) if given.answer.truncated else (True, msg("The answer is whole."))
 
 
+_OF_CALLS = {"value": "json", "reads": "tool_calls", "check": calls.read}
+
+
+def _compared(given: Given) -> CallComparison:
+    return CallComparison(calls.read(given.value), calls.read(given.actual), given.rule.call_options)
+
+
 @operator(
     msg("Calls the expected tools"),
     msg("Give tool names with commas between them, or JSON with names and arguments. [] expects no call."),
-    value="json",
-    options=("arguments", "ordered", *COMPARING),
-    reads="tool_calls",
-    check=calls.read,
+    options=(*CALL_OPTIONS, *COMPARING),
+    **_OF_CALLS,
 )
 def tool_calls(given: Given) -> Outcome:
-    rule, made, expected = given.rule, calls.read(given.actual), calls.read(given.value)
-    difference = calls.difference(made, expected, rule.comparison, arguments=rule.arguments, ordered=rule.ordered)
-    return difference is None, difference or msg("The calls are as expected.")
+    compared = _compared(given)
+    return compared.holds, compared.finding(), compared.detail()
+
+
+@operator(
+    msg("Tool call overlap (F1)"),
+    msg("Scores from 0 to 1: missing and unexpected calls both lower it. Give tool names, or JSON with arguments."),
+    options=(*CALL_OPTIONS, *COMPARING),
+    **_OF_CALLS,
+)
+def tool_f1(given: Given) -> Outcome:
+    compared = _compared(given)
+    counts = {"matched": compared.matched, "expected": len(compared.expected), "made": len(compared.made)}
+    finding = msg("Expected: {expected}. Made: {made}. Matched: {matched}.", **counts)
+    return compared.f1, finding, compared.detail()
+
+
+@operator(
+    msg("Calls none of these tools"),
+    msg("Give tool names with commas between them."),
+    options=("skip_failed", *COMPARING),
+    **_OF_CALLS,
+)
+def calls_no(given: Given) -> Outcome:
+    options = given.rule.call_options
+    forbidden = {options.text.form(call.name) for call in calls.read(given.value)}
+    made = filter(options.counts, calls.read(given.actual))
+    steps = [CallStep(None, call, options.text.form(call.name) not in forbidden) for call in made]
+    if called := dict.fromkeys(step.actual.name for step in steps if step.actual and not step.same):
+        return False, msg("Called: {names}.", names=shortened(", ".join(called), 200)), steps_detail(steps)
+    return True, msg("None of them was called.")
 
 
 @operator(msg("No tool errors"), value=None, options=(), reads="tool_calls")

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from core import placeholders
 from core.errors import AssayError, offering
-from core.evaluators import structured, text
+from core.evaluators import calls, structured, text
 from core.evaluators.operators import OPERATORS, Given, Rule
 from core.evaluators.specs import Kind, KindScorer
 from core.evaluators.variables import NotApplicable, Values, as_text, blank, canonical, canonical_names, is_blank
@@ -84,6 +84,10 @@ def _check_rule(rule: Rule) -> None:
         raise AssayError("invalid_rule", msg("The minimum is above the maximum."))
     if "path" in taken:
         structured.compiled_path(rule.path or "")
+    if not all(name.strip() for name in (*rule.only, *rule.ignore)):
+        raise AssayError("invalid_rule", msg("A tool's name is empty."))
+    if rule.only and not any(rule.call_options.covers(calls.Call(name)) for name in rule.only):
+        raise AssayError("invalid_rule", msg("Every tool to look at is also ignored, so any run would pass."))
     if operator.value:
         _check_value(rule)
 
@@ -105,6 +109,8 @@ class _Finding(NamedTuple):
     state: ScoreState
     score: float | None
     reason: Message
+    #: Expected calls beside actual ones, where they differ.
+    steps: dict[str, Any] | None = None
 
 
 class RuleScorer(KindScorer):
@@ -130,7 +136,8 @@ class RuleScorer(KindScorer):
         lines = [rule.describe(finding) for rule, finding in zip(self._rules, findings, strict=True)]
         scale, share = self._spec.scale, combine(scores)
         raw_score = scale.high if share == 1 else scale.low + share * (scale.high - scale.low)
-        return scale.score(raw_score, reason=_joined(lines))
+        differing = [{"rule": index, **finding.steps} for index, finding in enumerate(findings) if finding.steps]
+        return scale.score(raw_score, reason=_joined(lines), detail={"calls": differing} if differing else {})
 
 
 def _joined(lines: list[Message]) -> Message:
@@ -154,12 +161,14 @@ class _Prepared:
     def apply(self, values: Values) -> _Finding:
         try:
             given = Given(self.rule, values.needed(self.operator.reads), self._filled(values), values.subject.answer)
-            score, reason = self.operator.test(given)
+            outcome = self.operator.test(given)
         except NotApplicable as lack:
             return _Finding(ScoreState.NOT_APPLICABLE, None, lack.reason)
         except AssayError as error:
             return _Finding(ScoreState.ERROR, None, error.message)
-        return _Finding(ScoreState.SCORED, 1 - float(score) if self.rule.negate else float(score), reason)
+        if self.rule.negate:
+            return _Finding(ScoreState.SCORED, 1 - float(outcome[0]), outcome[1])
+        return _Finding(ScoreState.SCORED, float(outcome[0]), *outcome[1:])
 
     def describe(self, finding: _Finding) -> Message:
         marks: dict[float | None, str] = {None: "–", 0: "✗", 1: "✓"}

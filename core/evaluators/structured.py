@@ -2,9 +2,10 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
-from typing import Any
+from itertools import zip_longest
+from typing import Any, NamedTuple
 
 from core.errors import AssayError
 from core.evaluators import patterns
@@ -14,6 +15,9 @@ from core.translations import msg
 
 _FENCED = re.compile(r"```[A-Za-z]*\s(.*)```", re.DOTALL)
 _STEP = re.compile(r"\[[^\]]*\]|(\.)?\.([^.\[*]+)")
+
+#: Stands for a key or an item that one side lacks.
+ABSENT = object()
 
 
 class NotJson(ValueError):
@@ -47,16 +51,45 @@ def map_strings(value: Any, change: Callable[[str], str]) -> Any:
     return value
 
 
-def same(first: Any, second: Any, comparison: TextComparison) -> bool:
-    """Say whether two JSON values are equal. 6 equals 6.0, but true doesn't equal 1."""
-    match first, second:
-        case str(), str():
-            return comparison.form(first) == comparison.form(second)
-        case list(), list():
-            return len(first) == len(second) and all(same(a, b, comparison) for a, b in zip(first, second, strict=True))
+class Mismatch(NamedTuple):
+    path: str
+    #: Either may be ABSENT.
+    expected: Any
+    actual: Any
+
+
+def mismatches(
+    expected: Any, actual: Any, comparison: TextComparison, *, partial: bool = False, at: tuple[str | int, ...] = ()
+) -> Iterator[Mismatch]:
+    """Yield where two JSON values differ. 6 equals 6.0, but true doesn't equal 1.
+
+    With `partial`, an object at any depth may have more keys than expected. A list must still have the same items.
+    """
+    parts: Iterable[tuple[str | int, tuple[Any, Any]]] = ()
+    match expected, actual:
         case dict(), dict():
-            return first.keys() == second.keys() and all(same(first[key], second[key], comparison) for key in first)
-    return isinstance(first, bool) == isinstance(second, bool) and bool(first == second)
+            keys = expected if partial else expected | actual
+            parts = ((key, (expected.get(key, ABSENT), actual.get(key, ABSENT))) for key in keys)
+        case list(), list():
+            parts = enumerate(zip_longest(expected, actual, fillvalue=ABSENT))
+        case str(), str() if comparison.form(expected) == comparison.form(actual):
+            pass
+        case _ if isinstance(expected, bool) != isinstance(actual, bool) or expected != actual:
+            yield Mismatch(json_path(at), expected, actual)
+    for step, (wanted, found) in parts:
+        yield from mismatches(wanted, found, comparison, partial=partial, at=(*at, step))
+
+
+def json_path(steps: Iterable[str | int]) -> str:
+    """Write keys and indexes as a path, such as `flights[0].date`. With none, it is `$`."""
+    written = (
+        f".{step}" if isinstance(step, str) and step.isidentifier() else f"[{json_text(step)}]" for step in steps
+    )
+    return "".join(written).removeprefix(".") or "$"
+
+
+def same(first: Any, second: Any, comparison: TextComparison) -> bool:
+    return not any(mismatches(first, second, comparison))
 
 
 def equals_text(field: Any, typed: str, comparison: TextComparison) -> bool:

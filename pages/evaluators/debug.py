@@ -21,6 +21,7 @@ from core.evaluators import (
 from core.text import shortened
 from core.translations import _, msg
 from core.verdicts import VERDICT_NAMES, Score, ScoreState, Verdict
+from pages.evaluators.calls import draw_difference
 from pages.evaluators.fields import own_name
 from pages.widgets import refusals
 from pages.widgets.forms import Form
@@ -194,6 +195,7 @@ def _show(key: str, trial: EvaluatorTrial[Any], case: Sequence[Subject]) -> None
             _badge(outcome)
         if why := outcome.error or outcome.reason:
             plain(str(why))
+        draw_difference(outcome.detail)
         if printed := outcome.detail.get("printed"):
             st.caption(_("Printed"))
             st.code(printed, language=None, wrap_lines=True)
@@ -202,6 +204,8 @@ def _show(key: str, trial: EvaluatorTrial[Any], case: Sequence[Subject]) -> None
 
 def _badge(outcome: Score | Preference) -> None:
     match outcome:
+        case Preference(flipped=True):
+            st.badge(_("Tie: the verdict flipped with the order"), color="orange")
         case Preference(winner=str(winner)):
             st.badge(str(WINNERS[winner]), color="blue")
         case Score(state=ScoreState.SCORED):
