@@ -16,6 +16,13 @@ from core.translations import msg
 router = APIRouter(prefix="/tasks/{task_id}/results/{result_id}/annotation", tags=["results"])
 
 By = Annotated[str | None, Query(description="Your name, on a server without sign-in.")]
+Whole = Annotated[
+    bool,
+    Query(
+        description="In a task that counts conversations: annotate the one that this result is in. The verdict "
+        "is given to the whole, and the other fields go to its last turn."
+    ),
+]
 
 
 class AnnotationChange(Body):
@@ -29,7 +36,7 @@ class AnnotationChange(Body):
 
 
 @router.patch("")
-def annotate(task_id: Id, result_id: Id, given: AnnotationChange, by: By = None) -> Result:
+def annotate(task_id: Id, result_id: Id, given: AnnotationChange, by: By = None, conversation: Whole = False) -> Result:
     changes = given.model_dump(exclude={"scores"}, exclude_unset=True)
     if given.tags is not None:
         changes["tags"] = ",".join(given.tags)
@@ -37,15 +44,15 @@ def annotate(task_id: Id, result_id: Id, given: AnnotationChange, by: By = None)
     for name, score in given.scores.items():
         changes[annotation.score_field(index_of(name, known))] = None if score is None else str(score)
     with _named(by):
-        annotation.annotate(task_id, [result_id], changes)
+        annotation.annotate(task_id, [result_id], changes, whole=conversation)
     return get_result(task_id, result_id)
 
 
 @router.delete("", status_code=204)
-def withdraw_annotation(task_id: Id, result_id: Id, by: By = None) -> None:
+def withdraw_annotation(task_id: Id, result_id: Id, by: By = None, conversation: Whole = False) -> None:
     """Take back all that you said of this result."""
     with _named(by):
-        annotation.withdraw(task_id, [result_id])
+        annotation.withdraw(task_id, [result_id], whole=conversation)
 
 
 def _named(by: str | None) -> AbstractContextManager[None]:

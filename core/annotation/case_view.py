@@ -7,8 +7,9 @@ from typing import Any
 from sqlalchemy import ColumnElement
 from sqlmodel import col, func, select
 
-from core.annotation import edits, loader
-from core.annotation.conditions import Scope, cell
+from core.annotation import conversation_view, edits, loader
+from core.annotation.conditions import Scope, among, cell
+from core.annotation.conversation_view import ConversationView
 from core.annotation.results import ORDER, scope_of
 from core.annotation.shapes import Annotation, ResultView
 from core.answers import Answer
@@ -34,6 +35,8 @@ class Side:
     earlier: list[ResultView]
     #: Every change that anybody made to their annotation, oldest first.
     history: list[Annotation]
+    #: All of this variant's run, later turns too.
+    conversation: ConversationView
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,8 @@ class CaseView:
     own: Side
     #: The pairwise judge's, by (first variant, second variant).
     preferences: dict[tuple[int, int], Preference]
+    #: The same for every turn of the conversation, by place.
+    turn_preferences: dict[int, dict[tuple[int, int], Preference]]
 
 
 def read_case(task_id: int, result_id: int) -> CaseView:
@@ -52,22 +57,23 @@ def read_case(task_id: int, result_id: int) -> CaseView:
         asked = verdict_row(scope, result_id)
         same = (VerdictRow.task_id == task_id, VerdictRow.place == asked.place, VerdictRow.repeat == asked.repeat)
         ids = session.exec(select(VerdictRow.result_id).where(*same).order_by(*ORDER)).all()
-        results = loader.views(session, scope.plan, ids, detail=True)
-        threads, said = loader.threads(session, task_id, results), loader.annotations(session, ids, history=True)
-        sides = {}
-        for result in results:
-            row = session.get_one(ResultRow, result.id)
-            answer = None if row.error_kind else answer_of(row)
-            earlier = loader.views(session, scope.plan, threads[result.id])
-            sides[result.variant] = Side(result, answer, row.detail.get("exchange"), earlier, said[result.id])
+        said, sides = loader.annotations(session, ids, history=True), {}
+        for run in conversation_view.load(scope, ids, detail=True):
+            at = next(index for index, turn in enumerate(run.turns) if turn.id in ids)
+            result = run.turns[at]
+            answer = None if result.error_kind else answer_of(session.get_one(ResultRow, result.id))
+            sides[result.variant] = Side(result, answer, result.exchange, run.turns[:at], said[result.id], run)
+        turns = [turn.id for side in sides.values() for turn in side.conversation.turns]
         judged = select(PreferenceRow).where(
-            col(PreferenceRow.first_id).in_(ids), col(PreferenceRow.superseded_at).is_(None)
+            among(PreferenceRow.first_id, turns), col(PreferenceRow.superseded_at).is_(None)
         )
-        preferences = {
-            (each.first_variant, each.second_variant): Preference.model_validate(each, from_attributes=True)
-            for each in session.exec(judged)
-        }
-    return CaseView(sides, sides[asked.variant], preferences)
+        preferences: dict[int, dict[tuple[int, int], Preference]] = {}
+        for each in session.exec(judged):
+            pair = (each.first_variant, each.second_variant)
+            preferences.setdefault(each.place, {})[pair] = Preference.model_validate(each, from_attributes=True)
+    if asked.variant not in sides:
+        raise edits.gone()
+    return CaseView(sides, sides[asked.variant], preferences.get(asked.place, {}), preferences)
 
 
 def tags(task_id: int) -> list[str]:

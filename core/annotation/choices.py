@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from hashlib import blake2b
 
-from sqlalchemy import ColumnElement, exists
+from sqlalchemy import ColumnElement, and_, exists
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, select
 
@@ -73,7 +73,7 @@ def pair_step(
     """Step through the second variant's results that match, where both variants gave an output."""
     other = aliased(VerdictRow)
     same = (col(other.task_id) == task_id, col(other.place) == VerdictRow.place, col(other.repeat) == VerdictRow.repeat)
-    rival = exists().where(*same, col(other.variant) == pair[0], ~col(other.agent_error))
+    rival = exists().where(*same, col(other.variant) == pair[0], *_answered(other))
     mine = exists().where(
         col(ChoiceRow.second_id) == VerdictRow.result_id,
         col(ChoiceRow.first_id) == other.result_id,
@@ -83,7 +83,8 @@ def pair_step(
     )
     with reading() as session:
         scope = scope_of(session, task_id)
-        chosen = matching(scope, wanted.but(variant=pair[1], agent_error=False)) & rival.correlate(VerdictRow)
+        ours = matching(scope, wanted.but(variant=pair[1], unit=None))
+        chosen = and_(ours, *_answered(VerdictRow), rival.correlate(VerdictRow))
         return navigation.step_among(scope, chosen, mine.correlate(VerdictRow), result_id)
 
 
@@ -105,6 +106,10 @@ def chosen(task_id: int) -> dict[tuple[int, int], Chosen]:
         (winner, most), *others = count.most_common(2)
         outcomes[one, another]["tie" if others and others[0][1] == most else winner] += 1
     return {pair: Chosen(count["second"], count["first"], count["tie"]) for pair, count in outcomes.items()}
+
+
+def _answered(row: type[VerdictRow]) -> tuple[ColumnElement[bool], ...]:
+    return ~col(row.agent_error), col(row.fault).is_(None)
 
 
 def _standing() -> tuple[ColumnElement[bool], ...]:

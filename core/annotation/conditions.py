@@ -1,18 +1,24 @@
-"""A filter as SQL conditions on the table of verdicts."""
+"""A filter as SQL conditions on the table of verdicts.
+
+Listed by conversation, each run stands as the result of its latest turn. Conditions on a verdict read the run's, as
+reports do. Any other holds if one of its turns meets it.
+"""
 
 import json
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Integer, Text, and_, bindparam, case, cast, exists, false, func, null, or_
-from sqlalchemy.orm import aliased
+from sqlalchemy import JSON, ColumnElement, Integer, Text, and_, bindparam, case, cast, exists, false, func, null, or_
+from sqlalchemy import column as named
 from sqlmodel import Session, col, select
 
-from core.annotation import audit, shared_cases
+from core import tasks
+from core.annotation import audit, loader, shared_cases
 from core.annotation.filters import ResultFilter
 from core.store import names
 from core.store.columns import clean
+from core.store.database import is_sqlite
 from core.store.search import contains
 from core.store.tables.annotations import AnnotationRow, AssignmentRow
 from core.store.tables.results import PreferenceRow, ResultRow, ScoreRow, VerdictRow
@@ -34,11 +40,36 @@ class Scope:
 
 def matching(scope: Scope, wanted: ResultFilter, keep: Collection[int] = ()) -> ColumnElement[bool]:
     """Build the SQL condition for a filter. `keep` are results that count as matching, whatever they have become."""
-    conditions = [condition for part in _PARTS for condition in part(scope, wanted)]
-    ours = col(VerdictRow.task_id) == scope.task_id
+    row = tasks.conversation_runs(scope.task_id) if joins_turns(scope.plan, wanted) else VerdictRow
+    conditions = [condition for part in _OF_UNIT for condition in part(scope, wanted, row)]
+    for parts in _OF_ONE_TURN:
+        if together := [condition for part in parts for condition in part(scope, wanted)]:
+            conditions.append(_some(scope, row, and_(*together)))
     if conditions and keep:
-        return ours & or_(and_(*conditions), among(VerdictRow.result_id, keep))
-    return and_(ours, *conditions)
+        conditions = [or_(and_(*conditions), _some(scope, row, among(VerdictRow.result_id, keep)))]
+    if row is not VerdictRow:
+        conditions = [col(VerdictRow.result_id).in_(select(row.result_id).where(*conditions))]
+    return and_(col(VerdictRow.task_id) == scope.task_id, *conditions)
+
+
+def joins_turns(plan: Plan, wanted: ResultFilter) -> bool:
+    """Return whether one row of the list stands for several results. A scenario's one result is whole already."""
+    return wanted.unit == "conversation" and not plan.user
+
+
+def in_its_run(scope: Scope, condition: ColumnElement[bool], row: Any = VerdictRow) -> ColumnElement[bool]:
+    """Build the condition that some turn of the row's run meets a condition."""
+
+    def run(of: Any) -> Any:
+        return (of.conversation * len(scope.plan.variants) + of.variant) * scope.plan.repeats + of.repeat
+
+    met = select(run(VerdictRow)).where(VerdictRow.task_id == scope.task_id, condition)
+    found: ColumnElement[bool] = run(row).in_(met.correlate(None))
+    return found
+
+
+def _some(scope: Scope, row: Any, condition: ColumnElement[bool]) -> ColumnElement[bool]:
+    return condition if row is VerdictRow else in_its_run(scope, condition, row)
 
 
 def among(column: Any, numbers: Collection[int]) -> ColumnElement[bool]:
@@ -87,22 +118,22 @@ def _annotation_has(*conditions: Any) -> ColumnElement[bool]:
     return col(VerdictRow.annotated) & _has(AnnotationRow, *current, *conditions)
 
 
-def _outcome(scope: Scope, wanted: ResultFilter) -> Conditions:
-    if wanted.variant is not None:
-        yield col(VerdictRow.variant) == wanted.variant
+def _outcome(scope: Scope, wanted: ResultFilter, row: Any) -> Conditions:
+    for name in ("variant", "conversation", "agent_error", "user_check"):
+        if (value := getattr(wanted, name)) is not None:
+            yield getattr(row, name) == value
     if wanted.verdict:
-        yield verdict_on(wanted.basis) == wanted.verdict.value
-    if wanted.agent_error is not None:
-        yield col(VerdictRow.agent_error) == wanted.agent_error
+        yield verdict_on(wanted.basis, row) == wanted.verdict.value
+    if wanted.fault:
+        yield row.fault.is_not(None) if wanted.fault == "any" else row.fault == wanted.fault
+    if wanted.ended:
+        yield row.ended == wanted.ended.value
+
+
+def _error(scope: Scope, wanted: ResultFilter) -> Conditions:
     if wanted.error_kind:
         erred = col(VerdictRow.agent_error) | col(VerdictRow.fault).is_not(None)
         yield erred & _result_has(ResultRow.error_kind == wanted.error_kind)
-    if wanted.fault:
-        yield col(VerdictRow.fault).is_not(None) if wanted.fault == "any" else col(VerdictRow.fault) == wanted.fault
-    if wanted.ended:
-        yield col(VerdictRow.ended) == wanted.ended.value
-    if wanted.user_check:
-        yield col(VerdictRow.user_check) == wanted.user_check
 
 
 def _scores(scope: Scope, wanted: ResultFilter) -> Conditions:
@@ -123,31 +154,35 @@ def _scores(scope: Scope, wanted: ResultFilter) -> Conditions:
         yield _has(ScoreRow, *current, whose, *asked)
 
 
+def _column(scope: Scope, wanted: ResultFilter, row: Any) -> Conditions:
+    if wanted.column and wanted.value:
+        yield _some(scope, row, _case_has(cell(scope.plan, wanted.column) == clean(wanted.value)))
+    elif wanted.column:
+        # People often fill a column on a conversation's first turn only.
+        yield ~_some(scope, row, _case_has(cell(scope.plan, wanted.column).is_not(None)))
+
+
 def _case(scope: Scope, wanted: ResultFilter) -> Conditions:
-    if wanted.column:
-        value = cell(scope.plan, wanted.column)
-        yield _case_has(value == clean(wanted.value) if wanted.value else value.is_(None))
     if wanted.set_id is not None:
         yield _case_has(CaseRow.set_id == wanted.set_id)
     if wanted.turn is not None:
         yield _case_has(func.coalesce(CaseRow.turn, 1) == wanted.turn)
-    if wanted.conversation is not None:
-        yield col(VerdictRow.conversation) == wanted.conversation
 
 
-def _annotation(scope: Scope, wanted: ResultFilter) -> Conditions:
+def _annotation(scope: Scope, wanted: ResultFilter, row: Any) -> Conditions:
     def assigned_to(person: str) -> ColumnElement[bool]:
-        return _has(AssignmentRow, AssignmentRow.result_id == VerdictRow.result_id, AssignmentRow.person == person)
+        theirs = (AssignmentRow.result_id == VerdictRow.result_id, AssignmentRow.person == person)
+        return _some(scope, row, _has(AssignmentRow, *theirs))
 
     if wanted.annotation:
         me = names.mine(scope.session)
         yield {
-            "annotated": col(VerdictRow.annotated).is_(True),
-            "unannotated": col(VerdictRow.annotated).is_(False),
-            "mine": said_by(me),
-            "not_mine": ~said_by(me),
-            "disputed": col(VerdictRow.disputed).is_(True),
-            "overruled": (col(VerdictRow.people) != VerdictRow.machine) & (VerdictRow.machine != "unscored"),
+            "annotated": row.annotated.is_(True),
+            "unannotated": row.annotated.is_(False),
+            "mine": _some(scope, row, said_by(me)),
+            "not_mine": ~_some(scope, row, said_by(me)),
+            "disputed": row.disputed.is_(True),
+            "overruled": (row.people != row.machine) & (row.machine != "unscored"),
             "assigned": assigned_to(me),
         }[wanted.annotation]
     if wanted.assignee:
@@ -155,7 +190,8 @@ def _annotation(scope: Scope, wanted: ResultFilter) -> Conditions:
     if wanted.tag:
         # A whole item of the stored list, in its own letter case, which LIKE would not keep to on SQLite.
         stored, item = cast(AnnotationRow.tags, Text), json.dumps(clean(wanted.tag), ensure_ascii=False)
-        yield _annotation_has(or_(*(func.replace(stored, before + item, "") != stored for before in "[,")))
+        tagged = or_(*(func.replace(stored, before + item, "") != stored for before in "[,"))
+        yield _some(scope, row, _annotation_has(tagged))
 
 
 def _text(scope: Scope, wanted: ResultFilter) -> Conditions:
@@ -166,36 +202,49 @@ def _text(scope: Scope, wanted: ResultFilter) -> Conditions:
         own = (CaseRow.query, CaseRow.reference, CaseRow.session_id)
         yield or_(
             _case_has(or_(*(contains(column, text) for column in own), in_cells)),
-            _result_has(contains(ResultRow.output, text)),
+            _result_has(_in_transcript(text) if scope.plan.user else contains(ResultRow.output, text)),
             _annotation_has(or_(contains(AnnotationRow.note, text), contains(AnnotationRow.corrected_output, text))),
         )
 
 
-def _unstable(scope: Scope, wanted: ResultFilter) -> Conditions:
+def _in_transcript(text: str) -> ColumnElement[bool]:
+    """Build the condition that either side of a scenario said this. The JSON as text would match its keys too."""
+    if is_sqlite():
+        turns = func.json_each(ResultRow.detail, "$.transcript").table_valued(named("value", JSON))
+    else:
+        turns = func.json_array_elements(col(ResultRow.detail)["transcript"]).table_valued(named("value", JSON))
+    said = (contains(turns.c.value[side].as_string(), text) for side in ("query", "output"))
+    return exists().select_from(turns).where(or_(*said)).correlate(ResultRow)
+
+
+def _unstable(scope: Scope, wanted: ResultFilter, row: Any) -> Conditions:
+    variants = len(scope.plan.variants)
     for verdict in (Verdict.PASS, Verdict.FAIL) if wanted.unstable else ():
-        other = aliased(VerdictRow)
-        same = (other.task_id == scope.task_id, other.place == VerdictRow.place, other.variant == VerdictRow.variant)
-        yield _has(other, *same, verdict_on(wanted.basis, other) == verdict.value)
+        other = tasks.units(scope.task_id, scope.plan, wanted.unit or "result")
+        had = (other.task_id == scope.task_id, verdict_on(wanted.basis, other) == verdict.value)
+        yield (row.place * variants + row.variant).in_(select(other.place * variants + other.variant).where(*had))
 
 
-def _change(scope: Scope, wanted: ResultFilter) -> Conditions:
+def _change(scope: Scope, wanted: ResultFilter, row: Any) -> Conditions:
     if not wanted.change:
         return
     now, before = ("pass", "fail") if wanted.change == "fixed" else ("fail", "pass")
-    yield verdict_on(wanted.basis) == now
-    other = aliased(VerdictRow)
-    was = (other.variant == wanted.versus, verdict_on(wanted.basis, other) == before)
+    yield verdict_on(wanted.basis, row) == now
+    other_id, repeats = scope.task_id if wanted.against is None else wanted.against, scope.plan.repeats
+    other = tasks.units(other_id, loader.plan_of(scope.session, other_id), wanted.unit or "result")
+    was = (other.task_id == other_id, other.variant == wanted.versus, verdict_on(wanted.basis, other) == before)
     if wanted.against is None:
-        same = (other.task_id == scope.task_id, other.place == VerdictRow.place, other.repeat == VerdictRow.repeat)
-        yield _has(other, *same, *was)
+        yield (row.place * repeats + row.repeat).in_(select(other.place * repeats + other.repeat).where(*was))
         return
-    ours = {theirs: place for place, theirs in shared_cases.pair(scope.task_id, wanted.against).places.items()}
+    paired = shared_cases.pair(scope.task_id, other_id).places
+    if wanted.unit == "conversation":
+        paired = tasks.paired_conversations(scope.session, scope.task_id, other_id, paired)
+    ours = {theirs: place for place, theirs in paired.items()}
     places: dict[int, list[int]] = {}
-    theirs = select(other.place, other.repeat).where(other.task_id == wanted.against, *was)
-    for place, repeat in scope.session.exec(theirs):
+    for place, repeat in scope.session.exec(select(other.place, other.repeat).where(*was)):
         if place in ours:
             places.setdefault(repeat, []).append(ours[place])
-    yield or_(false(), *((col(VerdictRow.repeat) == n) & among(VerdictRow.place, some) for n, some in places.items()))
+    yield or_(false(), *((row.repeat == n) & among(row.place, some) for n, some in places.items()))
 
 
 def _pairwise(scope: Scope, wanted: ResultFilter) -> Conditions:
@@ -224,4 +273,6 @@ def _trust(scope: Scope, wanted: ResultFilter) -> Conditions:
         )
 
 
-_PARTS = (_outcome, _annotation, _scores, _case, _unstable, _change, _pairwise, _trust, _text)
+_OF_UNIT = (_outcome, _annotation, _column, _unstable, _change)
+#: The parts of each group hold of one and the same turn.
+_OF_ONE_TURN = ((_error, _scores, _case, _pairwise), (_trust,), (_text,))

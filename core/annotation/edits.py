@@ -1,13 +1,13 @@
 """Changing annotations. Each person has their own, and a change adds to its history."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from sqlmodel import Session, col, insert, select, update
 
 from core import caller, limits, tasks
 from core.access import requires
-from core.annotation import labels, loader
-from core.annotation.shapes import Label
+from core.annotation import labels, loader, turn_labels
+from core.annotation.shapes import WHOLE, Label
 from core.batches import batches
 from core.caller import Role
 from core.errors import AssayError, NotFound
@@ -20,25 +20,43 @@ from core.store.tables.results import VerdictRow
 from core.tasks import Plan
 from core.translations import msg
 
+#: Gives a person's new label of a result from its id and their old label.
+Revision = Callable[[int, Label], Label]
+
 
 @requires(Role.ANNOTATOR)
-def annotate(task_id: int, result_ids: Sequence[int], changes: Mapping[str, str | None], add_tags: str = "") -> int:
+def annotate(
+    task_id: int,
+    result_ids: Sequence[int],
+    changes: Mapping[str, str | None],
+    add_tags: str = "",
+    *,
+    whole: bool = False,
+) -> int:
     """Set fields of the caller's annotation of all these results or none, and say how many changed.
 
-    `changes` are by field (see `field_names`), as typed. A blank clears its field.
+    `changes` are by field (see `field_names`), as typed. A blank clears its field. With `whole`, each result stands
+    for its run of a conversation: the verdict is given to that, and the other fields go to its last turn.
     """
 
-    def change(plan: Plan, label: Label) -> Label:
+    def change(result_id: int, label: Label) -> Label:
         label = labels.changed(plan, label, changes)
         return labels.changed(plan, label, {"tags": ",".join((*label.tags, add_tags))}) if add_tags else label
 
-    return _revise(task_id, result_ids, change)
+    person = me()
+    with writing() as session:
+        plan = _plan(session, task_id, whole)
+        judged = result_ids if "verdict" in changes else ()
+        return revise(session, task_id, plan, person, result_ids, change, judged, whole=whole)
 
 
 @requires(Role.ANNOTATOR)
-def withdraw(task_id: int, result_ids: Sequence[int]) -> int:
-    """Take back all that the caller said of these results. The history keeps it."""
-    return _revise(task_id, result_ids, lambda plan, label: Label())
+def withdraw(task_id: int, result_ids: Sequence[int], *, whole: bool = False) -> int:
+    """Take back all that the caller said of these results, or with `whole` of their runs. The history keeps it."""
+    person = me()
+    with writing() as session:
+        plan = _plan(session, task_id, whole)
+        return revise(session, task_id, plan, person, result_ids, None, result_ids, whole=whole)
 
 
 def person_named(name: str) -> str:
@@ -68,10 +86,8 @@ def gone() -> NotFound:
     return NotFound("result_not_found", msg("This result is no longer in the task. A retry may have replaced it."))
 
 
-def store(
-    session: Session, task_id: int, plan: Plan, said: Mapping[tuple[int, str], Label], source: str | None = None
-) -> None:
-    """Make each label the standing one for its (result, person). The results are one batch, and locked."""
+def store(session: Session, task_id: int, plan: Plan, said: Mapping[tuple[int, str], tuple[Label, str | None]]) -> None:
+    """Make each (label, source) the standing one for its (result, person). The results are one batch, and locked."""
     if not said:
         return
     for person in {person for _, person in said}:
@@ -82,24 +98,58 @@ def store(
         {"task_id": task_id, "result_id": result_id, "created_by": person, "created_at": now(), "source": source}
         | {"verdict": label.verdict and label.verdict.value, "tags": list(label.tags), "note": label.note}
         | {"scores": {str(i): score for i, score in label.scores.items()}, "corrected_output": label.corrected_output}
-        for (result_id, person), label in said.items()
+        for (result_id, person), (label, source) in said.items()
     ]
     session.connection().execute(insert(AnnotationRow), rows)
     tasks.apply_annotations(session, plan, list({result_id for result_id, _ in said}))
 
 
-def _revise(task_id: int, result_ids: Sequence[int], change: Callable[[Plan, Label], Label]) -> int:
-    person, changed = me(), 0
-    with writing() as session:
-        plan = loader.plan_of(session, task_id)
-        for ids in batches(sorted(set(result_ids)), loader.BATCH):
-            if len(lock(session, task_id, ids)) < len(ids):
-                raise gone()
-            standing, said = loader.annotations(session, ids), {}
-            for result_id in ids:
-                old = next((each.label for each in standing[result_id] if each.person == person), Label())
-                if (new := change(plan, old)) != old:
-                    said[result_id, person] = new
-            store(session, task_id, plan, said)
-            changed += len(said)
+def revise(
+    session: Session,
+    task_id: int,
+    plan: Plan,
+    person: str,
+    result_ids: Sequence[int],
+    change: Revision | None,
+    judged: Collection[int],
+    *,
+    whole: bool = False,
+    source: str | None = None,
+) -> int:
+    """Change or, with no `change`, withdraw a person's labels. Say how many results, or with `whole` runs, changed.
+
+    `judged` are the results whose verdict the change sets or clears.
+    """
+    asked, judged, changed = set(result_ids), set(judged), 0
+    scripted = plan.by_conversation and not plan.user
+    runs = loader.runs(session, task_id, result_ids) if scripted else [[each] for each in sorted(asked)]
+    if asked.difference(*runs):
+        raise gone()
+    for some in batches(runs, max(loader.BATCH // max(map(len, runs), default=1), 1)):
+        ids = [result_id for run in some for result_id in run]
+        if len(lock(session, task_id, ids)) < len(ids):
+            raise gone()
+        standing, said = loader.annotations(session, ids), {}
+        for run in some:
+            old = {each: turn_labels.own(standing[each], person) for each in run}
+            if change is None:
+                blank = {each: Label() for each in run if whole or each in asked}
+                new = turn_labels.of_turns(old, blank, blank.keys())
+            elif whole:
+                new = turn_labels.of_whole(old, change(run[-1], old[run[-1]].label), not judged.isdisjoint(run))
+            else:
+                typed = {each: change(each, old[each].label) for each in run if each in asked}
+                new = turn_labels.of_turns(old, typed, judged)
+            differing = {each: own for each, own in new.items() if own != old[each]}
+            said |= {(each, person): (own.label, WHOLE if own.whole else source) for each, own in differing.items()}
+            changed += bool(differing) if whole else len(differing.keys() & asked)
+        store(session, task_id, plan, said)
     return changed
+
+
+def _plan(session: Session, task_id: int, whole: bool) -> Plan:
+    plan = loader.plan_of(session, task_id)
+    if whole and not plan.by_conversation:
+        by_turn = msg("This task counts turns, not conversations. Annotate each turn's result.")
+        raise AssayError("unit_is_turn", by_turn)
+    return plan

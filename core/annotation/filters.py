@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from core.conversations import Ending
 from core.store.catalogue import LARGEST_ID
+from core.tasks import Unit
 from core.verdicts import Verdict
 
 #: Stands before each field's name in a URL, apart from the page's own keys.
@@ -19,9 +20,8 @@ Number = Annotated[int, Field(ge=0, le=LARGEST_ID)]
 class ResultFilter(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """Every field that is set must hold. Variants and evaluators are indexes into the plan."""
 
-    #: What is listed. A run of a conversation stands as its last turn: see units.py. Left out, `core` lists results,
-    #: and the page lists what the task's rates count.
-    unit: Literal["result", "conversation"] | None = None
+    #: What is listed. Left out, `core` lists results, and the page lists what the task's rates count.
+    unit: Unit | None = None
 
     variant: Number | None = None
     #: Whose verdicts `verdict`, `unstable` and `change` read.
@@ -57,7 +57,7 @@ class ResultFilter(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     )
     assignee: str | None = None
     tag: str | None = None
-    #: In the query, reference, output, session, a column or a note.
+    #: In the query, reference, output, session, a column or a note, or said in a scenario.
     text: str | None = None
 
     #: The case both passed and failed among this variant's repeats.

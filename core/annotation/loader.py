@@ -9,7 +9,9 @@ from sqlmodel import Session, col, select
 
 from core.annotation.shapes import Annotation, Label, ResultView
 from core.answers import Passage, ToolCall, TranscriptTurn
+from core.batches import batches
 from core.conversations import Ending, UserCheck
+from core.store.catalogue import LARGEST_ID
 from core.store.tables.annotations import AnnotationRow, AssignmentRow
 from core.store.tables.results import ResultRow, ScoreRow, VerdictRow
 from core.store.tables.sets import CaseRow
@@ -66,6 +68,7 @@ def views(session: Session, plan: Plan, ids: Sequence[int], *, detail: bool = Fa
             revision=standing[-1].id if standing else 0,
             assignee=assignee,
             user_check=UserCheck(**(finding or {})) if checked else None,
+            exchange=shown.get("exchange") if detail else None,
             **_shown(shown),
         )
     return [found[result_id] for result_id in ids if result_id in found]
@@ -109,9 +112,26 @@ def threads(session: Session, task_id: int, results: Sequence[ResultView]) -> di
     }
 
 
+def runs(session: Session, task_id: int, ids: Sequence[int]) -> list[list[int]]:
+    """Return the ids of the turns, in order, of each run of a conversation that one of these results is in."""
+    key = (col(VerdictRow.conversation), col(VerdictRow.variant), col(VerdictRow.repeat))
+    connection, wanted = session.connection(), set()
+    for some in batches([each for each in ids if 0 < each <= LARGEST_ID], BATCH):
+        theirs = select_columns(col(VerdictRow.task_id), *key).where(col(VerdictRow.result_id).in_(some))
+        wanted |= {tuple(run) for owner, *run in connection.execute(theirs) if owner == task_id}
+    found: dict[tuple[int, ...], list[int]] = {run: [] for run in sorted(wanted)}
+    for numbers in batches(sorted({run[0] for run in wanted}), BATCH):
+        turns = with_cases(VerdictRow.result_id, *key).where(
+            TaskCaseRow.task_id == task_id, col(TaskCaseRow.conversation).in_(numbers)
+        )
+        for result_id, *run in sorted(connection.execute(turns.add_columns(CaseRow.turn)), key=lambda r: r.turn or 0):
+            found.get(tuple(run[:3]), []).append(result_id)
+    return list(found.values())
+
+
 def _shown(detail: dict[str, Any]) -> dict[str, Any]:
     """Read what a result's stored detail shows beside its output."""
-    found = {name: detail[name] for name in ("fields", "reasoning", "state") if name in detail}
+    found = {name: detail[name] for name in ("fields", "reasoning", "truncated", "state") if name in detail}
     for name, shape in (("tool_calls", ToolCall), ("context", Passage), ("transcript", TranscriptTurn)):
         if detail.get(name) is not None:
             found[name] = [shape(**item) for item in detail[name]]

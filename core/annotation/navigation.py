@@ -1,12 +1,13 @@
 """Going through results one at a time: where one stands, what comes next, and how much is done."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import ColumnElement, case, func, select
 from sqlmodel import col
 
-from core.annotation.conditions import Scope, matching, said_by
+from core.annotation import loader
+from core.annotation.conditions import Scope, in_its_run, joins_turns, matching, said_by
 from core.annotation.filters import ResultFilter
 from core.annotation.results import ORDER, scope_of
 from core.store import names
@@ -34,7 +35,30 @@ def step(
     with reading() as session:
         done = said_by(names.mine(session)) if by_me else col(VerdictRow.annotated).is_(True)
         scope = scope_of(session, task_id)
+        if joins_turns(scope.plan, wanted):
+            return _by_conversation(scope, matching(scope, wanted, keep), done, result_id)
         return step_among(scope, matching(scope, wanted, keep), done, result_id)
+
+
+def _by_conversation(
+    scope: Scope, chosen: ColumnElement[bool], done: ColumnElement[bool], result_id: int | None
+) -> Step | None:
+    """Step from run to run. One that is annotated turn by turn opens at its first, and is done when all are."""
+
+    def turns(one: int | None) -> list[int]:
+        return next(iter(loader.runs(scope.session, scope.task_id, [one] if one else [])), [])
+
+    def first(one: int | None) -> int | None:
+        return next(iter(turns(one)), None)
+
+    whole, asked = scope.plan.by_conversation, turns(result_id)
+    finished = in_its_run(scope, done) if whole else ~in_its_run(scope, ~done)
+    found = step_among(scope, chosen, finished, max(asked, default=None))
+    if found is None or whole:
+        return found
+    here = result_id if found.result_id in asked else first(found.result_id)
+    near = {name: first(getattr(found, name)) for name in ("back", "next", "next_open")}
+    return replace(found, result_id=here or found.result_id, **near)  # type: ignore[arg-type]
 
 
 def step_among(

@@ -6,8 +6,9 @@ from typing import Any
 from sqlalchemy import tuple_
 from sqlmodel import Session, col, func, select
 
+from core import tasks
 from core.annotation import labels, loader
-from core.annotation.conditions import Scope, cell, matching, verdict_on
+from core.annotation.conditions import Scope, cell, joins_turns, matching, verdict_on
 from core.annotation.filters import ResultFilter
 from core.annotation.shapes import Annotation, Label, ResultView
 from core.store.database import reading
@@ -20,6 +21,8 @@ __all__ = ["EVERY", "Annotation", "Label", "ResultFilter", "ResultView", "count"
 EVERY = ResultFilter()
 #: The set's order.
 ORDER = (col(VerdictRow.place), col(VerdictRow.variant), col(VerdictRow.repeat))
+#: Conversations sort by their own verdicts and their first query, and by the rest of their last turn.
+_OF_RUN = ("place", "machine", "verdict", "query")
 
 
 def count(task_id: int, wanted: ResultFilter = EVERY, *, keep: Collection[int] = ()) -> int:
@@ -44,7 +47,11 @@ def page(
     with reading() as session:
         scope = scope_of(session, task_id)
         found = select(VerdictRow.result_id).where(matching(scope, wanted, keep))
-        if sort and (key := _sort_key(scope, sort[0])) is not None:
+        row: Any = VerdictRow
+        if sort and sort[0] in _OF_RUN and joins_turns(scope.plan, wanted):
+            row = tasks.conversation_runs(task_id)
+            found = found.join(row, row.result_id == VerdictRow.result_id)
+        if sort and (key := _sort_key(scope, sort[0], row)) is not None:
             found = found.order_by((key.desc() if sort[1] else key.asc()).nulls_last())
         chosen = session.exec(found.order_by(*ORDER).offset(offset).limit(limit)).all()
         return loader.views(session, scope.plan, chosen)
@@ -80,6 +87,12 @@ def stream(task_id: int, wanted: ResultFilter = EVERY) -> Iterator[ResultView]:
         last = (rows[-1][0], rows[-1][1], rows[-1][2])
 
 
+def turn_ids(task_id: int, result_ids: Sequence[int]) -> list[list[int]]:
+    """List, for each run of a conversation that one of these results is in, the ids of all its turns, in order."""
+    with reading() as session:
+        return loader.runs(session, task_id, result_ids)
+
+
 def scope_of(session: Session, task_id: int) -> Scope:
     return Scope(session, task_id, loader.plan_of(session, task_id))
 
@@ -91,19 +104,19 @@ def own(session: Session, task_id: int, result_ids: Sequence[int]) -> list[int]:
     return [result_id for result_id in result_ids if owners.get(result_id) == task_id]
 
 
-def _sort_key(scope: Scope, field: str) -> Any:
+def _sort_key(scope: Scope, field: str, row: Any) -> Any:
     def of(column: Any, *its_own: Any) -> Any:
-        return select(column).where(*its_own).correlate(VerdictRow).scalar_subquery()
+        return select(column).where(*its_own).correlate(VerdictRow, row).scalar_subquery()
 
     its_case = (
         TaskCaseRow.task_id == VerdictRow.task_id,
-        TaskCaseRow.place == VerdictRow.place,
+        TaskCaseRow.place == row.place,
         CaseRow.id == TaskCaseRow.case_row_id,
     )
     if field in ("place", "variant", "repeat", "machine"):
-        return getattr(VerdictRow, field)
+        return getattr(row, field)
     if field == "verdict":
-        return verdict_on("corrected")
+        return verdict_on("corrected", row)
     if field in ("query", "reference", "session_id", "turn"):
         return of(getattr(CaseRow, field), *its_case)
     if field in ("output", "latency_ms", "tokens", "error_kind"):

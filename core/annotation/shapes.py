@@ -10,6 +10,9 @@ from core.store.names import name_key
 from core.translations import Message
 from core.verdicts import Score, Verdict
 
+#: The source of an annotation whose verdict was given to its whole conversation, and not to that turn.
+WHOLE = "conversation"
+
 
 @dataclass(frozen=True, slots=True)
 class Label:
@@ -34,6 +37,7 @@ class Annotation:
     person: str
     at: datetime
     label: Label
+    #: "workbook", "earlier_task", or WHOLE.
     source: str | None = None
 
 
@@ -77,6 +81,9 @@ class ResultView:
     context: list[Passage] | None = None
     fields: dict[str, str | None] = field(default_factory=dict)
     reasoning: str | None = None
+    truncated: bool | None = None
+    #: The request and the raw reply. Read only for a single case.
+    exchange: dict[str, Any] | None = None
     #: The state hook's reply, on a conversation's last turn.
     state: Any = None
     #: Of a scenario, even one that ended in an error.

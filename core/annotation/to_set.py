@@ -37,11 +37,13 @@ def add_to_set(task_id: int, result_ids: Sequence[int], target: int | str) -> Ha
     # By place: whether it corrects a result that was itself selected, its id, and its text. The highest wins.
     corrections: dict[int, list[tuple[bool, int, str]]] = defaultdict(list)
     with reading() as session:
+        # A scenario's reference is the right outcome, which no answer stands for.
+        scenarios = loader.plan_of(session, task_id).user is not None
         for result, selected in _with_earlier_turns(session, task_id, result_ids):
             case = sets.NewCase(result.query, result.reference, result.session_id, result.turn, result.columns)
             cases[result.place] = (result.conversation, case)
             picked.update([result.place] if selected else [])
-            if text := labels.combined(result.annotations).corrected_output:
+            if not scenarios and (text := labels.combined(result.annotations).corrected_output):
                 corrections[result.place].append((selected, result.revision, text))
     if not cases:
         raise AssayError("no_cases", msg("No result is selected."))

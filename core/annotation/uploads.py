@@ -92,6 +92,10 @@ def apply_upload(task_id: int, changes: Sequence[Change]) -> int:
     person, by_result = edits.me(), defaultdict(list)
     for change in changes:
         by_result[change.result_id].append(change)
+
+    def revised(result_id: int, label: Label) -> Label:
+        return labels.changed(plan, label, {each.field: each.new for each in by_result[result_id]})
+
     with writing() as session:
         plan = loader.plan_of(session, task_id)
         for ids in batches(sorted(by_result), loader.BATCH):
@@ -99,14 +103,13 @@ def apply_upload(task_id: int, changes: Sequence[Change]) -> int:
                 set(edits.lock(session, task_id, ids)),
                 loader.annotations(session, ids, history=True),
             )
-            said = {}
             for result_id in ids:
                 history, own = histories[result_id], by_result[result_id]
                 if result_id not in current or any(_changed_by(history, c.revision, c.field, c.new) for c in own):
                     overtaken = msg("Some of these results changed after the preview. Look at it again, then apply.")
                     raise AssayError("edit_conflict", overtaken)
-                said[result_id, person] = labels.changed(plan, _own(history, person), {c.field: c.new for c in own})
-            edits.store(session, task_id, plan, said, "workbook")
+        judged = [change.result_id for change in changes if change.field == "verdict"]
+        edits.revise(session, task_id, plan, person, list(by_result), revised, judged, source="workbook")
     return len(by_result)
 
 
