@@ -29,9 +29,12 @@ class VariantFigures(Published):
     passed: int
     failed: int = Field(description="It includes `agent_errors`.")
     agent_errors: int
-    unscored: int
+    unscored: int = Field(description="It includes `faults`.")
+    faults: int = Field(description="Unscored because a hook or the simulated user broke.")
+    flagged: int | None = Field(description="Failed, with a mistake of the simulated user's. Null without its check.")
     pass_rate: float | None
     interval: Interval
+    pass_k: list[float] = Field(description="For k from 1: the chance that k runs of one conversation all pass.")
     latency_ms: Latency
 
 
@@ -81,6 +84,7 @@ class Report(Published):
     status: Status
     partial: bool
     reason: Error | None
+    unit: tasks.Unit = Field(description="What the rates, comparisons and gates count.")
     summary: list[str] = Field(description="The findings, a sentence each.")
     sets: list[UsedSet]
     variants: list[VariantFigures]

@@ -1,24 +1,24 @@
 """Two tasks, compared on the cases that they share."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from sqlalchemy import select
-from sqlmodel import col
 
 from core import tasks
 from core.annotation import shared_cases
+from core.annotation.shared_cases import Pairing
 from core.errors import NotFound
 from core.reports.comparison import clusters_of
 from core.reports.differences import Difference, differences
+from core.reports.nouns import Nouns
 from core.reports.rates import labelling
-from core.reports.verdict_counts import FAIL, PASS, Basis, unlabelled_error, verdict
+from core.reports.verdict_counts import FAIL, PASS, Basis, unit_rows, unlabelled_error, verdict
 from core.statistics import Clusters
 from core.store.database import reading
-from core.store.tables.results import VerdictRow
-from core.tasks import PlannedEvaluator, Task
+from core.tasks import PlannedEvaluator, PlannedModel, Task, Unit
 
 
 class TaskSide(NamedTuple):
@@ -36,8 +36,8 @@ class TaskComparison:
     other_variant: int
     basis: Basis
     difference: Difference
+    #: The cases that both have, and those of each that were left out. In the unit of conversations, those.
     shared: int
-    #: The cases of each that were left out.
     only_here: int
     only_there: int
     #: The names of the deciding evaluators that the two tasks don't have alike.
@@ -45,6 +45,12 @@ class TaskComparison:
     #: The pass rates over the pairs.
     rate: float | None
     other_rate: float | None
+    #: The conversation, if that is the unit of either task.
+    unit: Unit = "result"
+    nouns: Nouns = Nouns.CASES
+    #: The tasks have different units of their own.
+    mixed_units: bool = False
+    differing_user: bool = False
 
 
 def compare_tasks(task_id: int, other_id: int, other_variant: int | None = None) -> list[TaskComparison]:
@@ -53,28 +59,32 @@ def compare_tasks(task_id: int, other_id: int, other_variant: int | None = None)
     The verdicts are the machine's unless people labelled both sides whole, or annotating one would look like a change.
     """
     task, other = tasks.get(task_id), tasks.get(other_id)
-    paired, theirs = shared_cases.pair(task_id, other_id), {each.name: i for i, each in enumerate(other.plan.variants)}
+    paired, theirs = shared_units(task, other), {each.name: i for i, each in enumerate(other.plan.variants)}
+    unit = tasks.unit_of(task.plan, other.plan)
     sides = []
     for variant, planned in enumerate(task.plan.variants):
         versus = theirs.get(planned.name, 0) if other_variant not in theirs.values() else other_variant or 0
-        whole = labelling(task, variant).whole and labelling(other, versus).whole
+        whole = labelling(task, variant, unit).whole and labelling(other, versus, unit).whole
         basis = Basis.PEOPLE if whole else Basis.MACHINE
         sides.append((TaskSide(task, variant, basis), TaskSide(other, versus, basis)))
-    counted = [paired_verdicts(*pair) for pair in sides]
+    counted = [paired_verdicts(*pair, paired.places) for pair in sides]
     tested = differences([each.clusters for each in counted], min(task.plan.repeats, other.plan.repeats))
-    cases = (len(paired.places), paired.only_here, paired.only_there)
     differing = differing_evaluators(task, other)
 
-    def rates(passed: int, found: Difference) -> tuple[float | None, float | None]:
+    def compared(ours: TaskSide, there: TaskSide, passed: int, found: Difference) -> TaskComparison:
         before = passed - found.only_variant + found.only_baseline
-        return (passed / found.pairs, before / found.pairs) if found.pairs else (None, None)
-
-    return [
-        TaskComparison(
-            other, ours.variant, there.variant, ours.basis, found, *cases, differing, *rates(n.passed, found)
+        return TaskComparison(
+            *(other, ours.variant, there.variant, ours.basis, found),
+            *(len(paired.places), paired.only_here, paired.only_there, differing),
+            rate=passed / found.pairs if found.pairs else None,
+            other_rate=before / found.pairs if found.pairs else None,
+            unit=unit,
+            nouns=Nouns.of(task.plan, other.plan),
+            mixed_units=task.plan.by_conversation != other.plan.by_conversation,
+            differing_user=differing_user(task, other),
         )
-        for (ours, there), n, found in zip(sides, counted, tested, strict=True)
-    ]
+
+    return [compared(*pair, each.passed, found) for pair, each, found in zip(sides, counted, tested, strict=True)]
 
 
 def previous_run(task: Task) -> Task | None:
@@ -90,17 +100,27 @@ class Paired(NamedTuple):
     clusters: Clusters
     #: The pairs in which our side passed.
     passed: int
-    #: The ids of our results that failed where theirs passed.
+    #: The ids of our results that failed where theirs passed. A conversation's is its last turn's.
     broken: list[int]
 
 
-def paired_verdicts(ours: TaskSide, theirs: TaskSide) -> Paired:
-    """Pair the two sides' verdicts by case and repeat, where both passed or failed."""
-    places = shared_cases.pair(ours.task.id, theirs.task.id).places
-    before = {(place, repeat): outcome for _id, place, repeat, _conversation, *outcome in _decided(theirs)}
+def shared_units(task: Task, other: Task) -> Pairing:
+    """Pair two tasks' cases, or their conversations if that is the unit of either."""
+    cases = shared_cases.pair(task.id, other.id)
+    if tasks.unit_of(task.plan, other.plan) == "result":
+        return cases
+    with reading() as session:
+        places = tasks.paired_conversations(session, task.id, other.id, cases.places)
+    return Pairing(places, task.conversations - len(places), other.conversations - len(places))
+
+
+def paired_verdicts(ours: TaskSide, theirs: TaskSide, places: Mapping[int, int]) -> Paired:
+    """Pair the two sides' verdicts by `shared_units` and repeat, where both passed or failed."""
+    unit = tasks.unit_of(ours.task.plan, theirs.task.plan)
+    before = {(place, repeat): outcome for _id, place, repeat, _conversation, *outcome in _decided(theirs, unit)}
     conversations: dict[int, list[int]] = defaultdict(lambda: [0, 0, 0, 0])
     passes, broken = 0, []
-    for result_id, place, repeat, conversation, passed, erred in _decided(ours):
+    for result_id, place, repeat, conversation, passed, erred in _decided(ours, unit):
         if outcome := before.get((places.get(place, -1), repeat)):
             counts, (had_passed, had_erred) = conversations[conversation], outcome
             counts[0] += 1
@@ -120,17 +140,30 @@ def differing_evaluators(task: Task, other: Task) -> list[str]:
     return list(dict.fromkeys(name for name, essence in ours + theirs if essence not in shared))
 
 
+def differing_user(task: Task, other: Task) -> bool:
+    """Return whether different simulated users played, or one did in only one task. Its check changes no verdict."""
+    ours, theirs = (
+        (user := side.plan.user) and (_endpoint(user.model), user.max_turns, user.persona) for side in (task, other)
+    )
+    return ours != theirs
+
+
 def _essence(evaluator: PlannedEvaluator) -> object:
-    model = evaluator.model and evaluator.model.endpoint.model_dump(include={"url", "model", "extra"})
+    model = evaluator.model and _endpoint(evaluator.model)
     return evaluator.spec.model_dump(exclude={"model_id", "template"}), evaluator.mapping, model
 
 
-def _decided(side: TaskSide) -> Iterator[tuple[int, int, int, int, bool, bool]]:
-    given = verdict(side.basis)
-    keys = (col(VerdictRow.result_id), col(VerdictRow.place), col(VerdictRow.repeat), col(VerdictRow.conversation))
-    rows = select(*keys, given == PASS, unlabelled_error(side.basis)).where(
-        col(VerdictRow.task_id) == side.task.id, col(VerdictRow.variant) == side.variant, given.in_((PASS, FAIL))
+def _endpoint(model: PlannedModel) -> object:
+    return model.endpoint.model_dump(include={"url", "model", "extra"})
+
+
+def _decided(side: TaskSide, unit: Unit) -> Iterator[tuple[int, int, int, int, bool, bool]]:
+    row = unit_rows(side.task, unit)
+    given, keys = verdict(side.basis, row), (row.result_id, row.place, row.repeat, row.conversation)
+    rows = select(*keys, given == PASS, unlabelled_error(side.basis, row)).where(
+        row.task_id == side.task.id, row.variant == side.variant, given.in_((PASS, FAIL))
     )
-    rows = rows.order_by(col(VerdictRow.place), col(VerdictRow.repeat))
     with reading() as session:
-        yield from session.connection().execute(rows.execution_options(yield_per=10_000))
+        yield from session.connection().execute(
+            rows.order_by(row.place, row.repeat).execution_options(yield_per=10_000)
+        )

@@ -1,17 +1,17 @@
 """Pass rates by a column's values, by set or by turn, worst first."""
 
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import Float, cast, func, or_, select
+from sqlalchemy import Float, cast, exists, func, or_, select
 from sqlmodel import col
 
 from core.annotation.conditions import cell
 from core.errors import AssayError
 from core.reports.rates import Rate, counts, rate_of
-from core.reports.verdict_counts import Basis, shapes
+from core.reports.verdict_counts import Basis, unit_rows
 from core.store.database import reading
-from core.store.tables.results import VerdictRow
 from core.store.tables.sets import CaseRow
 from core.store.tables.tasks import TaskCaseRow
 from core.tasks import Task
@@ -21,6 +21,7 @@ from core.translations import _, msg
 MOST_GROUPS = 30
 #: The cases that are read to tell which columns are categories.
 _PEEK = 2_000
+_COUNTS = ("passed", "failed", "unscored", "errors")
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,8 @@ def dimensions(task: Task) -> list[Dimension]:
     """List all that the task can be broken down by."""
     found = [Dimension("column", header) for header in task.plan.headers]
     found += [Dimension("set")] if len(task.plan.sets) > 1 else []
-    return found + ([Dimension("turn")] if task.conversations < task.cases else [])
+    by_turn = task.conversations < task.cases and not task.plan.by_conversation
+    return found + ([Dimension("turn")] if by_turn else [])
 
 
 def categories(task: Task) -> list[Dimension]:
@@ -78,30 +80,42 @@ def categories(task: Task) -> list[Dimension]:
 
 def breakdown(task: Task, basis: Basis, dimension: Dimension, offset: int = 0, limit: int = MOST_GROUPS) -> Breakdown:
     """Return a page of groups, worst first: the lowest share of passes over all variants, then the most failures."""
-    columns = VerdictRow.__table__.c  # type: ignore[attr-defined]
-    results = (
-        select(_value(task, dimension).label("value"), *columns)
-        .join(TaskCaseRow, (col(TaskCaseRow.task_id) == task.id) & (col(TaskCaseRow.place) == VerdictRow.place))
-        .join(CaseRow)
-        .where(col(VerdictRow.task_id) == task.id)
-        .subquery()
-    ).c
-    value, counted = results.value, counts(basis, results)
-    passed, failed = counted[:2]
-    share = func.coalesce(cast(passed, Float) / func.nullif(passed + failed, 0), 2.0)
-    worst = select(value, func.count().over()).group_by(value).order_by(share, failed.desc(), value.nulls_last())
+    rows = _with_values(task, dimension).c
+    counted = [count.label(name) for count, name in zip(counts(basis, rows), _COUNTS, strict=True)]
+    each = select(rows.value, rows.variant, *counted).group_by(rows.value, rows.variant, rows.conversation).subquery()
+    alike = select(*each.c, func.count().label("number")).group_by(*each.c).subquery()
+    passed, failed = (func.sum(alike.c[name] * alike.c.number).over(partition_by=alike.c.value) for name in _COUNTS[:2])
+    totals = select(*alike.c, passed.label("all_passed"), failed.label("all_failed")).subquery().c
+    share = func.coalesce(cast(totals.all_passed, Float) / func.nullif(totals.all_passed + totals.all_failed, 0), 2.0)
+    rank = func.dense_rank().over(order_by=(share, totals.all_failed.desc(), totals.value.nulls_last()))
+    ranked = select(rank.label("rank"), *(totals[name] for name in alike.c.keys())).subquery()  # noqa: SIM118
+    paged = select(func.max(ranked.c.rank).over().label("total"), *ranked.c).subquery()
+    page = select(paged).where(paged.c.rank > offset, paged.c.rank <= offset + limit).order_by(paged.c.rank)
+    found: dict[Any, dict[int, Counter[tuple[int, ...]]]] = defaultdict(lambda: defaultdict(Counter))
     with reading() as session:
-        page = session.execute(worst.offset(offset).limit(limit)).all()
-        values = [row[0] for row in page]
-        shown = or_(value.in_([each for each in values if each is not None]), value.is_(None))
-        keys = (value, results.variant)
-        found = shapes(session, select(*keys, *counted).where(shown).group_by(*keys, results.conversation), keys=2)
+        shapes = session.execute(page).all()
+    for _total, _rank, value, variant, *shape, number in shapes:
+        found[value][variant][tuple(shape)] = number
     variants = range(len(task.plan.variants))
     groups = [
-        Group(each, _name(task, dimension, each), [rate_of(found[each, variant]) for variant in variants])
-        for each in values
+        Group(value, _name(task, dimension, value), [rate_of(its[variant]) for variant in variants])
+        for value, its in found.items()
     ]
-    return Breakdown(dimension, groups, page[0][1] if page else 0)
+    return Breakdown(dimension, groups, shapes[0].total if shapes else 0)
+
+
+def _with_values(task: Task, dimension: Dimension) -> Any:
+    """Return the units, each with its group's value. A conversation stands once for each value that its turns have."""
+    row, value = unit_rows(task), _value(task, dimension)
+    names = ("conversation", "variant", "repeat", "machine", "people", "agent_error", "evaluator_error", "fault")
+    rows = select(value.label("value"), *(getattr(row, name) for name in names)).where(row.task_id == task.id)
+    cases = (col(TaskCaseRow.task_id) == task.id, col(CaseRow.id) == TaskCaseRow.case_row_id)
+    if not task.plan.by_conversation or task.conversations == task.cases:
+        return rows.where(*cases, TaskCaseRow.place == row.place).subquery()
+    its_turns = (*cases, TaskCaseRow.conversation == row.conversation)
+    # People often fill a conversation's category in on one row alone.
+    filled_in = exists().where(*its_turns, value.is_not(None)).correlate(row)
+    return rows.where(*its_turns, or_(value.is_not(None), ~filled_in)).distinct().subquery()
 
 
 def _value(task: Task, dimension: Dimension) -> Any:

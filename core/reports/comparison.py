@@ -4,16 +4,27 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, select
-from sqlalchemy.orm import aliased
+from sqlalchemy import ColumnElement, case, func, select
 from sqlmodel import col
 
 from core.reports.differences import Difference, differences
-from core.reports.verdict_counts import FAIL, PASS, Basis, count_if, shapes, summed, unlabelled_error, verdict
+from core.reports.verdict_counts import (
+    FAIL,
+    PASS,
+    Basis,
+    count_if,
+    shapes,
+    summed,
+    unit_rows,
+    unlabelled_error,
+    verdict,
+)
 from core.statistics import Cluster, Clusters
 from core.store.database import reading
 from core.store.tables.results import PreferenceRow, VerdictRow
 from core.tasks import Task
+
+_PASSED, _FAILED, _ERRED = range(3)
 
 
 @dataclass(frozen=True)
@@ -39,17 +50,6 @@ class Preferences:
     difference: Difference
 
 
-def pair_counts(basis: Basis, baseline: Any, variant: Any) -> list[ColumnElement[int]]:
-    """Return the SQL counts that `clusters_of` takes for each conversation. Both sides are verdict rows."""
-    before, after = verdict(basis, baseline), verdict(basis, variant)
-    return [
-        count_if(before.in_((PASS, FAIL)), after.in_((PASS, FAIL))),
-        count_if(before == FAIL, after == PASS),
-        count_if(before == PASS, after == FAIL),
-        count_if(unlabelled_error(basis, baseline), unlabelled_error(basis, variant)),
-    ]
-
-
 def clusters_of(conversations: Counter[tuple[int, ...]]) -> Clusters:
     """Turn pair counts into clusters. Agent errors alone give none: they make no rate, so no difference either."""
     pairs, _fixed, _broken, both_erred = summed(conversations, 4)
@@ -60,17 +60,20 @@ def comparisons(task: Task, basis: Basis) -> list[Comparison]:
     others = range(1, len(task.plan.variants))
     if not others:
         return []
-    first, second = aliased(VerdictRow), aliased(VerdictRow)
-    paired = [getattr(first, name) == getattr(second, name) for name in ("task_id", "place", "repeat")]
-    rows = (
-        select(col(second.variant), *pair_counts(basis, first, second))
-        .join_from(second, first, and_(*paired, col(first.variant) == 0))
-        .where(col(second.task_id) == task.id, col(second.variant) != 0)
-        .group_by(col(second.variant), col(second.conversation))
-    )
+    row = unit_rows(task)
+    given = verdict(basis, row)
+    outcome = case((given == PASS, _PASSED), (unlabelled_error(basis, row), _ERRED), (given == FAIL, _FAILED))
+    # The variants' outcomes stand side by side. A join of two sets of runs would have no index to go by.
+    sides = [func.max(case((row.variant == index, outcome))) for index in (0, *others)]
+    pairs = select(row.conversation, *sides).where(row.task_id == task.id)
+    conversation, before, *rest = pairs.group_by(row.conversation, row.repeat, row.place).subquery().c
+    rows = select(*(count for after in rest for count in _pair_counts(before, after))).group_by(conversation)
+    found: dict[int, Counter[tuple[int, ...]]] = {variant: Counter() for variant in others}
     with reading() as session:
-        found = shapes(session, rows, keys=1)
-    tested = differences([clusters_of(found[(variant,)]) for variant in others], task.plan.repeats)
+        for shape, number in shapes(session, rows, keys=0)[()].items():
+            for variant in others:
+                found[variant][shape[4 * (variant - 1) : 4 * variant]] += number
+    tested = differences([clusters_of(found[variant]) for variant in others], task.plan.repeats)
     return [Comparison(0, variant, difference) for variant, difference in zip(others, tested, strict=True)]
 
 
@@ -94,6 +97,16 @@ def preferences(task: Task) -> list[Preferences]:
         return Preferences(*pair, wins, losses, decided - wins - losses, flipped, errors, difference)
 
     return [counted(pair, difference) for pair, difference in zip(pairs, tested, strict=True)]
+
+
+def _pair_counts(before: Any, after: Any) -> list[ColumnElement[int]]:
+    """Return the SQL counts that `clusters_of` takes for each conversation."""
+    return [
+        count_if(before.is_not(None), after.is_not(None)),
+        count_if(before != _PASSED, after == _PASSED),
+        count_if(before == _PASSED, after != _PASSED),
+        count_if(before == _ERRED, after == _ERRED),
+    ]
 
 
 def _clusters(conversations: Counter[tuple[int, ...]]) -> Clusters:

@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from core import tasks
+from core.agents import Hook
 from core.evaluators import Pairwise, Source, Spec
 from core.tasks import PlannedEvaluator, PlannedModel, PlannedVariant, Task
+from core.tasks.plan import PlannedUser
 from core.text import as_json
 from core.translations import _
 
@@ -28,6 +31,7 @@ def configuration(task: Task) -> list[SettingGroup]:
     plan = task.plan
     parts = [SettingGroup(_("Task"), _task(task))]
     parts += [SettingGroup(_("Variant: {name}", name=each.name), _variant(each)) for each in plan.variants]
+    parts += [SettingGroup(_("Simulated user"), _user(plan.user))] if plan.user else []
     parts += [SettingGroup(_("Evaluator: {name}", name=each.name), _evaluator(each)) for each in plan.scoring.values()]
     if judge := plan.pairwise:
         parts.append(
@@ -48,8 +52,8 @@ def _task(task: Task) -> list[Setting]:
         *(Setting(_("Set"), f"{planned.name} v{planned.number}") for planned in plan.sets),
         Setting(_("Filter"), kept or ""),
         Setting(_("Random sample"), sample or ""),
-        Setting(_("Cases"), task.cases),
-        Setting(_("Conversations"), task.conversations),
+        Setting(_("Scenarios") if plan.user else _("Cases"), task.cases),
+        Setting(_("Conversations"), "" if plan.user else task.conversations),
         Setting(_("Repeats"), plan.repeats),
         Setting(_("Concurrency"), plan.concurrency),
         Setting(_("Started by"), task.created_by),
@@ -60,7 +64,31 @@ def _task(task: Task) -> list[Setting]:
 
 
 def _variant(variant: PlannedVariant) -> list[Setting]:
-    return [Setting(str(title), value, long) for title, value, long in variant.settings()]
+    settings = [Setting(str(title), value, long) for title, value, long in variant.settings()]
+    if connection := variant.connection:
+        hooks = {
+            _("Setup hook"): connection.setup,
+            _("State hook"): connection.state,
+            _("Teardown hook"): connection.teardown,
+        }
+        settings += [Setting(name, _hook(hook), long=True) for name, hook in hooks.items() if hook]
+        settings.append(Setting(_("One conversation at a time"), _("Yes") if connection.serial else ""))
+    return settings
+
+
+def _hook(hook: Hook) -> str:
+    """Describe a hook. Its headers stay out, as an agent's do."""
+    variables = [f"{name} ← {path}" for name, path in hook.output.items()]
+    return "\n".join(filter(None, [f"{hook.method} {hook.url}", as_json(hook.body, indent=2), *variables]))
+
+
+def _user(user: PlannedUser) -> list[Setting]:
+    return [
+        *_model(user.model, {}),
+        Setting(_("Turn limit"), user.max_turns),
+        Setting(_("Persona"), user.persona, long=True),
+        Setting(_("Checked for its own mistakes"), _("Yes") if user.check else _("No")),
+    ]
 
 
 def _evaluator(evaluator: PlannedEvaluator) -> list[Setting]:
@@ -69,6 +97,7 @@ def _evaluator(evaluator: PlannedEvaluator) -> list[Setting]:
         Setting(_("Kind"), str(spec.label)),
         Setting(_("Version"), evaluator.number or ""),
         Setting(_("Deleted since"), _("Yes") if evaluator.deleted else ""),
+        Setting(_("Scope"), _("Whole conversation") if spec.scope == "conversation" else ""),
         Setting(_("Range"), _("{low} to {high}", low=f"{scale.low:g}", high=f"{scale.high:g}")),
         Setting(_("Passes at"), f"{'≤' if scale.lower_is_better else '≥'} {scale.pass_mark:g}"),
         Setting(_("Counts towards the verdict"), _("No") if scale.report_only else _("Yes")),
@@ -82,11 +111,14 @@ def _how_it_scores(spec: Spec | Pairwise, model: PlannedModel | None) -> list[Se
     if model is None:
         return details
     parameters = spec.model_dump(include={"max_tokens", "temperature", "top_p"}, exclude_none=True)
+    return [*_model(model, parameters), *details]
+
+
+def _model(model: PlannedModel, parameters: dict[str, Any]) -> list[Setting]:
     return [
         Setting(_("Model"), " · ".join(dict.fromkeys((model.name, model.endpoint.model)))),
         Setting(_("Address"), model.endpoint.url),
         Setting(_("Parameters"), as_json(parameters | model.endpoint.extra)),
-        *details,
     ]
 
 

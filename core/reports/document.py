@@ -10,6 +10,7 @@ from core.reports.differences import Difference
 from core.reports.performance import Timing
 from core.reports.rates import Rate
 from core.reports.report import Report, report
+from core.reports.scenarios import Course
 from core.reports.scores import Scores
 from core.reports.trust.document import audit, corrected
 from core.reports.verdict_counts import Basis
@@ -29,6 +30,7 @@ def document(task_id: int) -> Json:
         "partial": machine.partial,
         "reason": {"code": task.reason.code, "message": str(task.reason)} if task.reason else None,
         "basis": machine.basis.value,
+        "unit": machine.unit,
         "summary": phrases.headline(people or machine),
         "label": task.draft.label or None,
         "sets": [{"name": planned.name, "version": planned.number} for planned in task.plan.sets],
@@ -46,6 +48,7 @@ def document(task_id: int) -> Json:
             if each.baseline
         ],
         "judges": asdict(machine.spending.judges),
+        "user": asdict(machine.spending.user) if task.plan.user else None,
         "audit": audit(machine),
     }
 
@@ -62,6 +65,8 @@ def _variant(machine: Report, people: Report | None, index: int) -> Json:
         "first_token_ms": _timing(speed.first_token),
         "answers_per_minute": speed.answers_per_minute,
         "errors": speed.errors,
+        "fault_kinds": speed.faults,
+        **_course(machine.courses[index] if machine.courses else None),
         "calls": usage and usage.calls,
         "tokens": usage and usage.tokens,
         "cost": usage and usage.cost,
@@ -77,11 +82,23 @@ def _rate(rate: Rate) -> Json:
 
 
 def _together(found: Report, index: int) -> Json:
-    whole, stability = found.whole_conversations, found.stability
+    whole, stability, rate = found.whole_conversations, found.stability, found.rates[index]
+    checked = found.plan.user and found.plan.user.check
     return {
+        "faults": rate.faults,
+        "flagged": rate.flagged if checked else None,
+        "check_errors": rate.check_errors if checked else None,
+        "pass_k": found.pass_k[index],
         "whole_conversations": _rate(whole[index]) if whole else None,
         "every_repeat": _rate(stability[index].every_time) if stability else None,
         "unstable": stability[index].unstable if stability else None,
+    }
+
+
+def _course(found: Course | None) -> Json:
+    return {
+        "endings": found and {ending.value: number for ending, number in found.endings.items()},
+        "turns": found and found.turns and asdict(found.turns),
     }
 
 

@@ -1,4 +1,4 @@
-"""Warnings about evaluators that didn't do their job, which a good pass rate can hide."""
+"""Warnings about evaluators, hooks and simulated users that didn't do their job, which a good pass rate can hide."""
 
 from core.annotation import results
 from core.annotation.results import ResultFilter
@@ -29,9 +29,18 @@ def erring_evaluators(report: Report) -> list[str]:
     return sentences
 
 
+def first_fault(report: Report) -> str:
+    found = results.page(report.task.id, ResultFilter(fault="any"), limit=1)
+    return _("The first: {why}", why=_quoted(found[0].error)) if found else ""
+
+
 def _first(report: Report, evaluator: int, outcome: str) -> str:
     found = results.page(report.task.id, ResultFilter().but(evaluator=evaluator, outcome=outcome), limit=1)
     # A retry may have taken it away since it was counted.
     score = found[0].scores.get(evaluator) if found else None
-    why = in_a_line(str(score.error or score.reason or "") if score else "", QUOTED_CHARACTERS)
+    return _quoted(score and (score.error or score.reason))
+
+
+def _quoted(reason: object) -> str:
+    why = in_a_line(str(reason or ""), QUOTED_CHARACTERS)
     return why if why.endswith((".", "。", "…")) else f"{why}."

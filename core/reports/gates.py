@@ -1,19 +1,25 @@
-"""Release gates. They read the machine's verdicts, and none passes because a judge was down."""
+"""Release gates. They read the machine's verdicts, and none passes because a judge or a hook was down."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from sqlalchemy import select
+from sqlmodel import col
+
 from core import tasks
-from core.annotation import results, shared_cases
+from core.annotation import results
 from core.errors import AssayError
 from core.reports import phrases
-from core.reports.between import TaskSide, differing_evaluators, paired_verdicts
+from core.reports.between import TaskSide, differing_evaluators, differing_user, paired_verdicts, shared_units
 from core.reports.differences import Difference, differences
 from core.reports.faults import idle_evaluators
+from core.reports.nouns import Nouns
 from core.reports.rates import Rate, rates
 from core.reports.report import report
-from core.reports.verdict_counts import Basis
+from core.reports.verdict_counts import FAIL, Basis, verdict
+from core.store.database import reading
+from core.store.tables.results import VerdictRow
 from core.tasks import Task
 from core.text import in_a_line
 from core.translations import _, msg, n_
@@ -29,7 +35,8 @@ class Gate:
     passed: bool
     #: In the caller's language.
     message: str
-    #: The ids of the results that failed here and passed in the baseline task, in the set's order.
+    #: The ids of the results that failed here and passed in the baseline task, in the set's order. Of a conversation,
+    #: that of its first turn that failed.
     broken: Sequence[int] = ()
 
     def to_json(self) -> dict[str, Any]:
@@ -59,8 +66,8 @@ def check_gates(task_id: int, *, fail_under: float | None = None, baseline_task_
     gated, machine = range(min(1, len(names) - 1), len(names)), rates(task, Basis.MACHINE)
     outcomes: list[tuple[str, int, _Outcome]] = []
     if fail_under is not None:
-        strict = rates(task, Basis.GATE)
-        outcomes += [("fail-under", i, _fail_under(names[i], machine[i], strict[i], fail_under)) for i in gated]
+        strict, nouns = rates(task, Basis.GATE), Nouns.of(task.plan)
+        outcomes += [("fail-under", i, _fail_under(names[i], machine[i], strict[i], fail_under, nouns)) for i in gated]
     if baseline_task_id is not None:
         found = _baseline(task, gated, tasks.get(baseline_task_id))
         outcomes += [("baseline", i, outcome) for i, outcome in zip(gated, found, strict=True)]
@@ -93,63 +100,97 @@ def gate_lines(task_id: int, gates: Sequence[Gate]) -> list[str]:
     return lines + idle_evaluators(found)
 
 
-def _fail_under(name: str, machine: Rate, strict: Rate, least: float) -> _Outcome:
+def _fail_under(name: str, machine: Rate, strict: Rate, least: float, nouns: Nouns) -> _Outcome:
     rate = strict.value or 0.0
     passed = rate >= least
     sentence = (
-        msg("“{name}” passed {rate} ({passed:,} of {decided:,}), which meets the required {least}.")
+        msg("“{name}” passed {rate} ({passed:,} of {decided}), which meets the required {least}.")
         if passed
-        else msg("“{name}” passed {rate} ({passed:,} of {decided:,}), which is below the required {least}.")
+        else msg("“{name}” passed {rate} ({passed:,} of {decided}), which is below the required {least}.")
     )
     # Enough digits to tell a near miss from the mark.
     shown = f"{rate:.4%}" if 0 < abs(rate - least) < 0.001 else phrases.percent(rate)
-    counts = {"passed": strict.passed, "decided": strict.decided}
+    decided = f"{strict.decided:,}" if nouns is Nouns.CASES else nouns.n_results(strict.decided)
+    counts = {"passed": strict.passed, "decided": decided}
     text = _(sentence.template, name=name, rate=shown, least=f"{least * 100:.6g}%", **counts)
-    return _Outcome(passed, phrases.joined([text, _erred_note(machine, strict)]))
+    return _Outcome(passed, phrases.joined([text, *_erred_notes(machine, strict, nouns)]))
 
 
 def _baseline(task: Task, gated: Sequence[int], other: Task) -> list[_Outcome]:
     check_baseline(other)
-    paired = shared_cases.pair(task.id, other.id)
+    paired, nouns = shared_units(task, other), Nouns.of(task.plan, other.plan)
+    unit = tasks.unit_of(task.plan, other.plan)
     if not paired.places:
-        apart = _("“{name}” and “{baseline}” share no case.", name=task.name, baseline=other.name)
-        return [_Outcome(False, apart)] * len(gated)
-    if rates(other, Basis.MACHINE)[0].value is None:
+        return [_Outcome(False, phrases.nothing_shared(task.name, other.name, nouns))] * len(gated)
+    if (theirs := rates(other, Basis.MACHINE, unit=unit)[0]).value is None:
         return [_Outcome(False, _("No result of “{name}” was scored.", name=other.name))] * len(gated)
 
     def against(basis: Basis) -> list[tuple[Difference, list[int]]]:
-        counted = [paired_verdicts(TaskSide(task, i, Basis.GATE), TaskSide(other, 0, basis)) for i in gated]
+        before = TaskSide(other, 0, basis)
+        counted = [paired_verdicts(TaskSide(task, i, Basis.GATE), before, paired.places) for i in gated]
         tested = differences([each.clusters for each in counted], min(task.plan.repeats, other.plan.repeats))
         return [(found, each.broken) for found, each in zip(tested, counted, strict=True)]
 
-    machine, strict = rates(task, Basis.MACHINE), rates(task, Basis.GATE)
-    caveats = phrases.caveats(paired.only_here, paired.only_there, differing_evaluators(task, other))
+    machine, strict = rates(task, Basis.MACHINE, unit=unit), rates(task, Basis.GATE, unit=unit)
+    caveats = phrases.unlike(task.plan.by_conversation != other.plan.by_conversation, differing_user(task, other))
+    caveats += phrases.caveats(paired.only_here, paired.only_there, differing_evaluators(task, other), nouns)
+    left_out = _("The baseline's own evaluator errors are left out.")
+    if theirs.faults:
+        left_out = _("What the baseline left unscored, through no fault of its agent, is left out.")
     outcomes = []
     if task.id == other.id:
         caveats.append(_("The baseline is this very task."))
     for variant, (alike, broken), (scored, _same) in zip(
         gated, against(Basis.GATE), against(Basis.MACHINE), strict=True
     ):
-        # The baseline's own evaluator errors count as failures too, but they may not hide a regression.
+        # The baseline's own evaluator errors and faults count as failures too, but they may not hide a regression.
         hidden = alike.conclusion != "worse" and (scored.conclusion == "worse" or not scored.pairs)
         found = scored if hidden else alike
         sentences = [
             phrases.difference_sentence(task.plan.variants[variant].name, other.name, found),
-            phrases.changes(found),
-            phrases.size_advice(found),
-            _("The baseline's own evaluator errors are left out.") if hidden and found != alike else "",
-            _erred_note(machine[variant], strict[variant]),
+            phrases.changes(found, nouns),
+            phrases.size_advice(found, nouns),
+            left_out if hidden and found != alike else "",
+            *_erred_notes(machine[variant], strict[variant], nouns),
         ]
         passed = bool(found.pairs) and found.conclusion != "worse"
-        outcomes.append(_Outcome(passed, phrases.joined(sentences + caveats), broken))
+        failed = _first_failures(task, variant, broken) if nouns is Nouns.CONVERSATIONS else broken
+        outcomes.append(_Outcome(passed, phrases.joined(sentences + caveats), failed))
     return outcomes
 
 
-def _erred_note(machine: Rate, strict: Rate) -> str:
-    if not (erred := strict.failed - machine.failed):
-        return ""
-    return n_(
-        "{n} result with an evaluator error counts as failed.",
-        "{n} results with evaluator errors count as failed.",
-        erred,
-    )
+def _first_failures(task: Task, variant: int, last_turns: Sequence[int]) -> list[int]:
+    """Find the first turn that failed in each of some runs, given the ids of their last turns."""
+    failed = verdict(Basis.GATE) == FAIL
+    rows = select(col(VerdictRow.result_id), col(VerdictRow.conversation), col(VerdictRow.repeat), failed)
+    rows = rows.where(col(VerdictRow.task_id) == task.id, col(VerdictRow.variant) == variant)
+    first: dict[tuple[int, int], int] = {}
+    found = dict.fromkeys(last_turns, 0)
+    with reading() as session:
+        for result_id, conversation, repeat, has_failed in session.execute(rows.order_by(col(VerdictRow.result_id))):
+            if has_failed:
+                first.setdefault((conversation, repeat), result_id)
+            if result_id in found:
+                found[result_id] = first.get((conversation, repeat), result_id)
+    return list(found.values())
+
+
+def _erred_notes(machine: Rate, strict: Rate, nouns: Nouns) -> list[str]:
+    found = []
+    if erred := strict.failed - machine.failed - machine.faults:
+        found.append(
+            n_(
+                "{n} result with an evaluator error counts as failed.",
+                "{n} results with evaluator errors count as failed.",
+                erred,
+            )
+            if nouns is Nouns.CASES
+            else _("Counted as failed because an evaluator erred: {counted}.", counted=nouns.n_results(erred))
+        )
+    if machine.faults:
+        faults = nouns.n_results(machine.faults)
+        found.append(_("Counted as failed because a hook or the simulated user broke: {counted}.", counted=faults))
+    if machine.flagged:
+        flagged = nouns.n_results(machine.flagged)
+        found.append(_("Failed, and flagged for a mistake of the simulated user's: {counted}.", counted=flagged))
+    return found

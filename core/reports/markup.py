@@ -7,10 +7,11 @@ from pathlib import Path
 from core.annotation.results import ResultFilter
 from core.reports import phrases
 from core.reports.configuration import SettingGroup
-from core.reports.drilldown import behind
+from core.reports.drilldown import counted
 from core.reports.headline import SOURCE_NAMES, Figure, headline_figures
 from core.reports.report import Report
 from core.reports.sections.comparisons import TONES
+from core.reports.sections.quality import counts_beside
 from core.reports.tables import Cell, Table, TableColumn, shown
 from core.translations import _
 
@@ -62,15 +63,15 @@ def settings(parts: Sequence[SettingGroup]) -> str:
 
 
 def _card(report: Report, figure: Figure, baseline: Figure, link: Linker) -> str:
-    index, counts = figure.variant, _counts(figure)
+    index, counts = figure.variant, _counts(report, figure)
     badge = f'<span class="badge">{safe(_("Baseline"))}</span>' if len(report.names) > 1 and not index else ""
     advice = ""
     if index and (found := report.comparisons[index - 1].difference).pairs:
-        tone, advice = TONES[found.conclusion], phrases.size_advice(found)
+        tone, advice = TONES[found.conclusion], phrases.size_advice(found, report.nouns)
         # Beside an estimate, the points would be taken for the gap between the cards.
         points = "" if "sample" in (figure.source, baseline.source) else f" {phrases.points(found.value)}"
         words = f"{_SIGNS[tone]}{phrases.CONCLUSION_NAMES[found.conclusion]}{points}"
-        badge, changed = f'<span class="badge {tone}">{safe(words)}</span>', behind(report.basis, index)
+        badge, changed = f'<span class="badge {tone}">{safe(words)}</span>', counted(report, index)
         counts.append((_("Fixed"), found.only_variant, changed.but(change="fixed")))
         counts.append((_("Broken"), found.only_baseline, changed.but(change="broken")))
     listed = "".join(
@@ -87,18 +88,17 @@ def _card(report: Report, figure: Figure, baseline: Figure, link: Linker) -> str
     )
 
 
-def _counts(figure: Figure) -> list[tuple[str, int, ResultFilter | None]]:
-    rate, results = figure.counts, behind(figure.basis, figure.variant)
+def _counts(report: Report, figure: Figure) -> list[tuple[str, int, ResultFilter | None]]:
+    rate, results = figure.counts, counted(report, figure.variant, figure.basis)
     counts: list[tuple[str, int, ResultFilter | None]] = [
         (_("Passed"), rate.passed, results.but(verdict="pass")),
         (_("Not passed"), rate.failed, results.but(verdict="fail")),
     ]
     if figure.source == "sample":
-        counts = [(_("Results"), rate.results, results), (_("Labelled in the sample"), figure.sampled, None)]
+        all_of_them = _("Conversations") if report.plan.by_conversation else _("Results")
+        counts = [(all_of_them, rate.results, results), (_("Labelled in the sample"), figure.sampled, None)]
     counts.append((_("Unscored"), rate.unscored, results.but(verdict="unscored")))
-    if rate.agent_errors:
-        counts.append((_("Agent errors"), rate.agent_errors, results.but(agent_error=True)))
-    return counts
+    return counts + [each for each in counts_beside(rate, results) if each[1]]
 
 
 def _gauge(figure: Figure) -> str:

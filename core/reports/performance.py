@@ -8,9 +8,10 @@ from typing import Any
 from sqlalchemy import func, select
 from sqlmodel import Session, col
 
+from core.conversations import FAULT_NAMES
 from core.statistics import percentile
 from core.store.database import reading
-from core.store.tables.results import ResultRow
+from core.store.tables.results import ResultRow, TurnRow
 from core.tasks import Task
 
 
@@ -28,6 +29,7 @@ class Timing:
 
 @dataclass(frozen=True)
 class Performance:
+    #: In a scenario, one for each turn.
     answers: int
     latency: Timing | None
     first_token: Timing | None
@@ -35,6 +37,10 @@ class Performance:
     answers_per_minute: float | None
     #: By kind, the commonest first.
     errors: dict[str, int]
+    #: The same for the errors that are not the agent's.
+    faults: dict[str, int]
+    #: With those that have an error.
+    results: int
 
 
 def performance(task: Task) -> list[Performance]:
@@ -44,24 +50,28 @@ def performance(task: Task) -> list[Performance]:
 
 
 def _of_variant(session: Session, task: Task, variant: int) -> Performance:
-    ours = (
-        col(ResultRow.task_id) == task.id,
-        col(ResultRow.variant) == variant,
-        col(ResultRow.superseded_at).is_(None),
-    )
+    def current(table: Any) -> list[Any]:
+        return [table.task_id == task.id, table.variant == variant, table.superseded_at.is_(None)]
+
     kind = col(ResultRow.error_kind)
-    counted = select(kind, func.count()).where(*ours).group_by(kind).order_by(func.count().desc(), kind)
+    counted = select(kind, func.count()).where(*current(ResultRow)).group_by(kind).order_by(func.count().desc(), kind)
     kinds: dict[Any, int] = dict(session.execute(counted).all())
-    answers = kinds.pop(None, 0)
+    results, answers = sum(kinds.values()), kinds.pop(None, 0)
+    errors = {name: number for name, number in kinds.items() if name not in FAULT_NAMES}
+    faults = {name: number for name, number in kinds.items() if name in FAULT_NAMES}
     if variant not in task.plan.connections:
-        return Performance(answers, None, None, None, kinds)
+        return Performance(answers, None, None, None, errors, faults, results)
+    table: Any = TurnRow if task.plan.user else ResultRow
+    answered = current(table) if task.plan.user else [*current(table), kind.is_(None)]
+    if task.plan.user:
+        answers = session.execute(select(func.count()).where(*answered)).scalar_one()
 
     def timing(column: Any) -> Timing | None:
-        values = select(column).where(*ours, kind.is_(None), column.is_not(None)).order_by(column)
+        values = select(column).where(*answered, column.is_not(None)).order_by(column)
         times = array("d", session.connection().scalars(values.execution_options(yield_per=10_000)))
         if not times:
             return None
         return Timing(len(times), fsum(times) / len(times), *(percentile(times, at) for at in (0.5, 0.9, 0.95, 0.99)))
 
     pace = answers * 60 / task.seconds if task.seconds else None
-    return Performance(answers, timing(col(ResultRow.latency_ms)), timing(col(ResultRow.first_token_ms)), pace, kinds)
+    return Performance(answers, timing(table.latency_ms), timing(table.first_token_ms), pace, errors, faults, results)

@@ -1,5 +1,7 @@
 """Figures as plain sentences, in the caller's language."""
 
+import math
+
 from core import tasks
 from core.evaluators import Preference
 from core.reports.between import TaskComparison
@@ -7,6 +9,8 @@ from core.reports.comparison import Preferences
 from core.reports.differences import Difference
 from core.reports.faults import erring_evaluators, idle_evaluators
 from core.reports.headline import SOURCE_NAMES, Figure, Source, headline_figures
+from core.reports.notes import count_notes, unit_note
+from core.reports.nouns import Nouns
 from core.reports.rates import Rate
 from core.reports.report import Report
 from core.reports.verdict_counts import BASIS_NAMES
@@ -32,7 +36,11 @@ def points(difference: float | None) -> str:
     """Format a difference as percentage points, with their sign."""
     if difference is None:
         return NOTHING
-    return f"{difference * 100:+.1f}".replace("-", "−") if difference else "0.0"
+    if not difference:
+        return "0.0"
+    # Rounding never makes 0 of something else, which would contradict "better" at the end of an interval.
+    digits = 1 if abs(difference) >= 0.0005 else -math.floor(math.log10(abs(difference) * 100))
+    return f"{difference * 100:+.{digits}f}".replace("-", "−")
 
 
 def p_value(value: float | None) -> str:
@@ -53,19 +61,27 @@ def headline(report: Report) -> list[str]:
     if all(figure.value is None for figure in figures):
         sentences = [_no_rate(report)]
     else:
-        sentences = [_figure_sentence(names[figure.variant], figure) for figure in figures]
+        sentences = [_figure_sentence(names[figure.variant], figure, report.nouns) for figure in figures]
         for each in report.comparisons:
             if each.difference.pairs:
                 difference = difference_sentence(names[each.variant], names[0], each.difference)
-                sentences.append(joined([difference, _compared(figures[0], figures[each.variant])]))
+                sentences.append(joined([difference, _compared(figures[0], figures[each.variant], report.nouns)]))
     return sentences + [preference_sentence(names, each) for each in report.preferences if each.difference.pairs]
 
 
-def rate_sentence(name: str, rate: Rate) -> str:
+def rate_sentence(name: str, rate: Rate, nouns: Nouns = Nouns.CASES) -> str:
     if rate.value is None or rate.interval is None:
         return _("“{name}” has no pass rate, since none of its results was scored or labelled.", name=name)
+    sentence = msg(
+        "“{name}” passed {rate} ({passed:,} of {decided:,}); its true rate is likely between {low} and {high}."
+    )
+    if nouns is not Nouns.CASES:
+        sentence = msg(
+            "“{name}” passed {rate} of conversations ({passed:,} of {decided:,}); "
+            "its true rate is likely between {low} and {high}."
+        )
     return _(
-        "“{name}” passed {rate} ({passed:,} of {decided:,}); its true rate is likely between {low} and {high}.",
+        sentence.template,
         name=name,
         rate=percent(rate.value),
         passed=rate.passed,
@@ -75,9 +91,10 @@ def rate_sentence(name: str, rate: Rate) -> str:
     )
 
 
-def _figure_sentence(name: str, figure: Figure) -> str:
+def _figure_sentence(name: str, figure: Figure, nouns: Nouns) -> str:
     if figure.source != "sample" or figure.interval is None:
-        sentence, plain = rate_sentence(name, figure.counts), figure.source == "machine" or figure.value is None
+        sentence = rate_sentence(name, figure.counts, nouns)
+        plain = figure.source == "machine" or figure.value is None
         return sentence if plain else _("{name}: {value}", name=SOURCE_NAMES[figure.source], value=sentence)
     return _(
         "“{name}” would pass an estimated {rate} if people labelled every result; "
@@ -89,11 +106,11 @@ def _figure_sentence(name: str, figure: Figure) -> str:
     )
 
 
-def _compared(baseline: Figure, variant: Figure) -> str:
+def _compared(baseline: Figure, variant: Figure, nouns: Nouns) -> str:
     """Say which figures a difference is between. The paired test needs each result's verdict, which estimates lack."""
     if "sample" in (baseline.source, variant.source):
         return _("That is between their rates “{basis}”, not between estimates.", basis=SOURCE_NAMES["corrections"])
-    return _("That is between the two rates above, on the cases scored for both.")
+    return _("That is between the two rates above, on the {cases} scored for both.", cases=nouns.cases)
 
 
 def difference_sentence(name: str, baseline: str, difference: Difference) -> str:
@@ -120,43 +137,43 @@ def preference_sentence(names: list[str], found: Preferences) -> str:
     return _(sentence.template, wins=found.wins, losses=found.losses, **sides)
 
 
-def size_advice(difference: Difference) -> str:
+def size_advice(difference: Difference, nouns: Nouns = Nouns.CASES) -> str:
     """Say whether the set is big enough. Blank unless there is no clear difference."""
     if difference.conclusion != "unclear" or not difference.pairs:
         return ""
     if difference.detectable is None:
-        shown = _("These cases are too few to show any difference.")
+        shown = _("These {cases} are too few to show any difference.", cases=nouns.cases)
     else:
         size = f"{difference.detectable * 100:.1f}"
-        shown = _("These cases could have shown a difference of about {points} points or more.", points=size)
+        shown = _(
+            "These {cases} could have shown a difference of about {points} points or more.",
+            cases=nouns.cases,
+            points=size,
+        )
     if difference.cases_needed is None:
         return shown
-    return _("{shown} One of the size seen here would need about {n:,} cases.", shown=shown, n=difference.cases_needed)
+    needed = nouns.n_cases(difference.cases_needed)
+    return _("{shown} One of the size seen here would need about {counted}.", shown=shown, counted=needed)
 
 
 def partial_note(report: Report) -> str:
     """Say how much of a partial report is done. Blank for a completed task."""
     if not report.partial:
         return ""
+    nouns = Nouns.SCENARIOS if report.plan.user else Nouns.CASES
     return _(
-        "Partial report ({status}): {done:,} of {total:,} results so far.",
+        "Partial report ({status}): {done:,} of {total} so far.",
         status=tasks.STATUS_NAMES[report.task.status],
         done=report.labelling.results,
-        total=report.expected,
+        total=nouns.n_results(report.expected),
     )
 
 
 def notes(report: Report) -> list[str]:
     """List what a reader must know before trusting the headline."""
-    figures, labels = headline_figures(report), report.labelling
-    found = _basis_notes(report, figures)
-    unscored = sum(figure.counts.unscored for figure in figures)
-    if unscored and any(figure.value is not None for figure in figures):
-        found.append(n_("{n} unscored result is left out.", "{n} unscored results are left out.", unscored))
-    if errors := sum(rate.agent_errors for rate in report.rates):
-        found.append(n_("{n} agent error counts as failed.", "{n} agent errors count as failed.", errors))
-    if labels.disputed:
-        found.append(n_("People disagree on {n} result.", "People disagree on {n} results.", labels.disputed))
+    figures = headline_figures(report)
+    found = [*_basis_notes(report, figures), unit_note(report), *count_notes(report, [each.counts for each in figures])]
+    found = [*filter(None, found)]
     if moment := report.plan.rescored_at:
         found.append(_("Re-scored with other evaluators on {time}.", time=f"{moment:%Y-%m-%d %H:%M} UTC"))
     if report.audit and report.audit.rescored:
@@ -192,23 +209,38 @@ def _no_rate(report: Report) -> str:
     return _("There is no pass rate, since no result was scored.")
 
 
-def changes(difference: Difference) -> str:
+def changes(difference: Difference, nouns: Nouns = Nouns.CASES) -> str:
     if not difference.pairs:
         return ""
     counts = {"fixed": difference.only_variant, "broken": difference.only_baseline, "pairs": difference.pairs}
-    return _("Fixed: {fixed:,}; broken: {broken:,}; pairs: {pairs:,}.", **counts)
+    if nouns is Nouns.CASES:
+        return _("Fixed: {fixed:,}; broken: {broken:,}; pairs: {pairs:,}.", **counts)
+    return _("Fixed: {fixed:,}; broken: {broken:,}; pairs of conversations: {pairs:,}.", **counts)
 
 
-def caveats(only_here: int, only_there: int, differing_evaluators: list[str]) -> list[str]:
+def caveats(only_here: int, only_there: int, differing_evaluators: list[str], nouns: Nouns = Nouns.CASES) -> list[str]:
     """List the caveats of a comparison between two tasks."""
     found = []
     if only_here or only_there:
-        left_out = msg("Cases left out because they aren't shared: {here:,} of this task and {there:,} of the other.")
-        found.append(_(left_out.template, here=only_here, there=only_there))
+        left_out = msg("The {cases} that aren't shared are left out: {here:,} of this task and {there:,} of the other.")
+        found.append(_(left_out.template, cases=nouns.cases, here=only_here, there=only_there))
     if differing_evaluators:
         differ = msg("The evaluators differ ({names}), so a change may come from the scoring and not from the agent.")
         found.append(_(differ.template, names=", ".join(differing_evaluators)))
     return found
+
+
+def unlike(mixed_units: bool, differing_user: bool) -> list[str]:
+    """Say how two tasks differ in what they count and in who played the user."""
+    mixed = _("One task counts conversations and the other turns, so both are compared by conversation.")
+    user = _("The simulated users differ, so a change may come from the user and not from the agent.")
+    return [sentence for sentence, holds in ((mixed, mixed_units), (user, differing_user)) if holds]
+
+
+def nothing_shared(name: str, baseline: str, nouns: Nouns) -> str:
+    if nouns is Nouns.CASES:
+        return _("“{name}” and “{baseline}” share no case.", name=name, baseline=baseline)
+    return _("“{name}” and “{baseline}” share no {cases}.", name=name, baseline=baseline, cases=nouns.cases)
 
 
 def joined(sentences: list[str]) -> str:
@@ -223,7 +255,7 @@ def other_side(found: TaskComparison) -> str:
 
 def task_sentences(report: Report, found: list[TaskComparison]) -> list[str]:
     if not found[0].shared:
-        return [_("“{name}” and “{baseline}” share no case.", name=report.task.name, baseline=found[0].other.name)]
+        return [nothing_shared(report.task.name, found[0].other.name, found[0].nouns)]
     return [difference_sentence(report.names[each.variant], other_side(each), each.difference) for each in found]
 
 
@@ -233,16 +265,18 @@ def task_summary(found: list[TaskComparison]) -> list[str]:
 
 
 def task_notes(found: TaskComparison) -> list[str]:
-    shared = n_("The two tasks share {n} case.", "The two tasks share {n} cases.", found.shared)
+    shared = _("The two tasks share {counted}.", counted=found.nouns.n_cases(found.shared))
     unfinished = [_("“{name}” has not finished.", name=found.other.name)] if found.other.status != "completed" else []
-    return [shared, *unfinished, *caveats(found.only_here, found.only_there, found.differing_evaluators)]
+    left_out = caveats(found.only_here, found.only_there, found.differing_evaluators, found.nouns)
+    return [shared, *unfinished, *unlike(found.mixed_units, found.differing_user), *left_out]
 
 
 def facts(task: tasks.Task) -> str:
     """Say in one line what the task ran on."""
     sets = ", ".join(f"{planned.name} v{planned.number}" for planned in task.plan.sets)
     repeats = n_("{n} repeat", "{n} repeats", task.plan.repeats) if task.plan.repeats > 1 else ""
-    return " · ".join(filter(None, [task.draft.label, sets, n_("{n} case", "{n} cases", task.cases), repeats]))
+    size = Nouns.of(task.plan).n_cases(task.conversations if task.plan.by_conversation else task.cases)
+    return " · ".join(filter(None, [task.draft.label, sets, size, repeats]))
 
 
 def pair_sentence(first: str, second: str, judged: Preference) -> str:

@@ -1,22 +1,32 @@
-"""Pass rates: of results, of whole conversations, and of cases over their repeats."""
+"""Pass rates: of a task's units, of whole conversations, and over repeats."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import ColumnElement, func, select
 from sqlmodel import col
 
-from core import statistics, verdicts
-from core.reports.verdict_counts import FAIL, PASS, UNSCORED, Basis, count_if, shapes, summed, unlabelled_error, verdict
-from core.statistics import Cluster, Interval
+from core import statistics, tasks, verdicts
+from core.conversations import CHECK_ERROR, FLAGGED
+from core.reports.verdict_counts import (
+    FAIL,
+    PASS,
+    UNSCORED,
+    Basis,
+    count_if,
+    shapes,
+    summed,
+    unit_rows,
+    unlabelled_error,
+    verdict,
+)
+from core.statistics import Cluster, Clusters, Interval
 from core.store.database import reading
 from core.store.tables.results import VerdictRow
 from core.store.tables.sets import CaseRow
 from core.store.tables.tasks import TaskCaseRow
-from core.tasks import Task
-
-VARIANT, CONVERSATION = col(VerdictRow.variant), col(VerdictRow.conversation)
+from core.tasks import Task, Unit
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,11 @@ class Rate:
     #: None with nothing scored or labelled.
     value: float | None
     interval: Interval | None
+    #: Of the unscored, those where a hook or the simulated user broke.
+    faults: int = 0
+    #: Of the failed, those where the check found a mistake of the simulated user's, and those where it gave no finding.
+    flagged: int = 0
+    check_errors: int = 0
 
     @property
     def decided(self) -> int:
@@ -53,11 +68,11 @@ class Labelling:
     #: Results that have the machine's verdict, and those that wait for it.
     results: int = 0
     pending: int = 0
-    #: Results with a verdict from people, and those where it isn't the machine's.
+    #: Units with a verdict from people, and those where it isn't the machine's.
     labelled: int = 0
     changed: int = 0
     disputed: int = 0
-    #: Results with an output and no verdict from people.
+    #: Those with an output and no verdict from people. Until somebody gives a verdict, each turn counts.
     unlabelled: int = 0
 
     @property
@@ -73,52 +88,82 @@ def counts(basis: Basis, row: Any = VerdictRow) -> list[ColumnElement[int]]:
 
 def rate_of(conversations: Counter[tuple[int, ...]]) -> Rate:
     passed, failed, unscored, errors = summed(conversations, 4)
-    clusters: Counter[Cluster] = Counter()
-    for (passes, failures, *_rest), number in conversations.items():
-        if passes + failures:
-            clusters[Cluster(passes + failures, passes)] += number
     value = verdicts.pass_rate(passed, failed, errors)
-    return Rate(passed, failed, unscored, errors, value, None if value is None else statistics.rate_interval(clusters))
+    interval = None if value is None else statistics.rate_interval(_clusters(conversations))
+    return Rate(passed, failed, unscored, errors, value, interval)
 
 
-def rates(task: Task, basis: Basis, set_id: int | None = None) -> list[Rate]:
-    """Return each variant's pass rate."""
-    rows = select(VARIANT, *counts(basis)).where(col(VerdictRow.task_id) == task.id).group_by(VARIANT, CONVERSATION)
+def rates(task: Task, basis: Basis, set_id: int | None = None, unit: Unit | None = None) -> list[Rate]:
+    """Return each variant's pass rate, by default in the task's own unit."""
+    row = unit_rows(task, unit)
+    given = verdict(basis, row)
+    beside = [count_if(row.fault.is_not(None), given == UNSCORED)]
+    beside += [count_if(row.user_check == state, given == FAIL) for state in (FLAGGED, CHECK_ERROR)]
+    rows = _by_conversation(task, row, *counts(basis, row), *beside)
     if set_id is not None and len(task.plan.sets) > 1:
         places = select(col(TaskCaseRow.place)).join(CaseRow).where(col(TaskCaseRow.task_id) == task.id)
-        rows = rows.where(col(VerdictRow.place).in_(places.where(col(CaseRow.set_id) == set_id)))
-    return [*map(rate_of, _by_variant(task, rows))]
+        rows = rows.where(row.place.in_(places.where(col(CaseRow.set_id) == set_id)))
+
+    def rate(counted: Counter[tuple[int, ...]]) -> Rate:
+        faults, flagged, check_errors = summed(counted, 7)[4:]
+        return replace(rate_of(counted), faults=faults, flagged=flagged, check_errors=check_errors)
+
+    return [*map(rate, _by_variant(task, rows))]
 
 
 def whole_conversations(task: Task, basis: Basis) -> list[Rate]:
     """Return each variant's rate of conversation runs in which every turn passed. One failed turn fails a run."""
     turns = select(col(TaskCaseRow.conversation), func.count().label("expected"))
     lengths = turns.where(col(TaskCaseRow.task_id) == task.id).group_by(col(TaskCaseRow.conversation)).subquery()
-    runs = _together(task, basis, col(VerdictRow.repeat))
+    runs = _together(task, basis, unit_rows(task, "result"), "repeat")
     rows = _all_passed(runs, lengths.c.expected).join_from(runs, lengths, runs.c.conversation == lengths.c.conversation)
     return [*map(rate_of, _by_variant(task, rows))]
 
 
 def stability(task: Task, basis: Basis) -> list[Stability]:
-    cases = _together(task, basis, col(VerdictRow.place))
+    cases = _together(task, basis, unit_rows(task), "place")
     rows = _all_passed(cases, task.plan.repeats).add_columns(count_if(cases.c.passed > 0, cases.c.failed > 0))
     return [Stability(rate_of(counted), summed(counted, 5)[4]) for counted in _by_variant(task, rows)]
 
 
-def labelling(task: Task, variant: int | None = None) -> Labelling:
-    machine, people = col(VerdictRow.machine), col(VerdictRow.people)
+def pass_k(task: Task, basis: Basis) -> list[list[float]]:
+    """Return each variant's pass^k for k from 1, over the runs of its conversations. Empty where there is no rate."""
+    row = unit_rows(task, "conversation")
+    found = _by_variant(task, _by_conversation(task, row, *counts(basis, row)))
+    return [[] if rate_of(counted).value is None else statistics.pass_k(_clusters(counted)) for counted in found]
+
+
+def labelling(task: Task, variant: int | None = None, unit: Unit | None = None) -> Labelling:
+    found = _labelling(task, variant, unit_rows(task, "result"))
+    if (found.labelled or found.disputed) and (unit or tasks.unit_of(task.plan)) == "conversation":
+        runs = _labelling(task, variant, unit_rows(task, "conversation"))
+        return replace(runs, results=found.results, pending=found.pending)
+    return found
+
+
+def _labelling(task: Task, variant: int | None, row: Any) -> Labelling:
     rows = select(
-        func.count(machine),
-        count_if(machine.is_(None)),
-        func.count(people),
-        count_if(people != machine),
-        count_if(col(VerdictRow.disputed)),
-        count_if(people.is_(None), ~col(VerdictRow.agent_error), ~col(VerdictRow.disputed)),
-    ).where(col(VerdictRow.task_id) == task.id)
+        func.count(row.machine),
+        count_if(row.machine.is_(None)),
+        func.count(row.people),
+        count_if(row.people != row.machine),
+        count_if(row.disputed),
+        count_if(row.people.is_(None), ~row.agent_error, row.fault.is_(None), ~row.disputed),
+    ).where(row.task_id == task.id)
     with reading() as session:
-        return Labelling(
-            *session.execute(rows if variant is None else rows.where(col(VerdictRow.variant) == variant)).one()
-        )
+        return Labelling(*session.execute(rows if variant is None else rows.where(row.variant == variant)).one())
+
+
+def _clusters(conversations: Counter[tuple[int, ...]]) -> Clusters:
+    clusters: Counter[Cluster] = Counter()
+    for (passes, failures, *_rest), number in conversations.items():
+        if passes + failures:
+            clusters[Cluster(passes + failures, passes)] += number
+    return clusters
+
+
+def _by_conversation(task: Task, row: Any, *columns: Any) -> Any:
+    return select(row.variant, *columns).where(row.task_id == task.id).group_by(row.variant, row.conversation)
 
 
 def _by_variant(task: Task, conversations: Any) -> list[Counter[tuple[int, ...]]]:
@@ -127,11 +172,10 @@ def _by_variant(task: Task, conversations: Any) -> list[Counter[tuple[int, ...]]
     return [found[(variant,)] for variant in range(len(task.plan.variants))]
 
 
-def _together(task: Task, basis: Basis, within: Any) -> Any:
+def _together(task: Task, basis: Basis, row: Any, within: str) -> Any:
     names = ("passed", "failed", "unscored", "errors")
-    labelled = [count.label(name) for count, name in zip(counts(basis), names, strict=True)]
-    rows = select(VARIANT, CONVERSATION, *labelled).where(col(VerdictRow.task_id) == task.id)
-    return rows.group_by(VARIANT, CONVERSATION, within).subquery()
+    labelled = [count.label(name) for count, name in zip(counts(basis, row), names, strict=True)]
+    return _by_conversation(task, row, row.conversation, *labelled).group_by(getattr(row, within)).subquery()
 
 
 def _all_passed(groups: Any, expected: Any) -> Any:

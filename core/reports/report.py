@@ -6,11 +6,13 @@ from functools import cached_property
 from core import tasks
 from core.annotation.audit import Audit, audit
 from core.reports.comparison import Comparison, Preferences, comparisons, preferences
+from core.reports.nouns import Nouns
 from core.reports.performance import Performance, performance
-from core.reports.rates import Labelling, Rate, Stability, labelling, rates, stability, whole_conversations
+from core.reports.rates import Labelling, Rate, Stability, labelling, pass_k, rates, stability, whole_conversations
+from core.reports.scenarios import Course, courses
 from core.reports.scores import Scores, scores
 from core.reports.verdict_counts import Basis
-from core.tasks import Plan, Spending, Task
+from core.tasks import Plan, Spending, Task, Unit
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,14 @@ class Report:
     def names(self) -> list[str]:
         """Return the variants' names."""
         return [variant.name for variant in self.plan.variants]
+
+    @property
+    def unit(self) -> Unit:
+        return tasks.unit_of(self.plan)
+
+    @property
+    def nouns(self) -> Nouns:
+        return Nouns.of(self.plan)
 
     @property
     def partial(self) -> bool:
@@ -60,12 +70,23 @@ class Report:
     @cached_property
     def whole_conversations(self) -> list[Rate]:
         """Return each variant's pass rate of whole conversations. Empty when every case stands alone."""
-        return whole_conversations(self.task, self.basis) if self.task.conversations < self.task.cases else []
+        if self.task.conversations == self.task.cases:
+            return []
+        return self.rates if self.plan.by_conversation else whole_conversations(self.task, self.basis)
 
     @cached_property
     def stability(self) -> list[Stability]:
         """Return each variant's stability over repeats. Empty without repeats."""
         return stability(self.task, self.basis) if self.plan.repeats > 1 else []
+
+    @cached_property
+    def pass_k(self) -> list[list[float]]:
+        return pass_k(self.task, self.basis)
+
+    @cached_property
+    def courses(self) -> list[Course]:
+        """Return how each variant's conversations went. Empty without a simulated user."""
+        return courses(self.task) if self.plan.user else []
 
     @cached_property
     def scores(self) -> list[Scores]:

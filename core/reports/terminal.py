@@ -16,6 +16,7 @@ _SECTIONS = (
     sections.evaluators,
     sections.conversations,
     sections.repeats,
+    sections.scenarios,
     sections.pairwise,
 )
 
@@ -25,7 +26,7 @@ def as_text(task_id: int) -> str:
     lines = [found.task.name, phrases.partial_note(found), *phrases.headline(found)]
     for each in found.comparisons:
         if each.difference.pairs:
-            detail = [phrases.changes(each.difference), phrases.size_advice(each.difference)]
+            detail = [phrases.changes(each.difference, found.nouns), phrases.size_advice(each.difference, found.nouns)]
             lines.append(f"{found.names[each.variant]}: {phrases.joined(detail)}")
     blocks = ["\n".join(filter(None, [*lines, phrases.joined(phrases.notes(found))]))]
     more = (sections.against_previous, sections.speed, sections.errors, sections.usage)

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, case, func, select
+from sqlalchemy import ColumnElement, and_, case, func, or_, select
 from sqlmodel import Session, col
 
+from core import tasks
 from core.store.tables.results import VerdictRow
+from core.tasks import Task, Unit
 from core.translations import msg
 from core.verdicts import Verdict
 
@@ -18,11 +20,16 @@ PASS, FAIL, UNSCORED = (verdict.value for verdict in Verdict)
 class Basis(StrEnum):
     MACHINE = "machine"
     PEOPLE = "people"
-    #: The machine's, but a result that an evaluator error left unscored has failed.
+    #: The machine's, but a result that an evaluator error or a fault left unscored has failed.
     GATE = "gate"
 
 
 BASIS_NAMES = {Basis.MACHINE: msg("Machine"), Basis.PEOPLE: msg("Corrected by people")}
+
+
+def unit_rows(task: Task, unit: Unit | None = None) -> Any:
+    """Return verdict rows, one for each unit: by default the task's own. A lone case's result is both kinds."""
+    return tasks.units(task.id, task.plan, unit if task.conversations < task.cases else "result")
 
 
 def verdict(basis: Basis, row: Any = VerdictRow) -> Any:
@@ -30,7 +37,9 @@ def verdict(basis: Basis, row: Any = VerdictRow) -> Any:
     if basis is Basis.PEOPLE:
         return func.coalesce(row.people, row.machine)
     if basis is Basis.GATE:
-        return case((and_(row.machine == UNSCORED, row.evaluator_error), FAIL), else_=row.machine)
+        return case(
+            (and_(row.machine == UNSCORED, or_(row.evaluator_error, row.fault.is_not(None))), FAIL), else_=row.machine
+        )
     return col(row.machine)
 
 

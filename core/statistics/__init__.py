@@ -2,10 +2,11 @@
 
 from core.statistics.clusters import Cluster, Clusters, design_effect, total
 from core.statistics.corrected import FEWEST_AUDITED, Audited, CorrectedRate, corrected_rate, expected_interval
-from core.statistics.difference import difference_interval
+from core.statistics.difference import difference_interval, nearer_end
 from core.statistics.holm import ALPHA, holm
 from core.statistics.kappa import kappa
 from core.statistics.mcnemar import mcnemar
+from core.statistics.pass_k import pass_k
 from core.statistics.percentile import percentile
 from core.statistics.power import detectable_difference, pairs_needed
 from core.statistics.sign_flip import paired_p_value, sign_flip

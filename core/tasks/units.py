@@ -66,8 +66,10 @@ def conversation_runs(task_id: int) -> Any:
 def _totals(task_id: int) -> Any:
     """Total each run's turns. Each aggregate stands once, since a database works them all out, used or not."""
     row, people = VerdictRow, col(VerdictRow.people)
-    turns = select(col(TaskCaseRow.conversation), func.count().label("turns"))
-    lengths = turns.where(col(TaskCaseRow.task_id) == task_id).group_by(col(TaskCaseRow.conversation)).subquery()
+    # Looked up by index. PostgreSQL takes a new task for a small one, and would join two subqueries row by row.
+    turns = select(func.count()).where(
+        col(TaskCaseRow.task_id) == task_id, col(TaskCaseRow.conversation) == row.conversation
+    )
     keys = [getattr(row, name) for name in _KEYS]
 
     def rank(verdict: Any) -> Any:
@@ -80,7 +82,7 @@ def _totals(task_id: int) -> Any:
         **{name: func.count(case((getattr(row, name), 1))) for name in (*_OF_ANY_TURN, "disputed")},
         **{name: func.max(getattr(row, name)) for name in _OF_LAST_TURN},
         "place": func.min(row.place),
-        "length": func.max(lengths.c.turns),
+        "length": turns.correlate(row).scalar_subquery(),
         "arrived": func.count(),
         "rank": rank(col(row.machine)),
         "corrected_rank": rank(func.coalesce(people, row.machine)),
@@ -88,7 +90,7 @@ def _totals(task_id: int) -> Any:
         "failed_by_people": func.count(case((people == _FAIL, 1))),
     }
     rows = select(*keys, *(total.label(name) for name, total in totals.items())).where(col(row.task_id) == task_id)
-    return rows.join(lengths, lengths.c.conversation == row.conversation).group_by(*keys).subquery()
+    return rows.group_by(*keys).subquery()
 
 
 def paired_conversations(session: Session, task_id: int, other_id: int, places: Mapping[int, int]) -> dict[int, int]:

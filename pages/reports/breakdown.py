@@ -27,7 +27,8 @@ def show(report: Report) -> None:
     figure = charts.rate_bars([group.name for group in found.groups], series)
     height = 80 + len(found.groups) * (12 + 16 * len(series))
     if click := charts.draw(figure, "breakdown", _("Breakdown: {name}", name=dimension.name), height):
-        figures.drill(report, drilldown.in_group(report.basis, click.series, dimension, found.groups[click.mark]))
+        group, unit = found.groups[click.mark], drilldown.counted_unit(report.nouns)
+        figures.drill(report, drilldown.in_group(report.basis, click.series, dimension, group, unit))
     figures.tables(report, "breakdown", [sections.grouped(report, found)])
     pagination.pager("groups", found.total, PAGE_SIZE)
 

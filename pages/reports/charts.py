@@ -64,6 +64,21 @@ def rate_bars(groups: Sequence[str], series: Mapping[str, Sequence[Rate]]) -> go
     return figure.update_layout(yaxis=ticks | {"showgrid": False}, xaxis=rates_axis, hovermode="closest")
 
 
+def curves(series: Mapping[str, Sequence[float]]) -> go.Figure:
+    """Chart pass^k against k."""
+    figure, most = go.Figure(), max(map(len, series.values()))
+    for (name, values), colour, symbol in zip(series.items(), COLOURS, SYMBOLS, strict=False):
+        hovers = [f"{label(name)}<br>k = {k}: {escape(phrases.percent(value))}" for k, value in enumerate(values, 1)]
+        marker, runs = {"size": 9, "color": colour, "symbol": symbol}, list(range(1, len(values) + 1))
+        figure.add_scatter(
+            name=label(name), x=runs, y=list(values), mode="lines+markers", marker=marker, hovertext=hovers
+        )
+    return figure.update_layout(
+        xaxis={"title": _("Runs that must all pass (k)"), "tick0": 1, "dtick": 1 + most // 21, "zeroline": False},
+        yaxis={"tickformat": ".0%", "range": [-0.04, 1.05]},
+    )
+
+
 def intervals(names: Sequence[str], found: Sequence[Difference]) -> go.Figure:
     """Chart each difference with its interval, beside the line of no difference."""
     figure, tones = go.Figure(), {"better": GOOD, "worse": BAD, "unclear": NEUTRAL}

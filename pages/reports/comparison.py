@@ -14,7 +14,7 @@ from pages.widgets.text import when
 def show(report: Report) -> None:
     if report.comparisons:
         figures.of_sections(report, "variants", sections.variants)
-        results = [drilldown.behind(report.basis, each.variant) for each in report.comparisons]
+        results = [drilldown.counted(report, each.variant) for each in report.comparisons]
         _charts(report, "variants", [each.difference for each in report.comparisons], results)
         figures.of_sections(report, "pairwise", sections.pairwise, sections.choices)
     st.subheader(_("Compare with another task"), anchor=False)

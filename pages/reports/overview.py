@@ -1,4 +1,4 @@
-"""The Overview tab: the answer at a glance, then each evaluator, whole conversations and repeats."""
+"""The Overview tab: the answer at a glance, then each evaluator, whole conversations, repeats and scenarios."""
 
 import streamlit as st
 
@@ -32,6 +32,11 @@ def show(report: Report) -> None:
     figures.of_sections(report, "evaluators", sections.evaluators)
     _distributions(report)
     figures.of_sections(report, "together", sections.conversations, sections.repeats)
+    if report.plan.repeats > 1 and any(len(curve) > 1 for curve in report.pass_k):
+        figure = charts.curves(dict(zip(report.names, report.pass_k, strict=True)))
+        with st.container(border=True):
+            charts.draw(figure, "pass-k", _("Passing every time (pass^k)"), 240, clickable=False)
+    figures.of_sections(report, "scenarios", sections.scenarios)
 
 
 def _distributions(report: Report) -> None:
@@ -53,4 +58,6 @@ def _distribution(report: Report, evaluator: int) -> None:
     own = [each for each in report.scores if each.evaluator == evaluator]
     figure = charts.bars(bands, {report.names[each.variant]: each.distribution for each in own})
     if click := charts.draw(figure, f"distribution-{evaluator}", f"{_('Distribution of scores')}: {name}", 210):
-        figures.drill(report, drilldown.in_band(click.series, evaluator, click.mark))
+        figures.drill(
+            report, drilldown.in_band(click.series, evaluator, click.mark, drilldown.single_unit(report.nouns))
+        )

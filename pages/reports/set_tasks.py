@@ -73,4 +73,7 @@ def _chart(trend: reports.Trend) -> None:
         "Basis: {basis}. Whiskers are 95% intervals. Click a point for its report.",
         basis=reports.BASIS_NAMES[trend.basis],
     )
-    st.caption(reports.wording.joined([note, _("A dotted line marks a change of evaluators.") if changes else ""]))
+    unit = _("Every point counts whole conversations.") if trend.unit == "conversation" else ""
+    st.caption(
+        reports.phrases.joined([note, unit, _("A dotted line marks a change of evaluators.") if changes else ""])
+    )

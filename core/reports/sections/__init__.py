@@ -18,6 +18,7 @@ from core.reports.sections.quality import (
     pass_rates,
     repeats,
 )
+from core.reports.sections.scenarios import scenarios
 from core.reports.tables import Table
 from core.reports.trust.sections import agreement, between_people, corrected_rates, failure_themes
 
@@ -34,6 +35,7 @@ SUMMARY: list[Section] = [
     distributions,
     conversations,
     repeats,
+    scenarios,
     speed,
     errors,
     usage,

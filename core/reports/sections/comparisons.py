@@ -7,7 +7,8 @@ from core.annotation.results import ResultFilter
 from core.reports import phrases
 from core.reports.between import TaskComparison, compare_tasks, previous_run
 from core.reports.differences import Difference
-from core.reports.drilldown import against, behind
+from core.reports.drilldown import against, counted, single_unit
+from core.reports.nouns import Nouns
 from core.reports.report import Report
 from core.reports.tables import Cell, Table, TableColumn, Tone
 from core.reports.verdict_counts import BASIS_NAMES, Basis
@@ -22,13 +23,14 @@ def variants(report: Report) -> list[Table]:
         [
             names[index + 1],
             names[0],
-            *_difference(on.basis, on.comparisons[index].difference, behind(on.basis, index + 1)),
+            *_difference(on.basis, on.comparisons[index].difference, counted(on, index + 1)),
         ]
         for index in range(len(report.comparisons))
         for on in report.bases
     ]
-    notes = [_advice(names[each.variant], each.difference) for each in report.comparisons]
-    return [Table(_("Variants against the baseline"), _columns(), rows, [*filter(None, notes), _explanation()])]
+    notes = [_advice(names[each.variant], each.difference, report.nouns) for each in report.comparisons]
+    notes = [*filter(None, notes), _explanation(report.nouns)]
+    return [Table(_("Variants against the baseline"), _columns(report.nouns), rows, notes)]
 
 
 def pairwise(report: Report) -> list[Table]:
@@ -47,11 +49,13 @@ def pairwise(report: Report) -> list[Table]:
             "flipped": each.flipped,
             "error": each.errors,
         }
-        its = ResultFilter(variant=each.variant, versus=each.baseline)
+        its = ResultFilter(variant=each.variant, versus=each.baseline, unit=single_unit(report.nouns))
         cells = [Cell(number, its.but(pairwise=outcome)) for outcome, number in counts.items()]
         rows.append([report.names[each.variant], report.names[each.baseline], _conclusion(each.difference), *cells])
+    # It judges each turn of a scripted conversation.
+    nouns = Nouns.SCENARIOS if report.plan.user else Nouns.CASES
     advice = [
-        _advice(f"{report.names[each.variant]} / {report.names[each.baseline]}", each.difference)
+        _advice(f"{report.names[each.variant]} / {report.names[each.baseline]}", each.difference, nouns)
         for each in report.preferences
     ]
     note = _("The judge saw each pair in both orders. If it changed its mind, that is a tie, also counted as flipped.")
@@ -82,17 +86,18 @@ def between_tasks(report: Report, found: list[TaskComparison]) -> Table:
         ]
         for each in found
     ]
-    advice = [_advice(report.names[each.variant], each.difference) for each in found]
+    advice = [_advice(report.names[each.variant], each.difference, each.nouns) for each in found]
     notes = [*phrases.task_notes(first), *filter(None, advice)]
-    return Table(_("Against “{name}”", name=first.other.name), _columns(), rows, notes)
+    return Table(_("Against “{name}”", name=first.other.name), _columns(first.nouns), rows, notes)
 
 
-def _columns() -> list[TableColumn]:
+def _columns(nouns: Nouns) -> list[TableColumn]:
+    pairs = _("Pairs compared") if nouns is Nouns.CASES else _("Conversations compared")
     return [
         *(TableColumn(header, "text") for header in (_("Variant"), _("Baseline"), _("Basis"), _("Conclusion"))),
         TableColumn(_("Difference (points)"), "points"),
         TableColumn(_("95% interval"), "points_range"),
-        *map(TableColumn, (_("Pairs compared"), _("Fixed"), _("Broken"))),
+        *map(TableColumn, (pairs, _("Fixed"), _("Broken"))),
         TableColumn(_("p-value"), "p"),
         TableColumn(_("Adjusted p-value"), "p"),
     ]
@@ -112,13 +117,14 @@ def _conclusion(found: Difference) -> Cell:
     return Cell(text, tone=TONES[found.conclusion])
 
 
-def _advice(name: str, found: Difference) -> str:
-    advice = phrases.size_advice(found)
+def _advice(name: str, found: Difference, nouns: Nouns) -> str:
+    advice = phrases.size_advice(found, nouns)
     return advice and _("“{name}”: {advice}", name=name, advice=advice)
 
 
-def _explanation() -> str:
+def _explanation(nouns: Nouns) -> str:
     return _(
-        "A fixed case fails in the baseline and passes in the variant; a broken one is the reverse. "
-        "“Better” and “worse” are said only when luck is an unlikely cause, allowing for the number of variants."
+        "Fixed {cases} fail in the baseline and pass in the variant; broken ones are the reverse. "
+        "“Better” and “worse” are said only when luck is an unlikely cause, allowing for the number of variants.",
+        cases=nouns.cases,
     )

@@ -5,6 +5,7 @@ from typing import Any
 
 from core import tasks
 from core.annotation.results import ResultFilter
+from core.reports.drilldown import single_unit
 from core.reports.report import Report
 from core.reports.tables import Cell, Table, TableColumn
 from core.tasks import Usage
@@ -32,17 +33,29 @@ def speed(report: Report) -> list[Table]:
 
 
 def errors(report: Report) -> list[Table]:
-    rows = [
-        [
-            *(report.names[index], str(tasks.ERROR_NAMES.get(kind, kind))),
-            Cell(number, ResultFilter(variant=index, error_kind=kind)),
-            number / (each.answers + sum(each.errors.values())),
+    """Return the tables of the agents' errors, and of the faults that are not theirs."""
+    columns = [TableColumn(_("Variant"), "text"), TableColumn(_("Kind"), "text")]
+    if report.plan.user:
+        columns += [TableColumn(_("Conversations")), TableColumn(_("Share of conversations"), "share")]
+    else:
+        columns += [TableColumn(_("Results")), TableColumn(_("Share of results"), "share")]
+
+    def rows(kinds: list[dict[str, int]]) -> list[list[Any]]:
+        return [
+            [
+                *(report.names[index], str(tasks.ERROR_NAMES.get(kind, kind))),
+                Cell(number, ResultFilter(variant=index, error_kind=kind, unit=single_unit(report.nouns))),
+                number / report.performance[index].results,
+            ]
+            for index, its in enumerate(kinds)
+            for kind, number in its.items()
         ]
-        for index, each in enumerate(report.performance)
-        for kind, number in each.errors.items()
+
+    note = _("These are unscored, and can be retried. Gates count them as failed.")
+    return [
+        Table(_("Agent errors"), columns, rows([each.errors for each in report.performance])),
+        Table(_("Not the agent's fault"), columns, rows([each.faults for each in report.performance]), [note]),
     ]
-    columns = [TableColumn(_("Variant"), "text"), TableColumn(_("Kind"), "text"), TableColumn(_("Results"))]
-    return [Table(_("Agent errors"), [*columns, TableColumn(_("Share of results"), "share")], rows)]
 
 
 def usage(report: Report) -> list[Table]:
@@ -50,7 +63,8 @@ def usage(report: Report) -> list[Table]:
     used = [(_("Variant: {name}", name=report.names[index]), each) for index, each in spending.variants.items()]
     used += [(_("Evaluator: {name}", name=plan.evaluators[i].name), each) for i, each in spending.evaluators.items()]
     used += [(_("Pairwise judge"), spending.pairwise)] if plan.pairwise else []
-    used += [(_("Total"), spending.agents + spending.judges)] if len(used) > 1 else []
+    used += [(_("Simulated user"), spending.user)] if plan.user else []
+    used += [(_("Total"), spending.agents + spending.judges + spending.user)] if len(used) > 1 else []
     columns = [
         TableColumn(_("Used by"), "text"),
         TableColumn(_("Calls")),

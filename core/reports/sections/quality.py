@@ -1,11 +1,14 @@
 """The tables that show how good the outputs are."""
 
+import math
+from dataclasses import replace
 from typing import Any
 
 from core.annotation.results import ResultFilter
 from core.reports.breakdown import Breakdown, breakdown, categories
-from core.reports.drilldown import behind, in_band, in_group
+from core.reports.drilldown import counted, counted_unit, in_band, in_group, single_unit
 from core.reports.headline import SOURCE_NAMES, Figure, headline_figures, other_figures
+from core.reports.nouns import Nouns
 from core.reports.rates import Rate
 from core.reports.report import Report
 from core.reports.scores import BANDS, Scores
@@ -13,10 +16,13 @@ from core.reports.tables import Cell, Table, TableColumn
 from core.reports.verdict_counts import BASIS_NAMES
 from core.translations import _
 
+#: The values of k that a table has room for.
+MOST_RUNS_SHOWN = 10
+
 
 def pass_rates(report: Report) -> list[Table]:
     """Return the table of each variant's headline figure."""
-    return [Table(_("Pass rate"), _figure_columns(), [_figure(report, each) for each in headline_figures(report)])]
+    return [_figures(report, _("Pass rate"), headline_figures(report))]
 
 
 def other_rates(report: Report) -> list[Table]:
@@ -29,7 +35,7 @@ def other_rates(report: Report) -> list[Table]:
         "machine": _("“Machine” takes the evaluators' verdicts alone. Gates always go by those."),
     }
     notes = [meaning for source, meaning in meanings.items() if any(each.source == source for each in figures)]
-    return [Table(_("Other rates"), _figure_columns(), [_figure(report, each) for each in figures], notes, folded=True)]
+    return [replace(_figures(report, _("Other rates"), figures), notes=notes, folded=True)]
 
 
 def evaluators(report: Report) -> list[Table]:
@@ -45,7 +51,7 @@ def evaluators(report: Report) -> list[Table]:
         columns.append(TableColumn(_("Pass rate after correction"), "share"))
 
     def row(scores: Scores) -> list[Any]:
-        its = ResultFilter(variant=scores.variant, evaluator=scores.evaluator)
+        its = ResultFilter(variant=scores.variant, evaluator=scores.evaluator, unit=single_unit(report.nouns))
         return [
             *(evaluator_name(report, scores.evaluator), report.names[scores.variant], scores.mean, scores.pass_rate),
             Cell(scores.passed, its.but(outcome="passed")),
@@ -61,10 +67,11 @@ def evaluators(report: Report) -> list[Table]:
 
 def distributions(report: Report) -> list[Table]:
     columns = [TableColumn(_("Evaluator"), "text"), TableColumn(_("Variant"), "text")]
+    unit = single_unit(report.nouns)
     rows = [
         [
             *(evaluator_name(report, each.evaluator), report.names[each.variant]),
-            *(Cell(n, in_band(each.variant, each.evaluator, band)) for band, n in enumerate(each.distribution)),
+            *(Cell(n, in_band(each.variant, each.evaluator, band, unit)) for band, n in enumerate(each.distribution)),
         ]
         for each in report.scores
     ]
@@ -74,6 +81,9 @@ def distributions(report: Report) -> list[Table]:
 
 
 def conversations(report: Report) -> list[Table]:
+    if report.plan.by_conversation:
+        # The pass rate itself says it.
+        return []
     rows = [
         [report.names[index], str(BASIS_NAMES[on.basis]), *_rate(on.whole_conversations[index], None)]
         for index in range(len(report.whole_conversations))
@@ -84,17 +94,27 @@ def conversations(report: Report) -> list[Table]:
 
 
 def repeats(report: Report) -> list[Table]:
+    """Return the table of pass^k."""
+    if report.plan.repeats == 1 or not (most := max(len(curve) for on in report.bases for curve in on.pass_k)):
+        return []
+    shown = [k for k in range(1, most + 1) if k in (1, most) or k % math.ceil(most / MOST_RUNS_SHOWN) == 0]
     rows = [
         [
-            *(report.names[index], str(BASIS_NAMES[on.basis]), *_rate(on.stability[index].every_time, None)),
-            Cell(on.stability[index].unstable, behind(on.basis, index, unstable=True)),
+            *(name, str(BASIS_NAMES[on.basis])),
+            *(on.pass_k[index][k - 1] if k <= len(on.pass_k[index]) else None for k in shown),
+            Cell(on.stability[index].unstable, counted(on, index).but(unstable=True)),
         ]
-        for index in range(len(report.stability))
+        for index, name in enumerate(report.names)
         for on in report.bases
     ]
-    columns = [*_variant_and_basis(), *_rate_columns(), TableColumn(_("Unstable cases"))]
-    note = _("Each case was asked {n} times. An unstable case both passed and failed.", n=report.plan.repeats)
-    return [Table(_("Cases that passed every time"), columns, rows, [note])]
+    columns = [*_variant_and_basis(), *(TableColumn(f"k = {k}", "share") for k in shown)]
+    columns.append(TableColumn(_("Unstable {cases}", cases=report.nouns.cases)))
+    whole = Nouns.CONVERSATIONS if report.task.conversations < report.task.cases else report.nouns
+    note = _(
+        "The chance that one of these {cases} passes all of k runs. Unstable ones both passed and failed.",
+        cases=whole.cases,
+    )
+    return [Table(_("Passing every time (pass^k)"), columns, rows, [note])]
 
 
 def breakdowns(report: Report) -> list[Table]:
@@ -104,8 +124,9 @@ def breakdowns(report: Report) -> list[Table]:
 
 
 def grouped(report: Report, found: Breakdown) -> Table:
+    unit = counted_unit(report.nouns)
     rows = [
-        [group.name, name, *_rate(group.rates[index], in_group(report.basis, index, found.dimension, group))]
+        [group.name, name, *_rate(group.rates[index], in_group(report.basis, index, found.dimension, group, unit))]
         for group in found.groups
         for index, name in enumerate(report.names)
     ]
@@ -116,28 +137,50 @@ def grouped(report: Report, found: Breakdown) -> Table:
         basis=BASIS_NAMES[report.basis],
     )
     columns = [TableColumn(found.dimension.name, "text"), TableColumn(_("Variant"), "text"), *_rate_columns()]
-    return Table(_("Breakdown: {name}", name=found.dimension.name), columns, rows, [note])
+    notes = [note]
+    if unit and found.dimension.kind == "column":
+        notes.append(_("These are counts of conversations. One whose turns have several values counts under each."))
+    return Table(_("Breakdown: {name}", name=found.dimension.name), columns, rows, notes)
 
 
 def evaluator_name(report: Report, index: int) -> str:
-    name = report.plan.evaluators[index].name
+    evaluator = report.plan.evaluators[index]
+    name = evaluator.name
+    whole = evaluator.spec.scope == "conversation"
+    if report.task.conversations < report.task.cases and whole != report.plan.by_conversation:
+        # Its counts are in another unit than the pass rate's.
+        name = _("{name} (by conversation)", name=name) if whole else _("{name} (by turn)", name=name)
     return name if index in report.plan.deciding else _("{name} (report only)", name=name)
 
 
-def _figure_columns() -> list[TableColumn]:
-    return [*_variant_and_basis(), *_rate_columns(), TableColumn(_("Agent errors"))]
-
-
-def _figure(report: Report, figure: Figure) -> list[Any]:
-    results = behind(figure.basis, figure.variant)
-    _value, _interval, passed, failed, unscored = _rate(figure.counts, results)
+def counts_beside(rate: Rate, results: ResultFilter) -> list[tuple[str, int, ResultFilter]]:
+    """List the failed and unscored that have a cause of their own, the agent's errors first."""
+    failed = results.but(verdict="fail")
     return [
-        *(report.names[figure.variant], str(SOURCE_NAMES[figure.source]), figure.value, figure.interval),
-        # Nobody counted an estimate's passes.
-        *((None, None) if figure.source == "sample" else (passed, failed)),
-        unscored,
-        Cell(figure.counts.agent_errors, results.but(agent_error=True)),
+        (_("Agent errors"), rate.agent_errors, results.but(agent_error=True)),
+        (_("Not the agent's fault"), rate.faults, results.but(verdict="unscored", fault="any")),
+        (_("Flagged"), rate.flagged, failed.but(user_check="flagged")),
+        (_("Check failed"), rate.check_errors, failed.but(user_check="error")),
     ]
+
+
+def _figures(report: Report, title: str, figures: list[Figure]) -> Table:
+    rows, beside = [], []
+    for figure in figures:
+        results = counted(report, figure.variant, figure.basis)
+        _value, _interval, passed, failed, unscored = _rate(figure.counts, results)
+        # Nobody counted an estimate's passes.
+        decided = (None, None) if figure.source == "sample" else (passed, failed)
+        name, source = report.names[figure.variant], str(SOURCE_NAMES[figure.source])
+        rows.append([name, source, figure.value, figure.interval, *decided, unscored])
+        beside.append(counts_beside(figure.counts, results))
+    columns = [*_variant_and_basis(), *_rate_columns()]
+    for place, column in enumerate(zip(*beside, strict=True)):
+        if not place or any(number for _name, number, _results in column):
+            columns.append(TableColumn(column[0][0]))
+            for row, (_name, number, results) in zip(rows, column, strict=True):
+                row.append(Cell(number, results))
+    return Table(title, columns, rows)
 
 
 def _variant_and_basis() -> list[TableColumn]:
