@@ -8,7 +8,7 @@ from core.evaluators.debugger import MOST_CASES, EvaluatorTrial, debug, debug_pa
 from core.evaluators.examples import CODE_EXAMPLES
 from core.evaluators.expectations import as_expectation, expectation_column
 from core.evaluators.interview import Prompted
-from core.evaluators.judge import Judge, blank_judge, from_template
+from core.evaluators.judge import POLICY, Judge, blank_judge, from_template
 from core.evaluators.kinds import KIND_NAMES, KINDS, SPEC, KindName, Spec
 from core.evaluators.operators import OPERATORS, Operator, Rule
 from core.evaluators.paid_calls import Exchange
@@ -42,8 +42,9 @@ from core.evaluators.stored import (
 from core.evaluators.structured import json_path
 from core.evaluators.task_file import from_task_file, pairwise_from_task_file, pairwise_to_task_file, to_task_file
 from core.evaluators.templates import PAIRWISE_TEMPLATES, TEMPLATES, Template
+from core.evaluators.text import items as list_items
 from core.evaluators.text import rough_tokens
-from core.evaluators.variables import ANSWER_FIELDS, BUILT_IN, CASE_FIELDS, Source
+from core.evaluators.variables import ANSWER_FIELDS, BUILT_IN, CASE_FIELDS, LACKING, Source
 
 # The names that release 0.1.0 exported.
 Sample = DebugSample

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from core.errors import AssayError, suggesting
 from core.evaluators.kinds import Spec
 from core.evaluators.pairwise import Pairwise
-from core.evaluators.variables import ANSWER_FIELDS, BUILT_IN, CASE_FIELDS, Source, canonical
+from core.evaluators.variables import ANSWER_FIELDS, BUILT_IN, CASE_FIELDS, REPLACEABLE, Source, canonical
 from core.text import folded
 from core.translations import Message, msg
 
@@ -13,17 +13,19 @@ from core.translations import Message, msg
 def bind(
     spec: Spec | Pairwise, mapping: Mapping[str, Source], headers: Iterable[str], output_fields: Iterable[str]
 ) -> dict[str, Source]:
-    """Return the mapping, completed by name. A built-in variable is in it only if it was remapped."""
+    """Return the mapping, completed by name. A built-in variable is in it only if it was remapped or replaced."""
     own = [Source("column", name) for name in headers] + [Source("output", name) for name in output_fields]
     sources = [*own, *(Source("column", name) for name in CASE_FIELDS)]
     sources += [Source("output", name) for name in ANSWER_FIELDS]
     names = [source.name for source in sources]
+    replaceable = [Source("output", name) for name in REPLACEABLE]
     bound = {}
     for variable, source in mapping.items():
-        if canonical(variable) not in spec.variables:
+        if canonical(variable) not in (*spec.variables, *spec.replaceable):
             unused = msg("“{name}” is mapped, but the evaluator has no such variable.", name=variable)
             raise AssayError("unknown_variable", _suggesting(unused, variable, spec.variables))
-        if not (found := source if source in sources else _named(source.name, sources)):
+        found = source if source in (*sources, *replaceable) else _named(source.name, sources)
+        if not found:
             missing = msg(
                 "“{name}” is mapped to “{source}”, which is neither a column nor an output field.",
                 name=variable,
@@ -31,7 +33,7 @@ def bind(
             )
             raise AssayError("unknown_source", _suggesting(missing, source.name, names))
         bound[canonical(variable)] = found
-    optional = spec.optional_inputs
+    optional = (*spec.optional_inputs, *spec.replaceable)
     for variable in (*spec.inputs, *optional):
         if found := bound.get(variable) or _named(variable, sources):
             bound[variable] = found

@@ -3,17 +3,17 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import monotonic
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from core import llm, loop
 from core.access import requires
-from core.answers import Answer, EarlierTurn, Passage, ToolCall
+from core.answers import Answer, EarlierTurn, Passage, ToolCall, TranscriptTurn
 from core.caller import Role
 from core.conversations import Subject
 from core.errors import AssayError
-from core.evaluators import calls
+from core.evaluators import calls, structured, transcripts
 from core.evaluators.checks import check
 from core.evaluators.interview import no_model
 from core.evaluators.kinds import Spec
@@ -25,6 +25,7 @@ from core.translations import Message, msg
 from core.verdicts import Score, ScoreState
 
 MOST_CASES = 10
+_NOTHING: dict[str, Any] = {"tool_calls": [], "context": [], "latency_ms": 0, "tokens": 0}
 
 #: For someone who waits at a screen. It is told how many cases are done and how many seconds have passed, and cancels
 #: the rest by raising. A model then gets one attempt, so that a rate limit is reported instead of waited out.
@@ -111,7 +112,8 @@ def _client(spec: Spec | Pairwise, *, impatient: bool) -> AbstractAsyncContextMa
 def typed_subject(texts: Mapping[str, str], *, truncated: bool | None = None) -> Subject:
     """Make a case from what someone typed for each variable. A blank one is missing.
 
-    In `history` the lines take turns, the user first. In `context` each line is a passage.
+    In `history` the lines take turns, the user first. In `context` each line is a passage. A transcript stands in
+    for the history, query and output that are left blank.
     """
     given = {name: text for name, text in texts.items() if text.strip()}
     lines = {
@@ -125,11 +127,35 @@ def typed_subject(texts: Mapping[str, str], *, truncated: bool | None = None) ->
         latency_ms=_whole_number(given.get("latency_ms")),
         tokens=_whole_number(given.get("tokens")),
         truncated=truncated,
+        state=_state(given.get("state")),
     )
     said = lines["history"]
     history = [EarlierTurn(*turn) for turn in zip(said[::2], [*said[1::2], ""], strict=False)]
     columns = {name: given.get(name) for name in texts if name not in BUILT_IN}
-    return Subject(texts.get("query", ""), given.get("reference"), columns, history, answer)
+    subject = Subject(texts.get("query", ""), given.get("reference"), columns, history, answer)
+    return _within(transcripts.typed(given["transcript"]), subject) if "transcript" in given else subject
+
+
+def _within(turns: list[TranscriptTurn], subject: Subject) -> Subject:
+    """Give a subject its transcript. What was typed of the answer belongs to the last turn."""
+    typed = {name: getattr(subject.answer, name) for name in _NOTHING if getattr(subject.answer, name) is not None}
+    earlier = [turn.model_copy(update={name: _NOTHING[name] for name in typed}) for turn in turns[:-1]]
+    last = turns[-1].model_copy(update=typed)
+    answer = {"output": subject.answer.output or last.output, "tool_calls": last.tool_calls}
+    return replace(
+        subject,
+        query=subject.query or last.query,
+        history=subject.history or [EarlierTurn(turn.query, turn.output or "") for turn in earlier],
+        answer=subject.answer.model_copy(update=answer),
+        transcript=[*earlier, last],
+    )
+
+
+def _state(text: str | None) -> Any:
+    try:
+        return text and structured.parse(text)
+    except structured.NotJson:
+        return text
 
 
 def _whole_number(text: str | None) -> int | None:

@@ -57,4 +57,12 @@ def evaluate(tool_calls):
     return {"score": len(names) == len(set(names)), "reason": ", ".join(names)}
 """,
     ),
+    "state": (
+        msg("Checking the state"),
+        """\
+def evaluate(state, row):
+    status = state["orders"][row["order"]]["status"]
+    return {"score": status == row["expected_status"], "reason": status}
+""",
+    ),
 }

@@ -70,13 +70,14 @@ class Prompt:
 
     def __init__(self, template: str, instruction: str) -> None:
         self.names = placeholders.variables(template)
-        self._text = f"{template.strip()}\n\n{instruction}"
+        self._template, self._instruction = template.strip(), instruction
         tags = "|".join(set(re.findall(r"</(\w+)>", template))) or "(?!)"
         self._tags = re.compile(rf"<(/?)({tags})>")
         self._closing = re.compile(rf"</\s*(?:{tags})\s*>", re.IGNORECASE)
 
-    def fill(self, texts: Mapping[str, str]) -> str:
-        template = self._text
+    def fill(self, texts: Mapping[str, str], note: str = "") -> str:
+        """Fill in the variables. A note goes between the template and the instruction."""
+        template = "\n\n".join((self._template, *([note] if note else []), self._instruction))
         if any(self._closing.search(text) for text in texts.values()):
             # A value could close its own fence. It is sent as it is, between tags that it can't have foreseen.
             mark = hashlib.sha256("".join(texts.values()).encode(errors="replace")).hexdigest()[:8]

@@ -4,18 +4,20 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator
 
 from core import placeholders, prompts
 from core.conversations import Subject
 from core.errors import AssayError
-from core.evaluators import references
+from core.evaluators import references, transcripts
 from core.evaluators.interview import Interview, Prompt, Prompted, stored_reply
 from core.evaluators.paid_calls import Exchange, PaidCalls, StoredCalls
 from core.evaluators.replies import UnusableReply, read_score
 from core.evaluators.specs import Kind, KindScorer
-from core.evaluators.templates import TEMPLATES, known_template, template_key
-from core.evaluators.variables import NotApplicable, Source, Values, as_text, canonical_names
+from core.evaluators.templates import TEMPLATES, Needs, known_template, template_key
+from core.evaluators.variables import BUILT_IN, NotApplicable, Source, Values, canonical, canonical_names
 from core.llm import ChatClient
 from core.settings import Language
 from core.translations import Message, msg
@@ -26,6 +28,8 @@ _MET_OR_NOT = Scale()
 
 #: In a checklist prompt, the item being judged.
 ITEM = "item"
+#: The rules that the agent must keep: the judge's own text, or else a column.
+POLICY = "policy"
 
 
 class Judge(Prompted, Kind):
@@ -36,13 +40,25 @@ class Judge(Prompted, Kind):
     kind: Literal["judge"] = "judge"
     scale: Scale = Scale()
     #: With "checklist", the prompt is asked once for each item of the reference.
-    needs: Literal["checklist", "history"] | None = None
+    needs: Needs | None = None
+    #: Variables that are left empty where a case lacks them, in place of making it not applicable.
+    optional: Annotated[tuple[str, ...], AfterValidator(canonical_names)] = ()
+    policy: str | None = None
     #: Asked in place of the prompt where the reference is a checklist, or a process.
     checklist_prompt: str | None = None
     process_prompt: str | None = None
 
     @property
     def variables(self) -> tuple[str, ...]:
+        return tuple(name for name in self.named if name != POLICY or self.policy is None)
+
+    @property
+    def optional_inputs(self) -> tuple[str, ...]:
+        return tuple(name for name in self.variables if name in self.optional and name not in BUILT_IN)
+
+    @property
+    def named(self) -> tuple[str, ...]:
+        """List the variables that its prompts need, with the policy even if it has its own."""
         itemised = self.needs == "checklist"
         names = [name for name in placeholders.variables(self.prompt) if not (itemised and name == ITEM)]
         names += [name for name in placeholders.variables(self.checklist_prompt or "") if name != ITEM]
@@ -76,6 +92,12 @@ class Judge(Prompted, Kind):
         if itemised is not None and ITEM not in placeholders.variables(itemised):
             no_item = msg("A checklist prompt is asked once for each item, so it needs {name}.", name="{{item}}")
             raise AssayError("invalid_prompt", no_item)
+        if self.policy is not None and not self.policy.strip():
+            raise AssayError("invalid_prompt", msg("The policy is empty. Write it, or leave it to a column."))
+        wanted = [POLICY] if self.policy or self.needs == POLICY else []
+        for name in (*wanted, *self.optional):
+            if name not in self.named:
+                raise AssayError("invalid_prompt", msg("The prompt doesn't use {name}.", name=f"{{{{{name}}}}}"))
 
     def scorer(self, chat: ChatClient | None, transcript: list[Exchange] | None) -> KindScorer:
         return JudgeScorer(self, chat, transcript)
@@ -89,7 +111,7 @@ class Judge(Prompted, Kind):
     def estimated_tokens(self, subject: Subject, mapping: Mapping[str, Source]) -> tuple[int, int]:
         # Before a run there is no answer, so what an agent may report is taken to be there.
         reported = {name: getattr(subject.answer, name) or [] for name in ("context", "tool_calls")}
-        answer = subject.answer.model_copy(update=reported | {"latency_ms": 0, "tokens": 0})
+        answer = subject.answer.model_copy(update=reported | {"latency_ms": 0, "tokens": 0, "state": {}})
         try:
             questions, _ = JudgeScorer(self, None).questions(Values(replace(subject, answer=answer), mapping))
         except NotApplicable:
@@ -99,6 +121,7 @@ class Judge(Prompted, Kind):
     def details(self) -> list[tuple[Message, str]]:
         return [
             *super().details(),
+            (msg("Policy"), self.policy or ""),
             (msg("Prompt for a checklist"), self.checklist_prompt or ""),
             (msg("Prompt for a process"), self.process_prompt or ""),
         ]
@@ -117,6 +140,8 @@ def from_template(key: str, language: Language, *, model_id: int | None = None) 
         model_id=model_id,
         scale=Scale(lower_is_better=template.lower_is_better, threshold=1 if template.needs == "checklist" else None),
         needs=template.needs,
+        optional=template.optional,
+        scope=template.scope,
         checklist_prompt=prompts.read("judges/checklist", language) if template.any_reference else None,
         process_prompt=prompts.read("judges/process", language) if template.any_reference else None,
     )
@@ -137,17 +162,37 @@ class JudgeScorer(KindScorer):
 
     def questions(self, values: Values) -> tuple[list[str], list[str]]:
         """Return the prompts to send and, for a checklist, the item that each is about."""
-        if self._spec.needs == "history" and not values.get("history"):
+        spec, subject = self._spec, values.subject
+        one_turn = transcripts.is_scenario(subject) and len(subject.turns) == 1
+        if spec.needs == "history" and (one_turn or not values.get("history")):
             raise NotApplicable(msg("The case has no earlier turns."))
+        if spec.needs == POLICY and not (spec.policy or values.text(POLICY).strip()):
+            raise NotApplicable(msg("The case has no policy."))
         reference = values.text("reference")
         if self._process and references.is_process(reference):
-            return [self._process.fill(_texts(self._process.names, values))], []
+            return [self._filled(self._process, values)], []
         if self._item and (items := references.checklist_items(reference)):
-            texts = _texts([name for name in self._item.names if name != ITEM], values)
-            return [self._item.fill(texts | {ITEM: item}) for item in items], items
+            return [self._filled(self._item, values, {ITEM: item}) for item in items], items
         if self._spec.needs == "checklist":
             raise NotApplicable(msg("The reference has no checklist items, which are lines that start with “- [ ]”."))
-        return [self._plain.fill(_texts(self._plain.names, values))], []
+        return [self._filled(self._plain, values)], []
+
+    def _filled(self, prompt: Prompt, values: Values, item: dict[str, str] | None = None) -> str:
+        spec = self._spec
+        given = (item or {}) | ({POLICY: spec.policy} if spec.policy else {})
+        texts = {
+            name: given.get(name) or (values.text if canonical(name) in spec.optional else values.needed_text)(name)
+            for name in prompt.names
+        }
+        return prompt.fill(texts, self._note(prompt, values.subject))
+
+    def _note(self, prompt: Prompt, subject: Subject) -> str:
+        """Tell the judge how to read a whole conversation, where the prompt was written for one turn."""
+        if "history" not in prompt.names or "transcript" in prompt.names or not subject.history:
+            return ""
+        if transcripts.is_scenario(subject):
+            return prompts.read("judges/parts/scenario", self._spec.language)
+        return prompts.read("judges/parts/whole", self._spec.language) if self._spec.scope == "conversation" else ""
 
     def calls_needed(self, values: Values, stored: StoredCalls) -> int:
         """Count the prompts that have no usable reply yet."""
@@ -184,7 +229,3 @@ class JudgeScorer(KindScorer):
             reason=msg("Items met: {met} of {total}\n{items}", met=met, total=len(items), items="\n".join(lines)),
             **interview.record(items=judged, pass_mark=scale.pass_mark),
         )
-
-
-def _texts(names: list[str], values: Values) -> dict[str, str]:
-    return {name: as_text(values.needed(name)) for name in names}

@@ -7,6 +7,7 @@ from pydantic import Field, JsonValue, TypeAdapter
 from core.evaluators.code import Code
 from core.evaluators.judge import Judge
 from core.evaluators.rules import Rules
+from core.evaluators.templates import Needs
 from core.written import Number, Part
 
 AnyKind = Judge | Rules | Code
@@ -21,6 +22,7 @@ KIND_NAMES = {name: kind.label for name, kind in KINDS.items()}
 class Rule(Part):
     op: str = Field(examples=["equals"])
     value: JsonValue = Field(None, description="By default, the reference.")
+    of: str | None = Field(None, description="What it looks at. By default, `{{output}}`.", examples=["{{state}}"])
     negate: bool = False
     exact: bool = False
     match_case: bool = False
@@ -28,7 +30,7 @@ class Rule(Part):
     spaces: Literal["trim", "ignore", "keep"] = "trim"
     min: float | None = None
     max: float | None = None
-    path: str | None = Field(None, description="A JSONPath, for `json_field`.")
+    path: str | None = Field(None, description="A JSONPath, for `json_field`. It may hold variables.")
     arguments: bool | Literal["partial"] = Field(False, description="`partial` allows more keys, at any depth.")
     ordered: bool = False
     allow_extra: bool = Field(False, description="Allow calls besides the expected ones.")
@@ -53,7 +55,9 @@ class Definition(PromptKeys):
     rules: list[Rule] | None = None
     match: Literal["all", "any"] | None = None
     source: str | None = Field(None, description="Python that defines `evaluate`.")
-    needs: Literal["checklist", "history"] | None = None
+    needs: Needs | None = None
+    optional: list[str] | None = Field(None, description="Variables that a case may lack and still be judged.")
+    policy: str | None = Field(None, description="Fills `{{policy}}`. By default, the column of that name does.")
     checklist_prompt: str | None = None
     process_prompt: str | None = None
     scope: Literal["turn", "conversation"] | None = Field(None, description="By default, the turn.")

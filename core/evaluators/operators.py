@@ -28,6 +28,8 @@ class Rule(FrozenSpec):
     op: str
     #: None is the reference.
     value: str | tuple[str, ...] | None = None
+    #: What it looks at in place of the output, such as "{{state}}".
+    of: str | None = None
     negate: bool = False
     #: Letter case, white space and full-width characters all count.
     exact: bool = False
@@ -81,15 +83,21 @@ def _as_text(value: Any) -> str:
 
 class Given(NamedTuple):
     rule: Rule
-    #: The variable that the operator reads.
+    #: The variable that the operator reads, or the rule's `of` filled in.
     actual: Any
     #: The rule's value with its variables filled in: one text, or the items of a list.
     values: list[str]
     answer: Answer
+    #: The rule's path with its variables filled in.
+    path: str = "$"
 
     @property
     def text(self) -> str:
         return as_text(self.actual)
+
+    def about(self, of_output: Message, otherwise: Message) -> Message:
+        """Choose a finding's wording, so that it doesn't speak of the output when something else was read."""
+        return of_output if self.rule.of is None else otherwise
 
     @property
     def value(self) -> str:
@@ -122,6 +130,12 @@ class Operator:
     may_be_empty: bool = False
     #: May take long even on a short text.
     slow: bool = False
+    #: It reads what the connection says of the answer, and not its text.
+    reads_flags: bool = False
+
+    @property
+    def takes_of(self) -> bool:
+        return self.reads == "output" and not self.reads_flags
 
 
 OPERATORS: dict[str, Operator] = {}
@@ -235,7 +249,7 @@ def _read(found: str, expected: str) -> Message:
 def _same_number(given: Given, pick: Callable[[str], Number | None]) -> Outcome:
     expected, found = _expected_number(given.value, pick), pick(given.text)
     if found is None:
-        return False, msg("The output holds no number.")
+        return False, given.about(msg("The output holds no number."), msg("There is no number."))
     return found.matches(expected), _read(str(found), str(expected))
 
 
@@ -275,7 +289,7 @@ def _expected_choice(value: str) -> frozenset[str]:
 def choice(given: Given) -> Outcome:
     expected, found = _expected_choice(given.value), choices.choices(given.text)
     if not found:
-        return False, msg("The output picks no option.")
+        return False, given.about(msg("The output picks no option."), msg("No option is picked."))
     return found == expected, _read(", ".join(sorted(found)), ", ".join(sorted(expected)))
 
 
@@ -294,8 +308,11 @@ def rouge_l(given: Given) -> Outcome:
     return text.rouge_l(*given.forms()), _against(given)
 
 
-def _not_json(error: structured.NotJson) -> Outcome:
-    return False, msg("The output is not JSON: {detail}", detail=str(error))
+def _not_json(given: Given, error: structured.NotJson) -> Outcome:
+    detail = str(error)
+    return False, given.about(
+        msg("The output is not JSON: {detail}", detail=detail), msg("It is not JSON: {detail}", detail=detail)
+    )
 
 
 @operator(msg("Is JSON"), msg("The whole output is JSON, with no code fence around it."), value=None, options=())
@@ -303,8 +320,8 @@ def is_json(given: Given) -> Outcome:
     try:
         structured.parse(given.text.strip())
     except structured.NotJson as error:
-        return _not_json(error)
-    return True, msg("The output is JSON.")
+        return _not_json(given, error)
+    return True, given.about(msg("The output is JSON."), msg("It is JSON."))
 
 
 @operator(msg("Fits a JSON Schema"), value="json", options=(), check=structured.compiled_schema, slow=True)
@@ -313,7 +330,7 @@ def json_schema(given: Given) -> Outcome:
     try:
         problem = structured.schema_problem(structured.parse(structured.unfenced(given.text)), given.value)
     except structured.NotJson as error:
-        return _not_json(error)
+        return _not_json(given, error)
     if problem:
         return False, msg("It breaks the schema at {detail}", detail=problem)
     return True, msg("It fits the schema.")
@@ -321,20 +338,22 @@ def json_schema(given: Given) -> Outcome:
 
 @operator(
     msg("JSON field"),
-    msg("The field at the path equals the value."),
+    msg("The field at the path equals the value. To check the agent's state, insert State under “More options”."),
     value="json",
     options=("path", *COMPARING),
     may_be_empty=True,
     slow=True,
 )
 def json_field(given: Given) -> Outcome:
-    path = given.rule.path or "$"
+    path = given.path
     try:
         found = structured.fields(structured.parse(structured.unfenced(given.text)), path)
     except structured.NotJson as error:
-        return _not_json(error)
+        return _not_json(given, error)
     if not found:
-        return False, msg("The output has nothing at {path}.", path=path)
+        return False, given.about(
+            msg("The output has nothing at {path}.", path=path), msg("There is nothing at {path}.", path=path)
+        )
     field = found[0] if len(found) == 1 else found
     return structured.equals_text(field, given.value, given.rule.comparison), _read(json_text(field), given.value)
 
@@ -351,7 +370,9 @@ def tokens(given: Given) -> Outcome:
     return _within(amount, given.rule), msg("Tokens: {count}.", count=round(amount))
 
 
-@operator(msg("Not cut off"), msg("The agent didn't stop at its length limit."), value=None, options=())
+@operator(
+    msg("Not cut off"), msg("The agent didn't stop at its length limit."), value=None, options=(), reads_flags=True
+)
 def not_truncated(given: Given) -> Outcome:
     if given.answer.truncated is None:
         raise NotApplicable(msg("The connection doesn't report whether an answer was cut off."))

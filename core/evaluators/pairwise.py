@@ -8,11 +8,12 @@ from pydantic import BaseModel
 from core import placeholders, prompts
 from core.conversations import Subject
 from core.errors import AssayError
+from core.evaluators import transcripts
 from core.evaluators.interview import Interview, Prompt, Prompted
 from core.evaluators.paid_calls import Exchange, PaidCalls
 from core.evaluators.replies import UnusableReply, read_winner
 from core.evaluators.templates import PAIRWISE_TEMPLATES, known_template
-from core.evaluators.variables import SIDED, Source, Values, canonical_names
+from core.evaluators.variables import REPLACEABLE, SIDED, Source, Values, canonical_names
 from core.llm import ChatClient
 from core.settings import Language
 from core.translations import Message, msg
@@ -44,6 +45,12 @@ class Pairwise(Prompted):
         return canonical_names(
             SIDED[name][0] if name in SIDED else name for name in placeholders.variables(self.prompt)
         )
+
+    @property
+    def replaceable(self) -> tuple[str, ...]:
+        """Add the sided names, since a set may have a column such as `transcript_a`."""
+        sided = (name for name in placeholders.variables(self.prompt) if name in SIDED)
+        return *super().replaceable, *(name for name in sided if SIDED[name][0] in REPLACEABLE)
 
     def check(self) -> None:
         if not {"output_a", "output_b"} <= set(placeholders.variables(self.prompt)):
@@ -84,13 +91,19 @@ class PairJudge:
         sides = {"a": Values(a, self._mapping), "b": Values(b, self._mapping)}
 
         def text(name: str) -> str:
-            if name in SIDED:
+            if name in SIDED and not self._replaced(name, a):
                 variable, side = SIDED[name]
                 return sides[side].text(variable)
             of_a, of_b = sides["a"].text(name), sides["b"].text(name)
             return of_a if of_a == of_b else f"[A]\n{of_a}\n\n[B]\n{of_b}"
 
-        return self._prompt.fill({name: text(name) for name in self._prompt.names})
+        # A prompt with each side's earlier turns was written for one turn, and a scenario gives it them all.
+        as_turns = transcripts.is_scenario(a) and "history_a" in self._prompt.names
+        note = prompts.read("pairwise/parts/scenario", self._spec.language) if as_turns else ""
+        return self._prompt.fill({name: text(name) for name in self._prompt.names}, note)
+
+    def _replaced(self, name: str, subject: Subject) -> bool:
+        return SIDED[name][0] in REPLACEABLE and (name in self._mapping or name in subject.columns)
 
     async def compare(self, first: Subject, second: Subject, paid: PaidCalls | None = None) -> Preference:
         """Ask which answer is better, in both orders. `CallError` and `Stopped` pass through."""

@@ -2,9 +2,10 @@
 
 import asyncio
 import re
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any, Literal, NamedTuple
 
 from core import placeholders
@@ -12,7 +13,7 @@ from core.errors import AssayError, offering
 from core.evaluators import calls, structured, text
 from core.evaluators.operators import OPERATORS, Given, Rule
 from core.evaluators.specs import Kind, KindScorer
-from core.evaluators.variables import NotApplicable, Values, as_text, blank, canonical, canonical_names, is_blank
+from core.evaluators.variables import NotApplicable, Values, blank, canonical, canonical_names, is_blank
 from core.text import json_text
 from core.translations import Message, msg
 from core.verdicts import Scale, Score, ScoreState
@@ -39,9 +40,9 @@ class Rules(Kind):
 
     @property
     def variables(self) -> tuple[str, ...]:
-        names = [OPERATORS[rule.op].reads for rule in self.rules if rule.op in OPERATORS]
-        names += [name for rule in self.rules for text in rule.templates for name in placeholders.variables(text)]
-        return canonical_names(names)
+        names = [OPERATORS[rule.op].reads for rule in self.rules if rule.op in OPERATORS and rule.of is None]
+        texts = (text for rule in self.rules for text in (rule.of or "", rule.path or "", *rule.templates))
+        return canonical_names([*names, *(name for text in texts for name in placeholders.variables(text))])
 
     @property
     def reads_truncation(self) -> bool:
@@ -76,6 +77,7 @@ def _check_rule(rule: Rule) -> None:
         missing = msg("There is no operator “{name}”.", name=rule.op)
         raise AssayError("unknown_operator", offering(missing, rule.op, list(OPERATORS)))
     taken = {"op", "negate", "exact", *operator.options, *(["value"] if operator.value else [])}
+    taken |= {"of"} if operator.takes_of else set()
     if ignored := sorted(rule.model_dump(exclude_defaults=True).keys() - taken):
         raise AssayError("invalid_rule", msg("{name} takes no “{key}”.", name=rule.op, key=ignored[0]))
     if "min" in taken and rule.min is None and rule.max is None:
@@ -83,13 +85,23 @@ def _check_rule(rule: Rule) -> None:
     if rule.min is not None and rule.max is not None and rule.min > rule.max:
         raise AssayError("invalid_rule", msg("The minimum is above the maximum."))
     if "path" in taken:
-        structured.compiled_path(rule.path or "")
+        _check_path(rule.path or "")
+    if rule.of is not None and not placeholders.variables(rule.of):
+        constant = msg("What a rule looks at must hold a variable, such as {name}.", name="{{state}}")
+        raise AssayError("invalid_rule", constant)
     if not all(name.strip() for name in (*rule.only, *rule.ignore)):
         raise AssayError("invalid_rule", msg("A tool's name is empty."))
     if rule.only and not any(rule.call_options.covers(calls.Call(name)) for name in rule.only):
         raise AssayError("invalid_rule", msg("Every tool to look at is also ignored, so any run would pass."))
     if operator.value:
         _check_value(rule)
+
+
+def _check_path(path: str) -> None:
+    try:
+        structured.compiled_path(structured.filled_path(path, lambda _: "0"))
+    except AssayError:
+        raise structured.invalid_path(path) from None
 
 
 def _check_value(rule: Rule) -> None:
@@ -149,10 +161,19 @@ def _joined(lines: list[Message]) -> Message:
     )
 
 
+def _looked_at(values: Values, name: str) -> str:
+    """Write a variable of a rule's `of`. An empty text is compared, as an empty output is, but a missing one isn't."""
+    if values.needed(name) is None:
+        raise NotApplicable(blank(name))
+    return values.text(name)
+
+
 class _Prepared:
     def __init__(self, rule: Rule) -> None:
         self.rule, self.operator = rule, OPERATORS[rule.op]
         self._label = msg("Not “{rule}”", rule=self.operator.label) if rule.negate else self.operator.label
+        if rule.of is not None:
+            self._label = msg("{rule}, on {name}", rule=self._label, name=rule.of.strip())
         self._json: Any = None
         if self.operator.value == "json" and placeholders.variables(rule.templates[0]):
             with suppress(structured.NotJson):
@@ -160,8 +181,7 @@ class _Prepared:
 
     def apply(self, values: Values) -> _Finding:
         try:
-            given = Given(self.rule, values.needed(self.operator.reads), self._filled(values), values.subject.answer)
-            outcome = self.operator.test(given)
+            outcome = self.operator.test(self._given(values))
         except NotApplicable as lack:
             return _Finding(ScoreState.NOT_APPLICABLE, None, lack.reason)
         except AssayError as error:
@@ -175,14 +195,23 @@ class _Prepared:
         mark = marks.get(finding.score) or f"{finding.score:.2f}"
         return msg("{mark} {rule}: {finding}", mark=mark, rule=self._label, finding=finding.reason)
 
-    def _filled(self, values: Values) -> list[str]:
-        def value_of(name: str) -> str:
-            value = values.needed(name)
-            # Every text contains the empty one, so a blank cell would pass anything.
-            if is_blank(value) and canonical(name) != "output":
-                raise NotApplicable(blank(name))
-            return json_text(value) if value == [] and self.operator.value == "json" else as_text(value)
+    def _given(self, values: Values) -> Given:
+        rule, value_of = self.rule, partial(self._text, values)
+        if rule.of is None:
+            actual = values.needed(self.operator.reads)
+        else:
+            actual = placeholders.fill(rule.of.strip(), partial(_looked_at, values))
+        path = structured.filled_path(rule.path or "$", value_of)
+        return Given(rule, actual, self._filled(value_of), values.subject.answer, path)
 
+    def _text(self, values: Values, name: str) -> str:
+        value = values.needed(name)
+        # Every text contains the empty one, so a blank cell would pass anything.
+        if is_blank(value) and canonical(name) != "output":
+            raise NotApplicable(blank(name))
+        return json_text(value) if value == [] and self.operator.value == "json" else values.text(name)
+
+    def _filled(self, value_of: Callable[[str], str]) -> list[str]:
         templates = self.rule.templates
         if self._json is not None:
             return [json_text(structured.map_strings(self._json, lambda part: placeholders.fill(part, value_of)))]

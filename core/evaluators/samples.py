@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, exists, tuple_
+from sqlalchemy import ColumnElement, exists, func, tuple_
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, select
 
@@ -17,7 +17,7 @@ from core.store import database
 from core.store.catalogue import Catalogue
 from core.store.tables.results import ResultRow
 from core.store.tables.sets import CaseRow, SetRow, SetVersionRow
-from core.store.tables.tasks import TaskRow, TaskUseRow
+from core.store.tables.tasks import TaskCaseRow, TaskRow, TaskUseRow
 from core.text import folded
 from core.translations import msg
 
@@ -56,7 +56,7 @@ def sample_tasks(sides: int = 1) -> dict[int, str]:
 
 def set_headers(set_id: int) -> list[str]:
     with database.reading() as session:
-        return [column["header"] for column in _SETS.get(session, set_id).columns]
+        return [column["header"] for column in _custom(_SETS.get(session, set_id).columns)]
 
 
 def likely_outputs(headers: Sequence[str]) -> list[str]:
@@ -69,11 +69,13 @@ def likely_outputs(headers: Sequence[str]) -> list[str]:
     ]
 
 
-def set_sample(set_id: int, outputs: Sequence[str], count: int = 3, skip: int = 0) -> DebugSample:
+def set_sample(
+    set_id: int, outputs: Sequence[str], count: int = 3, skip: int = 0, *, last_turns: bool = False
+) -> DebugSample:
     """Take sample cases from a set. It holds no answers, so for each side a column (or "reference") stands in."""
     draft = select(CaseRow).where(CaseRow.set_id == set_id, col(CaseRow.until).is_(None))
     with database.reading() as session:
-        columns = _SETS.get(session, set_id).columns
+        columns = _custom(_SETS.get(session, set_id).columns)
 
         def said(row: CaseRow, output: str) -> tuple[Case, Answer]:
             case = Case(row.query, row.reference, _by_header(columns, row.cells))
@@ -86,18 +88,23 @@ def set_sample(set_id: int, outputs: Sequence[str], count: int = 3, skip: int = 
                 earlier = session.exec(before.order_by(col(CaseRow.turn))).all()
             return list(conversations.replay(said(each, output) for each in (*earlier, row)))[-1].subject
 
-        rows = session.exec(draft.order_by(col(CaseRow.position)).offset(skip).limit(count)).all()
+        wanted = draft.where(~_has_later_case()) if last_turns else draft
+        rows = session.exec(wanted.order_by(col(CaseRow.position)).offset(skip).limit(count)).all()
         cases = [tuple(subject(case, output) for output in outputs) for case in rows]
     return DebugSample(cases, [column["header"] for column in columns], [])
 
 
-def task_sample(task_id: int, sides: int = 1, count: int = 3, skip: int = 0) -> DebugSample:
+def task_sample(
+    task_id: int, sides: int = 1, count: int = 3, skip: int = 0, *, last_turns: bool = False
+) -> DebugSample:
     """Take sample answers in a task's order. With two sides, those of its first two variants, where both answered."""
     answered = select(ResultRow.id).where(ResultRow.task_id == task_id, ResultRow.repeat == 1)
-    answered = answered.where(col(ResultRow.superseded_at).is_(None), col(ResultRow.output).is_not(None))
+    answered = answered.where(col(ResultRow.superseded_at).is_(None), col(ResultRow.error_kind).is_(None))
     in_order = answered.order_by(col(ResultRow.place), col(ResultRow.variant))
     if sides == 2:
         in_order = in_order.where(_has_other_side())
+    if last_turns:
+        in_order = in_order.where(col(ResultRow.place).in_(_last_places(task_id)))
     with database.reading() as session:
         _TASKS.get(session, task_id)
         ids, columns = (
@@ -111,10 +118,24 @@ def task_sample(task_id: int, sides: int = 1, count: int = 3, skip: int = 0) -> 
     return DebugSample([tuple(case) for case in batches(subjects, sides)], list(headers), list(fields))
 
 
+def _has_later_case() -> ColumnElement[bool]:
+    later = aliased(CaseRow)
+    same = col(later.set_id) == CaseRow.set_id, col(later.session_id) == CaseRow.session_id
+    return exists().where(*same, col(later.until).is_(None), col(later.turn) > col(CaseRow.turn))
+
+
+def _last_places(task_id: int) -> Any:
+    """Select the place of each conversation's last turn."""
+    from_end = func.row_number().over(partition_by=col(TaskCaseRow.conversation), order_by=col(CaseRow.turn).desc())
+    cases = select(col(TaskCaseRow.place), from_end.label("from_end"))
+    turns = cases.where(TaskCaseRow.task_id == task_id, CaseRow.id == TaskCaseRow.case_row_id).subquery()
+    return select(turns.c.place).where(turns.c.from_end == 1)
+
+
 def _has_other_side() -> ColumnElement[bool]:
     other = aliased(ResultRow)
     same = (getattr(other, name) == getattr(ResultRow, name) for name in ("task_id", "place", "repeat"))
-    current = col(other.superseded_at).is_(None), col(other.output).is_not(None)
+    current = col(other.superseded_at).is_(None), col(other.error_kind).is_(None)
     return exists().where(*same, *current, col(other.variant) == 1 - col(ResultRow.variant))
 
 
@@ -122,7 +143,12 @@ def _task_columns(session: Session, task_id: int) -> dict[int, list[dict[str, An
     """Return the columns of the set versions that a task uses, by set."""
     used = select(TaskUseRow.item_id, TaskUseRow.version).filter_by(task_id=task_id, kind=_SETS.kind)
     versions = select(SetVersionRow).where(tuple_(col(SetVersionRow.set_id), col(SetVersionRow.number)).in_(used))
-    return {version.set_id: version.columns for version in session.exec(versions)}
+    return {version.set_id: _custom(version.columns) for version in session.exec(versions)}
+
+
+def _custom(columns: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Leave out the entry in which a set of scenarios keeps its query's header."""
+    return [column for column in columns if column["id"] != "query"]
 
 
 def _by_header(columns: list[dict[str, Any]], cells: Mapping[str, str]) -> dict[str, str | None]:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from core.conversations import Subject
 from core.errors import AssayError, validated
 from core.evaluators.paid_calls import Exchange, PaidCalls, StoredCalls
-from core.evaluators.variables import BUILT_IN, Source, Values
+from core.evaluators.variables import BUILT_IN, REPLACEABLE, Source, Values
 from core.llm import ChatClient
 from core.settings import Language
 from core.translations import Message, msg
@@ -55,6 +55,11 @@ class BaseSpec(FrozenSpec):
     def inputs(self) -> tuple[str, ...]:
         """List the variables that must be a column's header, or be mapped."""
         return tuple(name for name in self.variables if name not in BUILT_IN and name not in self.optional_inputs)
+
+    @property
+    def replaceable(self) -> tuple[str, ...]:
+        """List the built-in variables that it uses which give way to a column or an output field of their name."""
+        return tuple(name for name in self.variables if name in REPLACEABLE)
 
     @property
     def stored_model_id(self) -> int | None:

@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
+from core import placeholders
 from core.errors import AssayError
 from core.evaluators import patterns
 from core.evaluators.text import TextComparison
@@ -14,7 +15,9 @@ from core.text import folded, json_text, shortened
 from core.translations import msg
 
 _FENCED = re.compile(r"```[A-Za-z]*\s(.*)```", re.DOTALL)
-_STEP = re.compile(r"\[[^\]]*\]|(\.)?\.([^.\[*]+)")
+_STEP = re.compile(r"\[[^\]]*\]|(\.)?\.((?:\{\{[^{}]*\}\}|[^.\[*])+)")
+#: In a value, what could be read as a path's own syntax.
+_SYNTAX = re.compile(r"[^\w .\-\x80-\U0010ffff]")
 
 #: Stands for a key or an item that one side lacks.
 ABSENT = object()
@@ -111,11 +114,29 @@ def compiled_path(path: str) -> Any:
         environment = jsonpath.JSONPathEnvironment(strict=True)
         for name in ("match", "search"):
             del environment.function_extensions[name]
-        rooted = path.strip() if path.lstrip().startswith("$") else f"$.{path.strip()}".replace("$.[", "$[", 1)
-        return environment.compile(_STEP.sub(_bracketed, rooted))
+        return environment.compile(_in_brackets(path))
     except jsonpath.JSONPathError:
-        invalid = msg("“{path}” is not a valid path. Write it like $.order.items[0].name.", path=path)
-        raise AssayError("invalid_path", invalid) from None
+        raise invalid_path(path) from None
+
+
+def invalid_path(path: str) -> AssayError:
+    return AssayError(
+        "invalid_path", msg("“{path}” is not a valid path. Write it like $.order.items[0].name.", path=path)
+    )
+
+
+def filled_path(path: str, value_of: Callable[[str], str]) -> str:
+    """Fill in a path's variables. A value stays one name or one literal, whatever characters it holds."""
+    if not placeholders.variables(path):
+        return path
+    return placeholders.fill(
+        _in_brackets(path), lambda name: _SYNTAX.sub(lambda found: f"\\u{ord(found[0]):04x}", value_of(name).strip())
+    )
+
+
+def _in_brackets(path: str) -> str:
+    rooted = path.strip() if path.lstrip().startswith("$") else f"$.{path.strip()}".replace("$.[", "$[", 1)
+    return _STEP.sub(_bracketed, rooted)
 
 
 def _bracketed(step: re.Match[str]) -> str:

@@ -7,15 +7,21 @@ from typing import Literal
 from core.errors import AssayError, offering
 from core.translations import Message, msg
 
+#: What a case must have for a judge to apply, beyond the variables of its prompt.
+Needs = Literal["checklist", "history", "policy"]
+
 
 @dataclass(frozen=True)
 class Template:
     name: Message
     description: Message
     lower_is_better: bool = False
-    needs: Literal["checklist", "history"] | None = None
+    needs: Needs | None = None
     #: It judges a checklist or a process reference as those templates do.
     any_reference: bool = False
+    scope: Literal["turn", "conversation"] = "turn"
+    #: The variables that a case may lack.
+    optional: tuple[str, ...] = ()
 
 
 TEMPLATES = {
@@ -53,6 +59,24 @@ TEMPLATES = {
     "process": Template(msg("Process"), msg("Do the tool calls carry out the steps of the reference?")),
     "consistency": Template(
         msg("Consistency across turns"), msg("Does the answer agree with the earlier turns?"), needs="history"
+    ),
+    "goal_reached": Template(
+        msg("Goal reached"),
+        msg("Did the user get the right outcome by the end? Uses the reference and the state if there are any."),
+        scope="conversation",
+        optional=("reference", "state"),
+    ),
+    "policy_followed": Template(
+        msg("Policy followed"),
+        msg("Did the agent keep to your rules throughout the conversation?"),
+        needs="policy",
+        scope="conversation",
+    ),
+    "handed_over_rightly": Template(
+        msg("Handed over rightly"),
+        msg("Did the agent pass the user to a person when it should, and only then?"),
+        scope="conversation",
+        optional=("policy", "reference"),
     ),
 }
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from core.conversations import Subject
+from core.evaluators import transcripts
 from core.text import json_text
 from core.translations import Message, msg
 
@@ -17,7 +18,12 @@ BUILT_IN = {
     "tool_calls": msg("The tools that the agent called"),
     "latency_ms": msg("How long the answer took, in milliseconds"),
     "tokens": msg("The tokens that the answer used"),
+    "transcript": msg("The whole conversation, with its tool calls and their results"),
+    "state": msg("What the agent's state hook replied after the last turn"),
 }
+
+#: Built-in variables that give way to a column or an output field of the same name.
+REPLACEABLE = ("transcript", "state")
 
 ALIASES = {
     "input": "query",
@@ -34,6 +40,7 @@ LACKING = {
     "tool_calls": msg("The connection doesn't report tool calls."),
     "latency_ms": msg("No latency was recorded."),
     "tokens": msg("The connection doesn't report token usage."),
+    "state": msg("There is no state. The agent's state hook gives it, after a conversation's last turn."),
 }
 
 #: What a variable may be mapped to, besides a set's custom columns and an agent's further fields.
@@ -43,7 +50,7 @@ ANSWER_FIELDS = ("output", "reasoning", "context", "tool_calls", "latency_ms", "
 #: A pairwise judge has these twice, as `output_a` and `output_b`.
 SIDED = {
     f"{name}_{side}": (name, side)
-    for name in ("output", "history", "context", "tool_calls", "latency_ms", "tokens")
+    for name in ("output", "history", "context", "tool_calls", "latency_ms", "tokens", *REPLACEABLE)
     for side in "ab"
 }
 
@@ -75,22 +82,47 @@ class Values:
         self.subject, self.mapping = subject, mapping
 
     def get(self, name: str) -> Any:
-        """Return a variable's value: text, a number, a list of plain dicts, or None."""
+        """Return a variable's value: text, a number, a list of plain dicts, the state's JSON, or None."""
         name = canonical(name)
-        if source := self.mapping.get(name):
-            own = self.subject.columns if source.kind == "column" else self.subject.answer.fields
-            value = own[source.name] if source.name in own else self._built_in(source.name)
-            return "" if value is None and name in ("query", "output") else value
-        return self._built_in(name) if name in BUILT_IN else self.subject.columns.get(name)
+        own, key = self._place(name)
+        value = self._built_in(key) if own is None else own.get(key)
+        return "" if value is None and name in ("query", "output") else value
 
     def needed(self, name: str) -> Any:
         value, name = self.get(name), canonical(name)
-        if name in LACKING and is_blank(value):
+        if name in LACKING and is_blank(value) and not (name in REPLACEABLE and self.is_own(name)):
             raise NotApplicable(blank(name) if name in self.mapping else LACKING[name])
         return value
 
     def text(self, name: str) -> str:
+        """Write a variable as a prompt shows it."""
+        match self._place(canonical(name)):
+            case None, "transcript":
+                return transcripts.written(self.subject.turns)
+            case None, "history" if transcripts.is_scenario(self.subject):
+                return transcripts.written(self.subject.turns)
+            case None, "state" if not isinstance(state := self.subject.answer.state, str | None):
+                return json_text(state)
         return as_text(self.get(name))
+
+    def needed_text(self, name: str) -> str:
+        self.needed(name)
+        return self.text(name)
+
+    def is_own(self, name: str) -> bool:
+        """Say whether a variable is filled from a custom column or an agent's further field."""
+        own, key = self._place(name)
+        return own is not None and key in own
+
+    def _place(self, name: str) -> tuple[Mapping[str, str | None] | None, str]:
+        """Return the columns or fields that hold a variable, or None if it is built in, and its name there."""
+        columns, fields = self.subject.columns, self.subject.answer.fields
+        if source := self.mapping.get(name):
+            own = columns if source.kind == "column" else fields
+            return own if source.name in own else None, source.name
+        if name in REPLACEABLE:
+            return next((own for own in (columns, fields) if name in own), None), name
+        return None if name in BUILT_IN else columns, name
 
     def _built_in(self, name: str) -> Any:
         subject, answer = self.subject, self.subject.answer
@@ -104,6 +136,10 @@ class Values:
             case "context" | "tool_calls":
                 items = getattr(answer, name)
                 return None if items is None else [item.model_dump() for item in items]
+            case "transcript":
+                return [turn.model_dump() for turn in subject.turns]
+            case "state":
+                return answer.state
             case "tokens":
                 return answer.total_tokens
         return None
@@ -118,7 +154,7 @@ def blank(name: str) -> Message:
 
 
 def as_text(value: Any) -> str:
-    """Write a value as a prompt shows it."""
+    """Write a value as text."""
     match value:
         case None | []:
             return ""

@@ -21,9 +21,10 @@ def examples(form: Form) -> tuple[Form, Code]:
 def code_editor(form: Form, value: Code) -> Code:
     source = fields.text_box(form, "source", _("Python code"), value.source, PARAMETERS, language="python")
     notes = st.container()
-    with st.expander(_("Score range and threshold"), key=form.key("scale")):
-        spec = Code(source=source, scale=fields.scale(form, value.scale))
+    with st.expander(_("Scope, score range and threshold"), key=form.key("scale")):
+        spec = Code(source=source, scope=fields.scope(form, value), scale=fields.scale(form, value.scale))
     with notes:
+        fields.scope_note(spec)
         fields.inputs_note(spec)
         guide = _(
             "Name the variables or columns that you need as parameters of evaluate. Return True or False, a number, "

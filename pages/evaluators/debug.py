@@ -23,19 +23,21 @@ from core.translations import _, msg
 from core.verdicts import VERDICT_NAMES, Score, ScoreState, Verdict
 from pages.evaluators.calls import draw_difference
 from pages.evaluators.fields import own_name
-from pages.widgets import refusals
+from pages.widgets import refusals, timeline
 from pages.widgets.forms import Form
 from pages.widgets.text import escaped, plain
 
 Cases = tuple[list[tuple[Subject, ...]], Mapping[str, Source]]
 Tried = list[tuple[tuple[Subject, ...], EvaluatorTrial[Any]]]
 
-MAIN = ("query", "reference", "output")
+MAIN = ("transcript", "query", "reference", "output")
 WINNERS = {"first": msg("A is better"), "second": msg("B is better"), "tie": msg("Tie")}
 HINTS = {
     "history": msg("One message a line, taking turns, the user first"),
     "context": msg("One passage a line"),
     "tool_calls": msg("Tool names with commas between them, or JSON. [] is no call"),
+    "transcript": msg('One message a line, taking turns, the user first. For a call: Tool: cancel {"id": 1} → done'),
+    "state": msg("What the state hook would reply, usually JSON"),
 }
 
 
@@ -99,10 +101,11 @@ def _typed(form: Form, spec: Spec | Pairwise) -> partial[Cases]:
     sides: dict[str, dict[str, str]] = {side: {} for side in _sides(spec)}
 
     def ask(name: str) -> None:
-        hint, shared = HINTS.get(name) or BUILT_IN.get(name), name in (*evaluators.CASE_FIELDS, *spec.inputs)
+        hint, shared = HINTS.get(name) or BUILT_IN.get(name), name in evaluators.CASE_FIELDS or name not in BUILT_IN
         for side in ("",) if shared else sides:
             label = own_name(name + side) if hint else escaped(name)
-            text = form.field(st.text_area, f"typed:{name}{side}", label, placeholder=str(hint or ""), height=68)
+            look = {"placeholder": str(hint or ""), "height": 140 if name == "transcript" else 68}
+            text = form.field(st.text_area, f"typed:{name}{side}", label, **look)
             for texts in sides.values() if shared else [sides[side]]:
                 texts[name] = text
 
@@ -163,11 +166,15 @@ def _from_task(form: Form, spec: Spec | Pairwise) -> partial[Cases] | None:
     return _sampled(form.part(f"_task:{task_id}"), spec, partial(evaluators.task_sample, task_id, len(_sides(spec))))
 
 
-def _sampled(form: Form, spec: Spec | Pairwise, read: Callable[[int, int], DebugSample]) -> partial[Cases] | None:
+def _whole(spec: Spec | Pairwise) -> bool:
+    return not isinstance(spec, Pairwise) and spec.scope == "conversation"
+
+
+def _sampled(form: Form, spec: Spec | Pairwise, read: Callable[..., DebugSample]) -> partial[Cases] | None:
     with st.container(horizontal=True):
         start = form.field(st.number_input, "start", _("Starting at"), 1, min_value=1, max_value=10**7)
         count = form.field(st.number_input, "count", _("How many"), 3, min_value=1, max_value=evaluators.MOST_CASES)
-    sample = read(count, start - 1)
+    sample = read(count, start - 1, last_turns=_whole(spec))
     if not sample.cases:
         st.caption(_("There are no cases from there on."))
         return None
@@ -191,6 +198,9 @@ def _show(key: str, trial: EvaluatorTrial[Any], case: Sequence[Subject]) -> None
             marks = ("A: ", "B: ") if len(case) == 2 else ("",)
             said = [f"→ {mark}{shortened(side.answer.output, 200)}" for mark, side in zip(marks, case, strict=True)]
             st.caption(escaped("\n".join([shortened(case[0].query, 120), *said])))
+            if len(case) == 1 and len(case[0].turns) > 1:
+                with st.expander(_("Transcript"), key=f"{key}:transcript", type="compact"):
+                    timeline.draw(case[0].turns)
         with st.container(horizontal=True, vertical_alignment="center"):
             _badge(outcome)
         if why := outcome.error or outcome.reason:

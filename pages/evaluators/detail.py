@@ -41,6 +41,8 @@ def _header(latest: EvaluatorVersion) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(escaped(latest.name), width="content")
         st.badge(f"{KIND_NAMES[latest.spec.kind]} · v{latest.number}", color="gray")
+        if latest.spec.scope == "conversation":
+            st.badge(_("Whole conversation"), color="gray")
         if may(Role.EDITOR):
             _actions(latest)
     if latest.description:

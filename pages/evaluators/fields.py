@@ -32,6 +32,8 @@ OWN_NAMES: dict[str, object] = {
     "tool_calls": msg("Tool calls"),
     "latency_ms": msg("Latency (ms)"),
     "tokens": msg("Tokens"),
+    "transcript": msg("Transcript"),
+    "state": msg("State"),
     "item": msg("Checklist item"),
 }
 
@@ -124,6 +126,25 @@ def parameters(form: Form, value: Prompted) -> dict[str, Any]:
         with column:
             given[name] = number(form, name, label, getattr(value, name), placeholder=_("Model's default"), **options)
     return given
+
+
+def scope(form: Form, value: evaluators.Spec) -> Literal["turn", "conversation"]:
+    whole = form.field(
+        st.checkbox,
+        "scope",
+        _("Score the whole conversation"),
+        value.scope == "conversation",
+        help=_(
+            "It scores once, at the last turn, and sees the tool calls and passages of all turns. "
+            "Pass rates then count conversations. A scenario is always scored whole."
+        ),
+    )
+    return "conversation" if whole else "turn"
+
+
+def scope_note(spec: evaluators.Spec) -> None:
+    if spec.scope == "conversation":
+        st.caption(_("Scores each conversation once, at its last turn."))
 
 
 def scale(form: Form, value: Scale, *, ranged: bool = True, itemised: bool = False) -> Scale:

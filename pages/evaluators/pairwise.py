@@ -14,7 +14,9 @@ from pages.widgets.text import escaped
 
 SHARED = ("query", "reference")
 VARIABLES = {name: BUILT_IN[name] for name in SHARED} | {
-    f"{name}_{side}": BUILT_IN[name] for name in ("output", "history", "context", "tool_calls") for side in "ab"
+    f"{name}_{side}": BUILT_IN[name]
+    for name in ("output", "history", "context", "tool_calls", "transcript", "state")
+    for side in "ab"
 }
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from core.evaluators import BUILT_IN, OPERATORS, Operator, Rule, Rules
+from core.evaluators import BUILT_IN, OPERATORS, Operator, Rule, Rules, list_items
 from core.translations import _
 from pages.evaluators import fields
 from pages.widgets.forms import Form
@@ -13,6 +13,7 @@ from pages.widgets.text import escaped
 FIRST = Rule(op="contains")
 REFERENCE = "{{reference}}"
 VALUE_VARIABLES = {name: BUILT_IN[name] for name in ("reference", "query")}
+OF_VARIABLES = {name: BUILT_IN[name] for name in ("state", "transcript")}
 
 
 def rules_editor(form: Form, value: Rules) -> Rules:
@@ -51,8 +52,13 @@ def rules_editor(form: Form, value: Rules) -> Rules:
                 horizontal=True,
                 label_visibility="collapsed",
             )
-    spec = Rules(rules=tuple(rules), match=match, scale=fields.scale(form, value.scale, ranged=False))
-    fields.inputs_note(spec)
+    notes = st.container()
+    with st.expander(_("Scope and threshold"), key=form.key("scale")):
+        scope, scale = fields.scope(form, value), fields.scale(form, value.scale, ranged=False)
+    spec = Rules(rules=tuple(rules), match=match, scope=scope, scale=scale)
+    with notes:
+        fields.scope_note(spec)
+        fields.inputs_note(spec)
     return spec
 
 
@@ -76,41 +82,80 @@ def _rule(form: Form, value: Rule, top: Any) -> Rule:
             given["value"] = [line for line in typed.splitlines() if line.strip()]
         else:
             given["value"] = None if typed == REFERENCE else typed
-    return Rule(**given, **_options(form, value, operator))
-
-
-def _options(form: Form, value: Rule, operator: Operator) -> dict[str, Any]:
-    given: dict[str, Any] = {}
     if "min" in operator.options:
         with st.container(horizontal=True):
             given["min"] = fields.number(form, "min", _("Minimum"), value.min, step=1.0, format="%.10g")
             given["max"] = fields.number(form, "max", _("Maximum"), value.max, step=1.0, format="%.10g")
-    if "ordered" in operator.options:
-        with st.container(horizontal=True):
-            given["arguments"] = form.field(st.checkbox, "arguments", _("Compare arguments"), value.arguments)
-            given["ordered"] = form.field(st.checkbox, "ordered", _("Order matters"), value.ordered)
+    if operator.takes_of or {"skip_failed", "exact"} & set(operator.options):
+        # It starts open where a saved rule has something in it, which would otherwise act unseen.
+        used = value.model_dump(exclude_defaults=True).keys() - {"op", "negate", "value", "path", "min", "max"}
+        with st.expander(_("More options"), expanded=bool(used), key=form.key("more"), type="compact"):
+            given |= _folded(form, value, operator)
+    return Rule(**given)
+
+
+def _folded(form: Form, value: Rule, operator: Operator) -> dict[str, Any]:
+    given: dict[str, Any] = {}
+    if operator.takes_of:
+        typed = fields.text_box(
+            form, "of", _("Look at this in place of the output"), value.of or "", OF_VARIABLES, height=68
+        )
+        given["of"] = typed if typed.strip() else None
+    if "arguments" in operator.options:
+        given |= _call_options(form, value)
+    if "skip_failed" in operator.options:
+        given["skip_failed"] = form.field(
+            st.checkbox, "skip_failed", _("Leave out calls that failed"), value.skip_failed
+        )
     if "exact" in operator.options:
-        was = value.comparison
-        spaces = {"trim": _("Ignore spaces at the ends"), "ignore": _("Ignore all spaces"), "keep": _("Spaces count")}
-        with st.container(horizontal=True, vertical_alignment="center"):
-            now = {
-                "match_case": form.field(st.checkbox, "case", _("Match case"), was.match_case),
-                "match_width": form.field(
-                    st.checkbox,
-                    "width",
-                    _("Tell Ａ from A"),
-                    was.match_width,
-                    help=_("Full-width and half-width characters count as different."),
-                ),
-                "spaces": form.field(
-                    st.selectbox,
-                    "spaces",
-                    _("White space"),
-                    was.spaces,
-                    options=spaces,
-                    format_func=spaces.__getitem__,
-                    label_visibility="collapsed",
-                ),
-            }
-        given |= value.model_dump(include={"exact", *now}) if now == was._asdict() else now
+        given |= _comparison(form, value)
     return given
+
+
+def _call_options(form: Form, value: Rule) -> dict[str, Any]:
+    given: dict[str, Any] = {}
+    with st.container(horizontal=True):
+        arguments = form.field(st.checkbox, "arguments", _("Compare arguments"), bool(value.arguments))
+        partly = arguments and form.field(
+            st.checkbox,
+            "partial",
+            _("Allow more arguments"),
+            value.arguments == "partial",
+            help=_("What is expected must be there, at any depth. A list must have the same items, in the same order."),
+        )
+        given["arguments"] = "partial" if partly else arguments
+    with st.container(horizontal=True):
+        given["ordered"] = form.field(st.checkbox, "ordered", _("Order matters"), value.ordered)
+        given["allow_extra"] = form.field(st.checkbox, "allow_extra", _("Allow other calls too"), value.allow_extra)
+    with st.container(horizontal=True):
+        for name, label in (("only", _("Only these tools")), ("ignore", _("Ignore these tools"))):
+            saved = getattr(value, name)
+            typed = form.field(st.text_input, name, label, ", ".join(saved), placeholder=_("Names, with commas"))
+            given[name] = saved if typed == ", ".join(saved) else list_items(typed)
+    return given
+
+
+def _comparison(form: Form, value: Rule) -> dict[str, Any]:
+    was = value.comparison
+    spaces = {"trim": _("Ignore spaces at the ends"), "ignore": _("Ignore all spaces"), "keep": _("Spaces count")}
+    with st.container(horizontal=True, vertical_alignment="center"):
+        now = {
+            "match_case": form.field(st.checkbox, "case", _("Match case"), was.match_case),
+            "match_width": form.field(
+                st.checkbox,
+                "width",
+                _("Tell Ａ from A"),
+                was.match_width,
+                help=_("Full-width and half-width characters count as different."),
+            ),
+            "spaces": form.field(
+                st.selectbox,
+                "spaces",
+                _("White space"),
+                was.spaces,
+                options=spaces,
+                format_func=spaces.__getitem__,
+                label_visibility="collapsed",
+            ),
+        }
+    return value.model_dump(include={"exact", *now}) if now == was._asdict() else now

@@ -67,5 +67,6 @@ def test_the_listed_modules_import_and_the_examples_pass(spec, scores, subject):
         "".join(f"import {module}\n" for module in evaluators.MODULES)
         + "def evaluate(**all): return all['output'] > ''"
     )
+    shop = {"columns": {"order": "A1", "expected_status": "paid"}, "state": {"orders": {"A1": {"status": "paid"}}}}
     for source in (imports, *(source for _, source in evaluators.CODE_EXAMPLES.values())):
-        assert scores(spec(source=source), [subject("It is 18.", "18", tool_calls=[])])[0].score == 1, source
+        assert scores(spec(source=source), [subject("It is 18.", "18", tool_calls=[], **shop)])[0].score == 1, source

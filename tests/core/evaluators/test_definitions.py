@@ -16,6 +16,11 @@ WRITTEN = [
     {"template": "maliciousness", "lower_is_better": False},
     {"prompt": "{{output}}", "range": [1, 5], "threshold": 2, "lower_is_better": True, "max_tokens": 9, "top_p": 1},
     {"source": "def evaluate(output):\n    return 1\n", "threshold": 0},
+    {"source": "def evaluate(state):\n    return 1\n", "scope": "conversation"},
+    {"rules": [{"op": "tool_f1", "arguments": "partial", "only": ["a"], "skip_failed": True}], "scope": "conversation"},
+    {"rules": [{"op": "calls_no", "value": ["a", "b"]}, {"op": "is_json", "of": "{{state}}"}]},
+    {"template": "goal_reached", "scope": "turn"},
+    {"template": "policy_followed", "policy": "Ask first."},
 ]
 
 

@@ -35,7 +35,7 @@ def test_every_template_shows_the_earlier_turns_and_fences_the_answer(chat_serve
         context=[Passage(text="PASSAGE")],
         tool_calls=[ToolCall(name="lookup")],
     )
-    for key in evaluators.TEMPLATES:
+    for key in (key for key, template in evaluators.TEMPLATES.items() if template.scope == "turn"):
         template = spec(language, template=key)
         [score] = scores(template, [case], server=server)
         prompt = last_message(server.requests[-1])
