@@ -13,9 +13,9 @@ from core.conversations.driver import (
     Turn,
     User,
     converse,
-    earlier_turn_failed,
     replay,
 )
+from core.conversations.lifecycle import HookFailed, hold, scenario_turn
 from core.conversations.scenarios import (
     CHECK_ERROR,
     CLEAR,

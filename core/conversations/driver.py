@@ -1,6 +1,6 @@
 """The one driver of a conversation. It takes each query from a user, and each answer from a target."""
 
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -73,8 +73,9 @@ class Turn:
     outcome: Answer | AssayError
     #: The conversation up to this turn, and with it. A scenario is one Turn, which holds them all.
     transcript: Sequence[TranscriptTurn] = ()
-    #: Of a scenario.
+    #: How a scenario ended, unless it never began.
     ended: Ending | None = None
+    is_scenario: bool = False
 
     @property
     def answer(self) -> Answer | None:
@@ -120,7 +121,7 @@ class Script:
         return next(self._cases, None)
 
 
-async def converse(user: User, target: Target, so_far: Question) -> AsyncIterator[Turn]:
+async def converse(user: User, target: Target, so_far: Question) -> AsyncGenerator[Turn, None]:
     """Yield each turn as it ends. `so_far` has the session, and the history of a conversation that is under way.
 
     After an error the later turns fail unasked. A blank cell among recorded outputs fails its own turn alone.
@@ -128,17 +129,19 @@ async def converse(user: User, target: Target, so_far: Question) -> AsyncIterato
     failed = False
     transcript: tuple[TranscriptTurn, ...] = ()
     while case := await user.next_case(so_far.history):
-        question = replace(
-            so_far, query=case.query, row={"query": case.query, "reference": case.reference, **case.columns}
-        )
+        question = asking(so_far, case)
         outcome: Answer | AssayError
         try:
-            outcome = earlier_turn_failed() if failed else await target.ask(question)
+            outcome = _earlier_turn_failed() if failed else await target.ask(question)
         except AssayError as error:
             outcome, failed = error, error.code != BLANK
         transcript = _with(transcript, case, outcome)
         yield (turn := Turn(case, question, outcome, transcript))
         so_far = question.answered(turn.answer)
+
+
+def asking(so_far: Question, case: Case) -> Question:
+    return replace(so_far, query=case.query, row={"query": case.query, "reference": case.reference, **case.columns})
 
 
 def replay(outcomes: Iterable[tuple[Case, Answer | AssayError]]) -> Iterator[Turn]:
@@ -155,5 +158,5 @@ def _with(transcript: Sequence[TranscriptTurn], case: Case, outcome: Answer | As
     return *transcript, TranscriptTurn.of(case.query, outcome if isinstance(outcome, Answer) else None)
 
 
-def earlier_turn_failed() -> AssayError:
+def _earlier_turn_failed() -> AssayError:
     return AssayError(EARLIER_TURN, msg("Not asked, because an earlier turn of this conversation failed."))

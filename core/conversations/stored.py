@@ -8,8 +8,10 @@ from sqlmodel import Session, col, select
 
 from core.answers import Answer, TranscriptTurn
 from core.conversations.driver import Case, Subject, Turn, replay
+from core.conversations.lifecycle import scenario_turn
+from core.conversations.scenarios import Ending
 from core.errors import AssayError
-from core.store.tables.results import ResultRow, VerdictRow
+from core.store.tables.results import ResultRow, TurnRow, VerdictRow
 from core.store.tables.sets import CaseRow
 from core.store.tables.tasks import TaskCaseRow
 from core.translations import Message
@@ -47,7 +49,7 @@ def load(session: Session, task_id: int, numbers: Collection[int], cells: Cells)
         runs[number, row.variant, row.repeat][row.place] = row
     for (number, _variant, _repeat), at in runs.items():
         turns = replay((case, _outcome(at[case.place])) for case in found[number].cases if case.place in at)
-        found[number].results.extend((at[turn.case.place], turn) for turn in turns)
+        found[number].results.extend((at[turn.case.place], _as_held(at[turn.case.place], turn)) for turn in turns)
     return found
 
 
@@ -66,7 +68,7 @@ def in_turn_order(rows: Iterable[tuple[int, int, CaseRow]], cells: Cells) -> dic
     return found
 
 
-def answer_of(row: ResultRow) -> Answer:
+def answer_of(row: ResultRow | TurnRow) -> Answer:
     return Answer(**{name: getattr(row, name) for name in ANSWER_COLUMNS}, **row.detail)
 
 
@@ -74,6 +76,12 @@ def transcript_of(row: ResultRow) -> list[TranscriptTurn] | None:
     """Return a scenario's transcript, which its result holds even if it is an error. Other results have none."""
     turns = row.detail.get("transcript")
     return None if turns is None else [TranscriptTurn(**turn) for turn in turns]
+
+
+def _as_held(row: ResultRow, turn: Turn) -> Turn:
+    if (transcript := transcript_of(row)) is None:
+        return turn
+    return scenario_turn(turn.case, turn.outcome, transcript, (ended := row.detail["ended"]) and Ending(ended))
 
 
 def _outcome(row: ResultRow) -> Answer | AssayError:

@@ -6,13 +6,14 @@ from core.tasks.checks import check, column_values, headers
 from core.tasks.columns import guess_column
 from core.tasks.dependents import Dependents, dependents
 from core.tasks.draft import CaseFilter, EvaluatorDraft, PairwiseDraft, Sample, TaskDraft, UserDraft, VariantDraft
-from core.tasks.dry_run import Estimate, Tried, estimate, try_cases
+from core.tasks.dry_run import Tried, try_cases
+from core.tasks.estimates import Estimate, estimate
 from core.tasks.exports import as_task_file
 from core.tasks.latest import Latest, latest_results
 from core.tasks.lifecycle import cancel, copy_of, delete, pause, resume, revise, run_again, save, start, wait
 from core.tasks.plan import Plan, PlannedEvaluator, PlannedModel, PlannedSet
 from core.tasks.progress import Progress, Spending, Tally, Usage, progress, spending, standing, tallies
-from core.tasks.rerun import Retry, preview_retry, rescore, retry_errors
+from core.tasks.rerun import Retry, flagged, preview_retry, rerun_flagged, rescore, retry_errors
 from core.tasks.rescore_plan import Rescore, preview_rescore
 from core.tasks.stored import (
     STATUS_NAMES,

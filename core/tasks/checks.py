@@ -21,10 +21,12 @@ def check(draft: TaskDraft, task_id: int | None, part: Part) -> None:
         return
     planned = planner.plan_sets(draft)
     if part == "sets":
-        selection.select_cases(planned, draft.filter, draft.sample)
+        selection.select_cases(planned, draft.filter, draft.sample, apart=draft.user is not None)
         return
     headers = headers_of(planned)
     variants = planner.plan_variants(draft, headers, keyring_for(draft, task_id))
+    if draft.user:
+        planner.plan_user(draft.user, headers, variants)
     if part == "evaluators":
         planner.plan_evaluators(draft.evaluators, headers, variants)
 

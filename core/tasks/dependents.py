@@ -55,4 +55,5 @@ def _uses(draft: TaskDraft) -> list[_Use]:
         *(("agent", variant.agent_version_id) for variant in draft.variants),
         *(("evaluator", evaluator.version_id) for evaluator in draft.evaluators),
         *(("model", spec.stored_model_id) for spec in specs if spec),
+        ("model", draft.user.model_id if draft.user else None),
     ]

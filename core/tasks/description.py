@@ -15,6 +15,8 @@ from core.tasks.draft import (
     PairwiseDraft,
     TaskDraft,
     TaskSettings,
+    UserDraft,
+    UserSettings,
     VariantDraft,
 )
 from core.tasks.planner import check_size
@@ -59,12 +61,19 @@ class Pairwise(PromptKeys, Mapped):
     every_pair: bool = False
 
 
+class User(UserSettings):
+    """A model that plays the person, which makes every case a scenario."""
+
+    model: str | None = Field(None, description="A stored model's name. By default, the server's default model.")
+
+
 class Description(TaskSettings):
     name: str
     set: str | list[str] = Field(description="NAME or NAME@VERSION, or a list of those.")
     variants: list[Variant] = Field(description="The first is the baseline.")
     evaluators: list[str | Scoring] = []
     pairwise: Pairwise | None = None
+    user: User | None = None
 
 
 class _TasksKeys(Mapped, coerce_numbers_to_str=True):
@@ -89,6 +98,7 @@ class DescriptionReader:
             "variants": [self._variant(variant, number) for number, variant in enumerate(given.variants, 1)],
             "evaluators": [self._evaluator(entry, number) for number, entry in enumerate(given.evaluators or [], 1)],
             "pairwise": None if given.pairwise is None else self._pairwise(_keys(given.pairwise)),
+            "user": None if given.user is None else self._user(given.user),
         }
         check_size(draft := self.valid(TaskDraft, fields))
         entries = given.set if isinstance(given.set, list) else [given.set]
@@ -156,6 +166,11 @@ class DescriptionReader:
             return self.valid(
                 PairwiseDraft, fields | {"spec": spec.model_copy(update={"model_id": model_id}), "model": model}
             )
+
+    def _user(self, given: User) -> UserDraft:
+        with within("user"):
+            model_id, model = self.model(given.model)
+        return UserDraft(**given.model_dump(exclude={"model"}), model_id=model_id, model=model)
 
     def _split(self, keys: dict[str, Any], where: str) -> tuple[_TasksKeys, dict[str, Any]]:
         own = {key: keys.pop(key) for key in _TasksKeys.model_fields if key in keys}

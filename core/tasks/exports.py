@@ -32,7 +32,11 @@ def as_task_file(task_id: int) -> str:
                 "map": _map(pairwise.mapping),
             }
         ) | evaluators.pairwise_to_task_file(pairwise.spec)
-    return yaml.safe_dump(_given(file), allow_unicode=True, sort_keys=False, width=120)
+    file = _given(file)
+    if user := draft.user:
+        model = _given({"model": _model(user.model_id, user.model, keyring)})
+        file["user"] = model | {"max_turns": user.max_turns} | _given({"persona": user.persona, "check": user.check})
+    return yaml.safe_dump(file, allow_unicode=True, sort_keys=False, width=120)
 
 
 def _variant(variant: VariantDraft, keyring: Keyring) -> dict[str, Any]:

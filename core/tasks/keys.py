@@ -78,6 +78,6 @@ def _labels(draft: TaskDraft) -> Iterator[str]:
     for variant in draft.variants:
         if variant.inline:
             yield _label(variant.inline.slot, variant.inline.connection.url)
-    for model in [*(evaluator.model for evaluator in draft.evaluators), draft.pairwise and draft.pairwise.model]:
-        if model:
+    for part in (*draft.evaluators, draft.pairwise, draft.user):
+        if part and (model := part.model):
             yield _label(model.slot, model.endpoint.url)

@@ -36,7 +36,7 @@ def start(draft: TaskDraft, task_id: int | None = None, *, keyring: Keyring | No
     """Freeze a draft, new or stored, and queue it. With `rename`, a name that is taken gets a number."""
     keyring = keyring or keyring_for(draft, task_id)
     plan = planner.make_plan(draft, keyring)
-    selected = select_cases(plan.sets, plan.filter, plan.sample)
+    selected = select_cases(plan.sets, plan.filter, plan.sample, apart=plan.user is not None)
     with writing() as session:
         if rename and (free := TASKS.free_name(session, draft.name)) != draft.name.strip():
             plan = plan.model_copy(update={"asked_name": draft.name.strip()})

@@ -96,6 +96,10 @@ class Plan(Frozen):
         """Return the evaluators in use, by index."""
         return {index: evaluator for index, evaluator in enumerate(self.evaluators) if not evaluator.retired}
 
+    def scoring_at(self, is_last: bool) -> list[int]:
+        """List the evaluators that score a turn. Those with conversation scope wait for the last."""
+        return [index for index, each in self.scoring.items() if is_last or each.spec.scope == "turn"]
+
     @property
     def deciding(self) -> dict[int, PlannedEvaluator]:
         """Return the evaluators in use that count towards the verdict."""

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from itertools import combinations
 
-from core import evaluators, limits, llm, sets
+from core import evaluators, limits, llm, placeholders, sets
 from core.errors import AssayError, NotFound, within
-from core.tasks.columns import no_column
-from core.tasks.draft import EvaluatorDraft, InlineModel, PairwiseDraft, TaskDraft
+from core.tasks.columns import named_column, no_column
+from core.tasks.draft import EvaluatorDraft, InlineModel, PairwiseDraft, TaskDraft, UserDraft, UserSettings
 from core.tasks.keys import Keyring
-from core.tasks.plan import Plan, PlannedEvaluator, PlannedModel, PlannedPairwise, PlannedSet, headers_of
+from core.tasks.plan import Plan, PlannedEvaluator, PlannedModel, PlannedPairwise, PlannedSet, PlannedUser, headers_of
 from core.tasks.variants import PlannedVariant, plan_variant
 from core.translations import Message, msg
 
@@ -25,6 +25,7 @@ def make_plan(draft: TaskDraft, keyring: Keyring) -> Plan:
         variants=variants,
         evaluators=plan_evaluators(draft.evaluators, headers, variants),
         pairwise=_pairwise(draft.pairwise, headers, variants) if draft.pairwise else None,
+        user=plan_user(draft.user, headers, variants) if draft.user else None,
         concurrency=draft.concurrency,
         repeats=draft.repeats,
     )
@@ -33,6 +34,9 @@ def make_plan(draft: TaskDraft, keyring: Keyring) -> Plan:
 def check_size(draft: TaskDraft) -> None:
     limits.check("max_concurrency", draft.concurrency, msg("Concurrency"))
     limits.check("max_repeats", draft.repeats, msg("Repeats"))
+    if draft.user:
+        limits.check("max_turns", draft.user.max_turns, msg("Turns in a conversation"))
+        limits.check("max_cell_characters", len(draft.user.persona), msg("Characters in a persona"))
     limits.check("max_task_sets", len(draft.set_version_ids), msg("Sets in a task"))
     limits.check("max_task_variants", len(draft.variants), msg("Variants in a task"))
     limits.check("max_task_evaluators", len(draft.evaluators), msg("Evaluators in a task"))
@@ -85,6 +89,21 @@ def plan_evaluators(
     planned = tuple(_evaluator(draft, headers, output_fields(variants), frozen) for draft in drafts)
     _check_names([evaluator.name for evaluator in planned], msg("evaluator"))
     return planned
+
+
+def plan_user(draft: UserDraft, headers: Sequence[str], variants: Sequence[PlannedVariant]) -> PlannedUser:
+    with within(msg("Simulated user")):
+        for variant in variants:
+            if variant.connection is None:
+                recorded = msg("It needs an agent to talk to, but “{name}” is a column of outputs.", name=variant.name)
+                raise AssayError("invalid_variant", recorded)
+        if draft.model is None and draft.model_id is None and llm.default_model() is None:
+            raise AssayError("model_required", msg("It needs a model. Choose one, or set OPENAI_MODEL."))
+        return PlannedUser(
+            **draft.model_dump(include=set(UserSettings.model_fields)),
+            model=_model(draft.model_id, draft.model),
+            columns={name: named_column(name, headers) for name in placeholders.variables(draft.persona)},
+        )
 
 
 def output_fields(variants: Iterable[PlannedVariant]) -> list[str]:

@@ -3,17 +3,19 @@
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from sqlalchemy import Select, and_, case, literal
+from sqlalchemy import Select, and_, case, literal, or_
 from sqlmodel import Session, col, func, select
 
 from core import verdicts
+from core.conversations import HOOK
 from core.store.columns import now
 from core.store.database import reading
-from core.store.tables.results import JudgeCallRow, ResultRow, ScoreRow, VerdictRow
+from core.store.tables.results import SIMULATED_USER, JudgeCallRow, ResultRow, ScoreRow, TurnRow, VerdictRow
 from core.store.tables.tasks import TaskRow
 from core.tasks import scheduler
 from core.tasks.plan import Plan, PlannedModel
 from core.tasks.stored import TASKS, task_of
+from core.tasks.units import units
 from core.verdicts import Verdict
 
 
@@ -113,21 +115,28 @@ def unanswered(session: Session, task: TaskRow, plan: Plan) -> list[int]:
 
 def unjudged(session: Session, task: TaskRow, plan: Plan) -> list[int]:
     """List the evaluators in use that still owe a score, for an answer or for a result that is yet to come."""
-    erred = select(func.count()).where(VerdictRow.task_id == task.id, col(VerdictRow.agent_error))
-    owed = task.cases * plan.repeats * len(plan.variants) - session.exec(erred).one()
+    erred = select(VerdictRow.conversation, VerdictRow.variant, VerdictRow.repeat).where(
+        VerdictRow.task_id == task.id, or_(col(VerdictRow.agent_error), col(VerdictRow.fault).is_not(None))
+    )
+    owed = {
+        scope: each * plan.repeats * len(plan.variants)
+        - session.exec(select(func.count()).select_from(rows.subquery())).one()
+        for scope, each, rows in (("turn", task.cases, erred), ("conversation", task.conversations, erred.distinct()))
+    }
     current = select(ScoreRow.evaluator, func.count()).where(
         ScoreRow.task_id == task.id, col(ScoreRow.superseded_at).is_(None)
     )
     scores = dict(session.exec(current.group_by(col(ScoreRow.evaluator))).all())
-    return [index for index in plan.scoring if scores.get(index, 0) < owed]
+    return [index for index, each in plan.scoring.items() if scores.get(index, 0) < owed[each.spec.scope]]
 
 
 def tallies(task_id: int) -> list[Tally]:
-    """Count the machine's verdicts so far, for each variant."""
-    groups = (col(VerdictRow.variant), col(VerdictRow.machine), col(VerdictRow.agent_error))
+    """Count the machine's verdicts so far, for each variant, in the task's unit."""
     with reading() as session:
         plan = task_of(TASKS.get(session, task_id)).plan
-        rows = session.exec(select(*groups, func.count()).where(VerdictRow.task_id == task_id).group_by(*groups))
+        unit = units(task_id, plan)
+        groups = (unit.variant, unit.machine, unit.agent_error)
+        rows = session.exec(select(*groups, func.count()).where(unit.task_id == task_id).group_by(*groups))
         counts = {(variant, verdict, erred): number for variant, verdict, erred, number in rows}
 
     def tally(variant: int) -> Tally:
@@ -141,9 +150,14 @@ def tallies(task_id: int) -> list[Tally]:
 def spending(task_id: int) -> Spending:
     with reading() as session:
         plan = task_of(TASKS.get(session, task_id)).plan
-        answers = and_(col(ResultRow.task_id) == task_id, col(ResultRow.error_kind).is_(None))
+        table = TurnRow if plan.user else ResultRow
+        answers = col(table.task_id) == task_id
+        if not plan.user:
+            # An answer was paid for even if a hook failed after it.
+            kind = col(ResultRow.error_kind)
+            answers &= or_(kind.is_(None), and_(kind == HOOK, col(ResultRow.latency_ms).is_not(None)))
         variants = {
-            index: _usage(session, ResultRow, answers & (col(ResultRow.variant) == index), connection)
+            index: _usage(session, table, answers & (col(table.variant) == index), connection)
             for index, connection in plan.connections.items()
         }
 
@@ -152,7 +166,10 @@ def spending(task_id: int) -> Spending:
             return _usage(session, JudgeCallRow, calls, model.endpoint)
 
         evaluators = {index: judged(index, each.model) for index, each in enumerate(plan.evaluators) if each.model}
-        return Spending(variants, evaluators, judged(None, plan.pairwise.model) if plan.pairwise else Usage())
+        pairwise = judged(None, plan.pairwise.model) if plan.pairwise else Usage()
+        return Spending(
+            variants, evaluators, pairwise, judged(SIMULATED_USER, plan.user.model) if plan.user else Usage()
+        )
 
 
 def priced(tokens_in: int, tokens_out: int, prices: Priced) -> Usage:

@@ -1,15 +1,16 @@
-"""Retries a run's errors, and re-scores its stored outputs with other evaluators."""
+"""Retries a run's errors, runs its flagged scenarios again, and re-scores its stored outputs with other evaluators."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, tuple_
+from sqlalchemy import ColumnElement, or_, tuple_
 from sqlmodel import Session, col, select, update
 
 from core import jobs
 from core.access import requires
 from core.batches import batches
 from core.caller import Role
+from core.conversations import CHECK_ERROR, FLAGGED
 from core.errors import AssayError
 from core.store.columns import now
 from core.store.database import reading, writing
@@ -25,6 +26,9 @@ from core.tasks.verdicts import apply_annotations
 from core.translations import msg
 from core.verdicts import ScoreState
 
+#: A result that is an error, the agent's or not.
+_ERRED = or_(col(VerdictRow.agent_error), col(VerdictRow.fault).is_not(None))
+
 
 @dataclass(frozen=True)
 class Retry:
@@ -36,9 +40,11 @@ class Retry:
     preferences: int
     #: Annotated results among those, whose annotations stay with the old outputs.
     annotated: int
+    #: Checks of the simulated user that gave no finding.
+    checks: int = 0
 
     def __bool__(self) -> bool:
-        return bool(self.results or self.scores or self.preferences)
+        return bool(self.results or self.scores or self.preferences or self.checks)
 
 
 def preview_retry(task_id: int) -> Retry:
@@ -47,7 +53,8 @@ def preview_retry(task_id: int) -> Retry:
         plan = stored.task_of(task).plan
         results = _to_ask_again(session, task_id, plan)
         scores, preferences = _erred_scores(session, task_id, plan), _erred_preferences(session, task_id)
-        return Retry(len(results), len(scores), len(preferences), sum(results.values()))
+        checks = _checked(session, task_id, CHECK_ERROR)
+        return Retry(len(results), len(scores), len(preferences), sum(results.values()), len(checks))
 
 
 @requires(Role.EDITOR)
@@ -57,14 +64,32 @@ def retry_errors(task_id: int) -> None:
         plan = Plan.model_validate(task.plan)
         results = _to_ask_again(session, task_id, plan)
         scores, preferences = _erred_scores(session, task_id, plan), _erred_preferences(session, task_id)
-        if not (results or scores or preferences):
+        checks = _checked(session, task_id, CHECK_ERROR)
+        if not (results or scores or preferences or checks):
             raise AssayError("nothing_to_retry", msg("This task has no errors to retry."))
         supersede(session, list(results))
         for table, ids in ((ScoreRow, list(scores)), (PreferenceRow, preferences)):
             for some in batches(ids):
                 session.exec(update(table).where(col(table.id).in_(some)).values(superseded_at=now()))
-        for some in batches(list(scores.values())):
+        for some in batches([*scores.values(), *checks]):
             _reopen(session, task_id, plan, col(VerdictRow.result_id).in_(some))
+        lifecycle.go_on(session, task)
+
+
+def flagged(task_id: int) -> int:
+    """Count the scenarios in which the simulated user made a mistake, and that nobody has given a verdict."""
+    with reading() as session:
+        return len(_flagged(session, task_id))
+
+
+@requires(Role.EDITOR)
+def rerun_flagged(task_id: int) -> None:
+    """Play those scenarios again. Their old results are kept, and count only towards cost."""
+    with writing() as session:
+        task = _at_rest(session, task_id, "completed", "paused", "failed")
+        if not (results := _flagged(session, task_id)):
+            raise AssayError("nothing_to_retry", msg("This task has no flagged conversations to run again."))
+        supersede(session, results)
         lifecycle.go_on(session, task)
 
 
@@ -87,7 +112,7 @@ def rescore(task_id: int, evaluators: Sequence[EvaluatorDraft]) -> None:
             raise AssayError("nothing_to_rescore", msg("The task already has exactly these evaluators."))
         plan = revised.model_copy(update={"rescored_at": now()})
         task.plan, task.draft = plan.model_dump(mode="json"), draft.model_dump(mode="json")
-        _reopen(session, task_id, plan, ~col(VerdictRow.agent_error))
+        _reopen(session, task_id, plan, ~_ERRED)
         lifecycle.go_on(session, task)
 
 
@@ -101,7 +126,11 @@ def _at_rest(session: Session, task_id: int, *statuses: str) -> TaskRow:
 def _reopen(session: Session, task_id: int, plan: Plan, which: ColumnElement[bool]) -> None:
     """Have the next shard decide these results again."""
     chosen = (col(VerdictRow.task_id) == task_id) & which
-    session.exec(update(VerdictRow).where(chosen).values(machine=None, evaluator_error=False))
+    session.exec(
+        update(VerdictRow)
+        .where(chosen)
+        .values(machine=None, evaluator_error=False, user_check=None, user_check_detail=None)
+    )
     apply_annotations(
         session, plan, session.exec(select(VerdictRow.result_id).where(chosen, VerdictRow.annotated)).all()
     )
@@ -110,11 +139,20 @@ def _reopen(session: Session, task_id: int, plan: Plan, which: ColumnElement[boo
 def _to_ask_again(session: Session, task_id: int, plan: Plan) -> dict[int, bool]:
     """Map each result to retry, by id, to whether it is annotated. Blank cells are left out: they would stay blank."""
     ours = select(VerdictRow.result_id, VerdictRow.annotated).where(VerdictRow.task_id == task_id)
-    erred = ours.where(col(VerdictRow.agent_error), col(VerdictRow.variant).in_(plan.connections))
+    erred = ours.where(_ERRED, col(VerdictRow.variant).in_(plan.connections))
     holding = [i for i, variant in enumerate(plan.variants) if variant.holds_session]
     thread = (col(VerdictRow.conversation), col(VerdictRow.variant), col(VerdictRow.repeat))
     broken = erred.with_only_columns(*thread).where(col(VerdictRow.variant).in_(holding)).correlate(None)
     return dict(session.exec(erred).all()) | dict(session.exec(ours.where(tuple_(*thread).in_(broken))).all())
+
+
+def _checked(session: Session, task_id: int, state: str, *more: ColumnElement[bool]) -> Sequence[int]:
+    ours = select(VerdictRow.result_id).where(VerdictRow.task_id == task_id)
+    return session.exec(ours.where(VerdictRow.user_check == state, *more)).all()
+
+
+def _flagged(session: Session, task_id: int) -> Sequence[int]:
+    return _checked(session, task_id, FLAGGED, col(VerdictRow.people).is_(None), ~col(VerdictRow.disputed))
 
 
 def _erred_scores(session: Session, task_id: int, plan: Plan) -> dict[int, int]:
@@ -135,6 +173,6 @@ def _erred_preferences(session: Session, task_id: int) -> Sequence[int]:
         PreferenceRow.task_id == task_id,
         col(PreferenceRow.superseded_at).is_(None),
         col(PreferenceRow.winner).is_(None),
-        ~select(VerdictRow.result_id).where(sides, col(VerdictRow.agent_error)).exists(),
+        ~select(VerdictRow.result_id).where(sides, _ERRED).exists(),
     )
     return session.exec(erred).all()

@@ -42,10 +42,10 @@ def preview_rescore(task_id: int, drafts: Sequence[EvaluatorDraft]) -> Rescore:
         return Rescore(0, True, removed)
     step = -(-task.conversations // COUNTED_CONVERSATIONS)
     calls = sum(
-        scorer.calls_needed(result.turn.subject, EarlierCalls(endpoint, result))
+        scorer.calls_needed(result.turn.subject, EarlierCalls(endpoint, [result.key], result.judge_replies))
         for result in _answered(task.id, plan, work.shares(task.conversations, 0, step))
         for index, endpoint, scorer in judges
-        if index not in result.scores
+        if index not in result.scores and index in plan.scoring_at(result.is_last)
     )
     return Rescore(round(calls * task.conversations / len(range(0, task.conversations, step))), step == 1, removed)
 

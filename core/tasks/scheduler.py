@@ -98,9 +98,10 @@ def _shards_at_work(session: Session, task: TaskRow) -> bool:
 
 
 def _launch(session: Session, task: TaskRow) -> None:
-    concurrency = Plan.model_validate(task.plan).concurrency
-    shards = 1
-    if not database.is_sqlite() and jobs.serving() != "command":
+    plan = Plan.model_validate(task.plan)
+    concurrency, shards = plan.concurrency, 1
+    serial = any(connection.serial for connection in plan.connections.values())
+    if not database.is_sqlite() and jobs.serving() != "command" and not serial:
         workers = session.exec(select(func.count()).where(WorkerRow.kind != "command")).one()
         shards = max(1, min(workers, concurrency, task.conversations))
     # The engine starts a queued task, but on behalf of the editor who made it.

@@ -21,9 +21,12 @@ from core.translations import msg
 
 
 def select_cases(
-    planned: Sequence[PlannedSet], kept: CaseFilter | None, sample: Sample | None
+    planned: Sequence[PlannedSet], kept: CaseFilter | None, sample: Sample | None, *, apart: bool
 ) -> list[tuple[int, int]]:
-    """Return (case row id, conversation) for each selected case, in the sets' order."""
+    """Return (case row id, conversation) for each selected case, in the sets' order.
+
+    With `apart`, as for scenarios, each case is a conversation of its own.
+    """
     numbers: dict[object, int] = {}
     rows, matching = [], set()
     with reading() as session:
@@ -31,7 +34,8 @@ def select_cases(
             found = select(CaseRow.id, CaseRow.session_id, _cell(each, kept.column) if kept else null())
             found = found.where(in_version(each.set_id, each.number)).order_by(col(CaseRow.position))
             for row_id, session_id, value in session.exec(found.execution_options(yield_per=5000)):
-                number = numbers.setdefault(row_id if session_id is None else (each.set_id, session_id), len(numbers))
+                alone = apart or session_id is None
+                number = numbers.setdefault(row_id if alone else (each.set_id, session_id), len(numbers))
                 rows.append((row_id, number))
                 if kept is None or value in kept.values:
                     matching.add(number)

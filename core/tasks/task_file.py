@@ -11,7 +11,7 @@ from core import agents, llm, sets
 from core.access import requires
 from core.caller import Role
 from core.errors import AssayError, unknown_key
-from core.tasks.description import Description, DescriptionReader, Pairwise, Scoring, Variant
+from core.tasks.description import Description, DescriptionReader, Pairwise, Scoring, User, Variant
 from core.tasks.draft import Frozen, InlineAgent, InlineModel, TaskDraft
 from core.tasks.keys import Keyring
 from core.tasks.task_yaml import parsed
@@ -61,6 +61,10 @@ class FilePairwise(Pairwise):
     model: str | FileModel | None = None  # type: ignore[assignment]
 
 
+class FileUser(User):
+    model: Annotated[str | dict[str, Any] | None, _shown_as(str | FileModel | None)] = None  # type: ignore[assignment]
+
+
 class TaskFile(Description):
     """A task for `assay run`."""
 
@@ -69,6 +73,7 @@ class TaskFile(Description):
     variants: list[FileVariant]  # type: ignore[assignment]
     evaluators: Annotated[list[Any] | None, _shown_as(list[str | FileScoring] | None)] = None  # type: ignore[assignment]
     pairwise: Annotated[dict[str, Any] | None, _shown_as(FilePairwise | None)] = None  # type: ignore[assignment]
+    user: FileUser | None = None
     concurrency: int | None = Field(default=None, ge=1)  # type: ignore[assignment]
 
 

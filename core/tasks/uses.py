@@ -9,7 +9,7 @@ from core import agents, evaluators, llm, sets
 from core.errors import NotFound
 from core.store.catalogue import Catalogue, Use
 from core.store.tables.tasks import TaskRow, TaskUseRow
-from core.tasks.plan import Plan, PlannedEvaluator, PlannedPairwise
+from core.tasks.plan import Plan, PlannedEvaluator, PlannedPairwise, PlannedUser
 from core.tasks.progress import unanswered, unjudged
 from core.tasks.scheduler import compared
 from core.tasks.variants import PlannedVariant
@@ -31,7 +31,7 @@ def check_callable(session: Session, task: TaskRow, plan: Plan) -> None:
     variants = [plan.variants[index] for index in unanswered(session, task, plan)]
     pairwise = plan.pairwise if compared(session, task) < task.cases * plan.repeats * len(plan.pairs) else None
     judges = [plan.evaluators[index] for index in unjudged(session, task, plan)]
-    for catalogue, item_id, _version, name in _called(variants, [*judges, pairwise]):
+    for catalogue, item_id, _version, name in _called(variants, [*judges, pairwise, plan.user if variants else None]):
         if catalogue.get(session, item_id, deleted_too=True).deleted_at:
             raise _deleted(catalogue, name)
 
@@ -46,11 +46,11 @@ def _used(plan: Plan) -> Iterator[Use]:
     for evaluator in plan.scoring.values():
         if evaluator.evaluator_id:
             yield evaluators.EVALUATORS, evaluator.evaluator_id, evaluator.number or 0, evaluator.name
-    yield from _called(plan.variants, [*plan.scoring.values(), plan.pairwise])
+    yield from _called(plan.variants, [*plan.scoring.values(), plan.pairwise, plan.user])
 
 
 def _called(
-    variants: Iterable[PlannedVariant], judges: Iterable[PlannedEvaluator | PlannedPairwise | None]
+    variants: Iterable[PlannedVariant], judges: Iterable[PlannedEvaluator | PlannedPairwise | PlannedUser | None]
 ) -> Iterator[Use]:
     for variant in variants:
         yield from variant.uses()

@@ -1,7 +1,7 @@
 """The kinds of variant: where a task's outputs come from. Each kind is planned, stored and asked here."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Protocol, Self
 
@@ -114,7 +114,7 @@ class AgentVariant(PlannedVariant):
 
     @property
     def holds_session(self) -> bool:
-        return self.connection.holds_session
+        return self.connection.holds_session or bool(self.connection.setup or self.connection.teardown)
 
     def access(self, keys: InlineKeys) -> llm.Access:
         if self.slot is None:
@@ -171,8 +171,19 @@ class _AgentTarget(AgentClient):
         self._inputs = variant.inputs
 
     async def ask(self, question: Question) -> Answer:
-        inputs = {field: question.row[header] for field, header in self._inputs.items()}
-        return await super().ask(replace(question, inputs=inputs))
+        return await super().ask(self._with_inputs(question))
+
+    async def set_up(self, question: Question) -> Mapping[str, Any]:
+        return await super().set_up(self._with_inputs(question))
+
+    async def read_state(self, question: Question) -> Any:
+        return await super().read_state(self._with_inputs(question))
+
+    async def tear_down(self, question: Question) -> None:
+        await super().tear_down(self._with_inputs(question))
+
+    def _with_inputs(self, question: Question) -> Question:
+        return replace(question, inputs={field: question.row[header] for field, header in self._inputs.items()})
 
 
 def _of_its_kind(stored: Any) -> Any:

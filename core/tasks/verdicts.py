@@ -54,7 +54,7 @@ def _recomputed(
         for index, evaluator in plan.deciding.items()
         if str(index) in corrected
     }
-    if not changed or row.machine is None or row.agent_error:
+    if not changed or row.machine is None or row.agent_error or row.fault:
         return None
     scores = {**outcomes, **changed}
     return machine_verdict(False, (scores[index] for index in plan.deciding if index in scores))

@@ -1,9 +1,10 @@
-"""The agents, evaluators and pairwise judge of one plan, ready to be called."""
+"""The agents, evaluators, pairwise judge and simulated user of one plan, ready to be called."""
 
 import asyncio
-from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from typing import Self
 
+from core.errors import NotFound
 from core.evaluators import PairJudge, Scorer
 from core.llm import ChatClient
 from core.tasks.keys import Keyring
@@ -30,6 +31,12 @@ class Clients:
         }
         pairwise = plan.pairwise
         self.pair_judge = PairJudge(pairwise.spec, pairwise.mapping, chat(pairwise.model)) if pairwise else None
+        #: None too if its model has been deleted, when a re-scoring's check has only the stored replies.
+        self.user_chat: ChatClient | None = None
+        if plan.user:
+            with suppress(NotFound):
+                keyring.model_access(plan.user.model)
+                self.user_chat = chat(plan.user.model)
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:

@@ -1,14 +1,15 @@
-"""A shard's results, scores, preferences and judge calls as table rows."""
+"""A shard's results, turns, scores, preferences and judge calls as table rows."""
 
 from typing import Any
 
 from core.answers import Answer
+from core.conversations import HookFailed
 from core.conversations.stored import ANSWER_COLUMNS
 from core.evaluators import Preference
 from core.llm import Reply
 from core.store.columns import now
 from core.tasks.run.calls import JudgeCall
-from core.tasks.run.work import Result
+from core.tasks.run.work import PlayedTurn, Result
 from core.translations import Message
 from core.verdicts import Score, Verdict
 
@@ -17,30 +18,55 @@ MOST_TOKENS = 2**31 - 1
 
 
 def result_row(task_id: int, result: Result) -> dict[str, Any]:
-    row = {"task_id": task_id, "place": result.case.place, "variant": result.variant, "repeat": result.repeat}
-    outcome, session = result.outcome, {"session": result.session} if result.session else {}
+    outcome, turn, answer = result.outcome, result.turn, paid_answer(result)
+    row: dict[str, Any] = {
+        "task_id": task_id,
+        **result.key._asdict(),
+        "error_kind": None,
+        "error": None,
+        "created_at": now(),
+    }
+    row |= _answer(answer) if answer else dict.fromkeys(ANSWER_COLUMNS) | {"detail": {}}
+    detail: dict[str, Any] = {"session": result.session} if result.session else {}
     if not isinstance(outcome, Answer):
-        exchange = getattr(outcome, "exchange", None)
-        failure = {"error_kind": outcome.code, "error": outcome.message.model_dump()}
-        detail = session | ({"exchange": exchange} if exchange else {})
-        return row | dict.fromkeys(ANSWER_COLUMNS) | failure | {"detail": detail, "created_at": now()}
-    detail = outcome.model_dump(exclude_defaults=True, exclude=set(ANSWER_COLUMNS)) | session
-    timing = {"latency_ms": outcome.latency_ms, "first_token_ms": outcome.first_token_ms}
-    answer = {"output": outcome.output, "error_kind": None, "error": None, "detail": detail, "created_at": now()}
-    return row | timing | _usage(outcome) | {"tokens": _count(outcome.total_tokens)} | answer
+        row |= {"error_kind": outcome.code, "error": outcome.message.model_dump()}
+        detail |= {"exchange": exchange} if (exchange := getattr(outcome, "exchange", None)) else {}
+    if turn.is_scenario:
+        detail["transcript"] = [each.model_dump() | {"tokens": each.tokens} for each in turn.transcript]
+        detail["ended"] = turn.ended and turn.ended.value
+    return row | {"detail": row["detail"] | detail}
+
+
+def paid_answer(result: Result) -> Answer | None:
+    """Return a result's answer, which it keeps even if a hook failed after it."""
+    return result.outcome.answer if isinstance(result.outcome, HookFailed) else result.turn.answer
+
+
+def turn_row(task_id: int, turn: PlayedTurn) -> dict[str, Any]:
+    # Each request may repeat the whole history, so only the result keeps one.
+    answer = _answer(turn.answer.model_copy(update={"exchange": None}))
+    return {
+        "task_id": task_id,
+        **turn.key._asdict(),
+        "number": turn.number,
+        "query": turn.query,
+        "done": turn.done,
+    } | answer
 
 
 def verdict_row(task_id: int, result: Result, result_id: int) -> dict[str, Any]:
-    erred = not isinstance(result.outcome, Answer)
+    turn, fault = result.turn, result.fault
+    erred = turn.answer is None and not fault
     return {
         "result_id": result_id,
         "task_id": task_id,
-        "place": result.case.place,
-        "variant": result.variant,
-        "repeat": result.repeat,
+        **result.key._asdict(),
         "conversation": result.case.conversation,
         "agent_error": erred,
-        "machine": Verdict.FAIL.value if erred else None,
+        "fault": fault,
+        "machine": Verdict.FAIL.value if erred else Verdict.UNSCORED.value if fault else None,
+        "ended": turn.ended and turn.ended.value,
+        "turns": sum(each.output is not None for each in turn.transcript) if turn.is_scenario else None,
     }
 
 
@@ -76,6 +102,12 @@ def call_row(task_id: int, call: JudgeCall) -> dict[str, Any]:
 def tokens_of(source: Answer | Reply) -> int:
     """Return the tokens that an answer or reply takes from a budget."""
     return _count(source.tokens) or (_count(source.tokens_in) or 0) + (_count(source.tokens_out) or 0)
+
+
+def _answer(answer: Answer) -> dict[str, Any]:
+    detail = answer.model_dump(exclude_defaults=True, exclude=set(ANSWER_COLUMNS))
+    timing = {"latency_ms": answer.latency_ms, "first_token_ms": answer.first_token_ms}
+    return timing | _usage(answer) | {"tokens": _count(answer.total_tokens), "output": answer.output, "detail": detail}
 
 
 def _account_of(judged: Score | Preference) -> dict[str, Any]:

@@ -14,8 +14,9 @@ from core.tasks import scheduler
 from core.tasks.keys import Keyring
 from core.tasks.plan import Plan
 from core.tasks.run import work
+from core.tasks.run.breakers import KEEPS_FAILING, Breakers
 from core.tasks.run.clients import Clients
-from core.tasks.run.stages import KEEPS_FAILING, Stages
+from core.tasks.run.stages import Stages
 from core.tasks.run.writer import Writer
 
 WATCH_SECONDS = 0.05
@@ -55,7 +56,8 @@ class _Shard:
 
     async def run(self) -> None:
         writer = Writer(self._job, self._task, self._plan, self._pause)
-        stages = Stages(self._plan, self.clients, writer, self._task.outages, self._pause)
+        breakers = Breakers(self._plan, self.clients.stop, self._task.outages, self._pause)
+        stages = Stages(self._plan, self.clients, writer, breakers)
         async with self.clients, asyncio.TaskGroup() as group:
             group.create_task(writer.run())
             working = group.create_task(stages.run(self._read_more, self._job.payload["concurrency"]))

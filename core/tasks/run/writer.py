@@ -10,18 +10,28 @@ from sqlmodel import Session, col, select
 
 from core import jobs
 from core.answers import Answer
+from core.conversations import CLEAR
 from core.errors import AssayError
 from core.evaluators import Preference
 from core.llm import Stopped
 from core.store import database, reserve
-from core.store.tables.results import JudgeCallRow, PreferenceRow, ResultRow, ScoreRow, VerdictRow
+from core.store.tables.results import JudgeCallRow, PreferenceRow, ResultRow, ScoreRow, TurnRow, VerdictRow
 from core.store.tables.tasks import TaskRow
 from core.tasks.plan import Plan
 from core.tasks.run.calls import JudgeCall
-from core.tasks.run.rows import call_row, preference_row, result_row, score_row, tokens_of, verdict_row
-from core.tasks.run.work import Result
+from core.tasks.run.rows import (
+    call_row,
+    paid_answer,
+    preference_row,
+    result_row,
+    score_row,
+    tokens_of,
+    turn_row,
+    verdict_row,
+)
+from core.tasks.run.work import PlayedTurn, Result
 from core.tasks.scheduler import budget_reached
-from core.tasks.superseded import supersede
+from core.tasks.superseded import supersede, supersede_turns
 from core.tasks.verdicts import apply_annotations
 from core.verdicts import Score, ScoreState, machine_verdict
 
@@ -33,6 +43,8 @@ LARGE_GROUP = 200
 @dataclass
 class _Group:
     superseded: list[int] = field(default_factory=list)
+    superseded_turns: list[int] = field(default_factory=list)
+    turns: list[PlayedTurn] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
     scores: list[tuple[Result, int, Score]] = field(default_factory=list)
     decided: list[Result] = field(default_factory=list)
@@ -57,13 +69,18 @@ class Writer:
         self._commits = self._unstored_calls = 0
         self._clock = time.monotonic()
 
-    def supersede(self, results: Sequence[Result]) -> None:
+    def supersede(self, results: Sequence[Result], turns: Sequence[PlayedTurn]) -> None:
         self._group.superseded += [result.id for result in results if result.id]
+        self._group.superseded_turns += [turn.id for turn in turns if turn.id]
+
+    def add_turn(self, turn: PlayedTurn) -> None:
+        self._group.turns.append(turn)
+        self._used_since += tokens_of(turn.answer)
 
     def add_result(self, result: Result) -> None:
         self._group.results.append(result)
-        if isinstance(result.outcome, Answer):
-            self._used_since += tokens_of(result.outcome)
+        if not result.turn.is_scenario and (answer := paid_answer(result)):
+            self._used_since += tokens_of(answer)
         if len(self._group.results) >= LARGE_GROUP:
             self._hurry.set()
 
@@ -165,6 +182,7 @@ class Writer:
     def _write(self, session: Session, task: TaskRow, group: _Group) -> list[int]:
         connection = session.connection()
         supersede(session, group.superseded)
+        supersede_turns(session, group.superseded_turns)
         ids: list[int] = []
         rows = [result_row(task.id, result) for result in group.results]
         if rows:
@@ -181,7 +199,13 @@ class Writer:
         scores = [score_row(task.id, id_of(result), result, index, score) for result, index, score in group.scores]
         preferences = [preference_row(task.id, id_of(a), id_of(b), a, b, p) for a, b, p in group.preferences]
         calls = [call_row(task.id, call) for call in group.calls]
-        for table, values in ((ScoreRow, scores), (PreferenceRow, preferences), (JudgeCallRow, calls)):
+        turns = [turn_row(task.id, turn) for turn in group.turns]
+        for table, values in (
+            (ScoreRow, scores),
+            (PreferenceRow, preferences),
+            (JudgeCallRow, calls),
+            (TurnRow, turns),
+        ):
             if values:
                 connection.execute(insert(table), values)
         self._decide(session, {id_of(result): result for result in group.decided})
@@ -195,7 +219,12 @@ class Writer:
             scores = [result.scores[index] for index in self._deciding if index in result.scores]
             erred = any(state is ScoreState.ERROR for state, _ in scores)
             machine = machine_verdict(not isinstance(result.outcome, Answer), scores)
-            verdicts.append({"id": result_id, "machine": machine.value, "evaluator_error": erred})
+            check = result.user_check
+            verdicts.append(
+                {"id": result_id, "machine": machine.value, "evaluator_error": erred}
+                | {"user_check": check and check.state}
+                | {"user_check_detail": check.model_dump(mode="json") if check and check.state != CLEAR else None}
+            )
         session.connection().execute(update(VerdictRow).where(col(VerdictRow.result_id) == bindparam("id")), verdicts)
         annotated = select(VerdictRow.result_id).where(
             col(VerdictRow.result_id).in_(results), col(VerdictRow.annotated)
