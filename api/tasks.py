@@ -122,8 +122,15 @@ def cancel_task(task_id: Id) -> Task:
 
 @router.post("/{task_id}/retry-errors")
 def retry_errors(task_id: Id) -> Task:
-    """Ask again where the agent or an evaluator erred."""
+    """Ask again where the agent, a hook, the simulated user or an evaluator erred."""
     tasks.retry_errors(task_id)
+    return get_task(task_id)
+
+
+@router.post("/{task_id}/rerun-flagged")
+def rerun_flagged(task_id: Id) -> Task:
+    """Play again the scenarios in which the simulated user made a mistake, unless a person has given a verdict."""
+    tasks.rerun_flagged(task_id)
     return get_task(task_id)
 
 

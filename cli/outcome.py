@@ -56,6 +56,8 @@ class Ending:
         if self._junit:
             reports.write_junit(task_id, gates, self._junit)
         self.give(task_id, gates)
+        if task.frozen_plan and (warning := tasks.task_state_warning(task_id, task.plan)):
+            say(warning)
         for line in reports.gate_lines(task_id, gates):
             say(line)
         if must_be_complete and task.status != "completed":

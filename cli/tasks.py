@@ -68,6 +68,9 @@ def resume(
         bool, typer.Option("--retry-errors", help="Also ask again where there were errors.")
     ] = False,
     as_json: JsonFlag = False,
+    rerun_flagged: Annotated[
+        bool, typer.Option("--rerun-flagged", help="Also play again where the simulated user made a mistake.")
+    ] = False,
 ) -> None:
     """Go on with a task that is paused, or whose process died."""
     with refusals(as_json):
@@ -84,6 +87,9 @@ def resume(
             elif task.status not in ("completed", "cancelled"):
                 tasks.resume(task.id)
             interruption.wait(task.id)
+            if rerun_flagged and tasks.get(task.id).status == "completed" and tasks.flagged(task.id):
+                tasks.rerun_flagged(task.id)
+                interruption.wait(task.id)
         ending.finish(task.id)
 
 

@@ -9,6 +9,7 @@ from core.tasks.draft import CaseFilter, EvaluatorDraft, PairwiseDraft, Sample, 
 from core.tasks.dry_run import Tried, try_cases
 from core.tasks.estimates import Estimate, estimate
 from core.tasks.exports import as_task_file
+from core.tasks.isolation import state_warning, task_state_warning
 from core.tasks.latest import Latest, latest_results
 from core.tasks.lifecycle import cancel, copy_of, delete, pause, resume, revise, run_again, save, start, wait
 from core.tasks.plan import Plan, PlannedEvaluator, PlannedModel, PlannedSet

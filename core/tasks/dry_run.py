@@ -12,7 +12,7 @@ from core.answers import Answer, TranscriptTurn
 from core.caller import Role
 from core.conversations import FAULT_NAMES, Case, Ending, Turn, hold
 from core.errors import AssayError
-from core.evaluators import Preference
+from core.evaluators import Exchange, Preference
 from core.llm import CallError
 from core.store.database import reading
 from core.tasks.draft import TaskDraft
@@ -44,6 +44,8 @@ class Tried:
     #: Of a scenario.
     transcript: Sequence[TranscriptTurn] | None = None
     ended: Ending | None = None
+    #: Nothing scored this turn, and an evaluator will score its conversation at the last.
+    awaits_end: bool = False
 
 
 @requires(Role.EDITOR)
@@ -80,6 +82,10 @@ async def _try(plan: Plan, clients: Clients, conversations: list[list[Case]]) ->
             ):
                 turns = [turn async for turn in held]
             found += [(turn, await _scored(plan, clients, index, turn, turn is turns[-1])) for turn in turns]
+            if player and plan.user:
+                turn, tried = found.pop()
+                playing = (_used(exchange, plan.user.model.endpoint) for exchange in player.exchanges)
+                found.append((turn, replace(tried, usage=sum(playing, tried.usage or Usage()))))
         return found
 
     tried: list[Tried] = []
@@ -101,10 +107,10 @@ async def _scored(plan: Plan, clients: Clients, variant: int, turn: Turn, is_las
     verdict = machine_verdict(erred, [(scores[i].state, scores[i].passed) for i in plan.deciding if i in scores])
     named = {plan.evaluators[i].name: score for i, score in scores.items()}
     usage = _usage(plan, variant, turn.outcome, scores)
-    transcript = turn.transcript if turn.is_scenario else None
-    return Tried(
-        turn.case, plan.variants[variant].name, turn.outcome, named, verdict, usage, {}, transcript, turn.ended
-    )
+    tried = Tried(turn.case, plan.variants[variant].name, turn.outcome, named, verdict, usage)
+    if turn.is_scenario:
+        return replace(tried, transcript=turn.transcript, ended=turn.ended)
+    return replace(tried, awaits_end=bool(turn.answer and not scores and not is_last and plan.scoring))
 
 
 async def _compared(plan: Plan, clients: Clients, against: int, first: Turn, second: Turn, tried: Tried) -> Tried:
@@ -118,7 +124,7 @@ async def _compared(plan: Plan, clients: Clients, against: int, first: Turn, sec
     return replace(tried, preferences=tried.preferences | {plan.variants[against].name: preference})
 
 
-def _used(source: Answer | Score | Preference, prices: Priced, total: int | None = None) -> Usage:
+def _used(source: Answer | Score | Preference | Exchange, prices: Priced, total: int | None = None) -> Usage:
     if source.tokens_in is None or source.tokens_out is None:
         return Usage(unreported=1) if total is None else Usage(total, unpriced=True)
     split = priced(source.tokens_in, source.tokens_out, prices)

@@ -15,7 +15,7 @@ from core.conversations import Case, Mistake, Turn, UserCheck
 from core.errors import AssayError
 from core.evaluators.interview import Interview, Prompt, Prompted
 from core.evaluators.json_objects import objects_with
-from core.evaluators.paid_calls import PaidCalls
+from core.evaluators.paid_calls import Exchange, PaidCalls
 from core.evaluators.replies import UnusableReply
 from core.llm import CallError, ChatClient
 from core.settings import Language
@@ -52,6 +52,8 @@ class SimulatedUser:
         self._user, self._case, self._chat, self._paid, self._said = user, case, chat, paid, said
         self._language = _language_of(case.query)
         self.done = False
+        #: Every call that it has made.
+        self.exchanges: list[Exchange] = []
 
     async def next_case(self, history: Sequence[EarlierTurn]) -> Case | None:
         """Return its next message. One that isn't blank is always sent, even if it is the last."""
@@ -92,7 +94,7 @@ class SimulatedUser:
         return _prompt(name, self._language).fill(texts)
 
     async def _ask(self, prompt: str, read: Callable[[str], T]) -> T:
-        interview = Interview(_Asking(prompt="", language=self._language), self._chat, None, self._paid)
+        interview = Interview(_Asking(prompt="", language=self._language), self._chat, self.exchanges, self._paid)
         try:
             return await interview.ask(prompt, read)
         except UnusableReply as error:

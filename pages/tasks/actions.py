@@ -60,6 +60,8 @@ def task_actions(task: tasks.Task, key: str = "") -> None:
         if task.status in ("paused", "failed", "cancelled") and task.plan.rescored_at:
             # A re-scoring that stopped halfway can be replaced, or undone.
             offered[_("Score with other evaluators")] = rerun.rescore
+        if task.status in RETRIABLE and task.plan.user and task.plan.user.check and tasks.flagged(task.id):
+            offered = {_("Run flagged conversations again"): rerun.rerun_flagged} | offered
         chosen = st.menu_button(_("More"), offered, key=f"{key}:more") if editor else None
     if chosen:
         with refusals.shown():
@@ -94,10 +96,11 @@ def _delete(task: tasks.Task) -> None:
     confirm(_("Delete task"), what, partial(tasks.delete, task.id), then="tasks" if "task" in st.query_params else "")
 
 
+RETRIABLE = ("completed", "paused", "failed")
 ALWAYS = tuple(tasks.STATUS_NAMES)
 MORE: tuple[tuple[Message, tuple[str, ...], Callable[[tasks.Task], None]], ...] = (
     (msg("Run again"), ("completed", "cancelled", "failed"), rerun.run_again),
-    (msg("Retry errors"), ("completed", "paused", "failed"), rerun.retry_errors),
+    (msg("Retry errors"), RETRIABLE, rerun.retry_errors),
     (msg("Score with other evaluators"), ("completed",), rerun.rescore),
     (msg("Copy"), ALWAYS, _copy),
     (msg("Export as a task file"), ALWAYS, _export),

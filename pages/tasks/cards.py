@@ -54,10 +54,16 @@ def _about(task: tasks.Task) -> str:
     if plan := task.frozen_plan:
         parts += [
             ", ".join(f"{each.name} v{each.number}" for each in plan.sets),
-            n_("{n} case", "{n} cases", task.cases),
+            _cases(task),
         ]
     parts += [task.created_by, when(task.started_at or task.created_at)]
     return " · ".join(filter(None, parts))
+
+
+def _cases(task: tasks.Task) -> str:
+    return (
+        n_("{n} scenario", "{n} scenarios", task.cases) if task.plan.user else n_("{n} case", "{n} cases", task.cases)
+    )
 
 
 class _Figures(NamedTuple):
@@ -103,9 +109,13 @@ def _figures(task: tasks.Task, figures: _Figures) -> None:
     with rates:
         lines = [_rate(variant.name, tally) for variant, tally in zip(task.plan.variants, figures.tallies, strict=True)]
         title = _("Machine pass rate") if task.status == "completed" else _("Machine pass rate so far")
+        if task.plan.by_conversation and not task.plan.user:
+            title += " · " + _("Whole conversations")
         st.markdown("  \n".join([f":gray[{title}]", *lines]))
     spending = figures.spending
     lines = [_("Agent: {usage}", usage=usage_text(spending.agents))] if spending.variants else []
+    if task.plan.user:
+        lines.append(_("{label}: {value}", label=_("Simulated user"), value=usage_text(spending.user)))
     if spending.evaluators or task.plan.pairwise:
         lines.append(_("Judges: {usage}", usage=usage_text(spending.judges)))
     if lines:
@@ -123,7 +133,7 @@ def _done(task: tasks.Task, progress: tasks.Progress) -> str:
     steps = n_("{n} variant", "{n} variants", len(plan.variants))
     if plan.pairs:
         steps = f"({steps} + {n_('{n} pair', '{n} pairs', len(plan.pairs))})"
-    factors = [n_("{n} case", "{n} cases", task.cases), *[steps] * (len(plan.variants) > 1)]
+    factors = [_cases(task), *[steps] * (len(plan.variants) > 1)]
     factors += [n_("{n} repeat", "{n} repeats", plan.repeats)] * (plan.repeats > 1)
     return _("{label}: {value}", label=text, value=" × ".join(factors))
 

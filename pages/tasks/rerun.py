@@ -47,10 +47,19 @@ def retry_errors(task: tasks.Task) -> None:
         "Answers to ask for again: {results:,}\nScores to make again: {scores:,}\n"
         "Annotated results that this retires: {annotated:,}. Their annotations stay with the old outputs.",
         results=retry.results,
-        scores=retry.scores + retry.preferences,
+        scores=retry.scores + retry.preferences + retry.checks,
         annotated=retry.annotated,
     )
     confirm(_("Retry errors"), what, partial(tasks.retry_errors, task.id), verb=_("Retry errors"))
+
+
+def rerun_flagged(task: tasks.Task) -> None:
+    what = _(
+        "Conversations in which the simulated user made a mistake: {n:,}. They are played again, and the new results "
+        "replace them. Those with a person's verdict stay as they are.",
+        n=tasks.flagged(task.id),
+    )
+    confirm(_("Run flagged conversations again"), what, partial(tasks.rerun_flagged, task.id), verb=_("Run again"))
 
 
 def rescore(task: tasks.Task) -> None:

@@ -11,6 +11,7 @@ from core.tasks import VariantDraft
 from core.text import shortened
 from core.translations import _, msg
 from pages.agents.editor import new_agent_panel, under_way
+from pages.tasks.wizard import user
 from pages.tasks.wizard.names import agent_name
 from pages.tasks.wizard.state import Wizard, connection_of
 from pages.widgets.text import escaped
@@ -50,12 +51,18 @@ def show(wizard: Wizard) -> None:
             wizard.redraw()
     if under_way(panel):
         wizard.unsaved = _("The new agent needs “Save agent” first.")
+    if wizard.baseline:
+        user.show(wizard, headers)
 
 
 def check(wizard: Wizard) -> None:
     if wizard.baseline is None:
         unchosen = msg("Choose an agent or a column of outputs. A new agent needs “Save agent” first.")
         raise AssayError("variant_required", unchosen)
+    if wizard.draft.user and not wizard.user_has_model:
+        raise AssayError(
+            "model_required", msg("Choose the model that plays the user. A new one needs “Save model” first.")
+        )
     alone = wizard.draft.model_copy(update={"variants": wizard.draft.variants[:1]})
     tasks.check(alone, wizard.task_id, "variants")
 

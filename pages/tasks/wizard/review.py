@@ -4,6 +4,7 @@ import streamlit as st
 
 from core import tasks
 from core.answers import Answer
+from core.conversations import ENDING_NAMES
 from core.reports import phrases
 from core.text import shortened
 from core.translations import _, n_
@@ -11,7 +12,7 @@ from core.verdicts import VERDICT_NAMES, Score, ScoreState, Verdict
 from pages.tasks.figures import usage_text
 from pages.tasks.wizard.names import description
 from pages.tasks.wizard.state import Wizard
-from pages.widgets import refusals
+from pages.widgets import refusals, timeline
 from pages.widgets.text import escaped, plain
 
 COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.UNSCORED: "gray"}
@@ -32,20 +33,31 @@ def show(wizard: Wizard) -> None:
         _("Concurrency"): plan.concurrency,
         _("Repeats"): plan.repeats,
     }
-    summary, cases, agent, judges = st.columns([2, 1, 1, 1], border=True)
+    callers = [
+        (_("Agent calls"), estimate.agent_calls, estimate.agents),
+        (_("Judge calls"), estimate.judge_calls, estimate.judges),
+    ]
+    if plan.user:
+        lines[_("Simulated user")] = plan.user.model.name
+        callers.insert(1, (_("Simulated user's calls"), estimate.user_calls, estimate.user))
+    summary, cases, *columns = st.columns([2, 1, *[1] * len(callers)], border=True)
     summary.markdown("  \n".join(f":gray[{name}] {escaped(value)}" for name, value in lines.items()))
     summary.caption("  \n".join(f"**{escaped(each.name)}** · {escaped(description(each))}" for each in plan.variants))
-    cases.metric(_("Cases"), f"{estimate.cases:,}")
-    cases.caption(n_("{n} conversation", "{n} conversations", estimate.conversations))
-    for column, title, calls, usage in (
-        (agent, _("Agent calls"), estimate.agent_calls, estimate.agents),
-        (judges, _("Judge calls"), estimate.judge_calls, estimate.judges),
-    ):
-        column.metric(title, f"{calls:,}")
+    cases.metric(_("Scenarios") if plan.user else _("Cases"), f"{estimate.cases:,}")
+    if not plan.user:
+        cases.caption(n_("{n} conversation", "{n} conversations", estimate.conversations))
+    for column, (title, calls, usage) in zip(columns, callers, strict=True):
+        column.metric(title, f"{'≤ ' if plan.user and calls else ''}{calls:,}")
         if calls:
             column.caption(escaped(_("About {usage}", usage=usage_text(usage))))
     if estimate.agent_calls or estimate.judge_calls:
-        st.caption(_("Tokens are a guess from the cases' length. Cost needs prices on the model or agent."))
+        guess = _("Tokens are a guess from the cases' length. Cost needs prices on the model or agent.")
+        if plan.user:
+            guess += " " + _(
+                "The figures hold if every conversation reaches the turn limit, {n}.", n=plan.user.max_turns
+            )
+        st.caption(guess)
+    warning = st.empty()
     if estimate.agent_calls:
         st.info(
             _("Don't change the agent or its knowledge while the task runs, or the results will mix two agents."),
@@ -62,7 +74,7 @@ def show(wizard: Wizard) -> None:
             step=1000,
             placeholder=_("Optional"),
             width=260,
-            help=_("The task pauses when agent and judges together have reported this many tokens."),
+            help=_("The task pauses when the agent and the models together have reported this many tokens."),
         )
         trying = st.button(_("Try three cases"), icon=":material/science:")
     wizard.enter(token_budget=budget)
@@ -70,6 +82,9 @@ def show(wizard: Wizard) -> None:
         with refusals.shown(), st.spinner(_("Trying…")):
             st.session_state[wizard.key("tried")] = tasks.try_cases(draft, wizard.task_id)
     trial = st.session_state.get(wizard.key("tried"), [])
+    calling = {tried.variant for tried in trial if isinstance(tried.outcome, Answer) and tried.outcome.tool_calls}
+    if unisolated := tasks.state_warning(plan, [i for i, each in enumerate(plan.variants) if each.name in calling]):
+        warning.warning(escaped(unisolated), icon=":material/warning:")
     if used := [tried.usage for tried in trial if tried.usage]:
         st.caption(escaped(_("This try used: {usage}", usage=usage_text(sum(used, tasks.Usage())))))
     for tried in trial:
@@ -78,18 +93,25 @@ def show(wizard: Wizard) -> None:
 
 def _show_tried(tried: tasks.Tried, named: bool) -> None:
     with st.container(border=True):
-        query, output, scores = st.columns(3)
+        query, output, scores = st.columns(3 if tried.transcript is None else [1, 2, 1])
         with query:
-            st.caption(_("Query"))
+            st.caption(_("Query") if tried.transcript is None else _("Brief"))
             plain(shortened(tried.case.query, 600))
         with output:
             st.caption(escaped(tried.variant) if named else _("Output"))
-            if isinstance(tried.outcome, Answer):
-                plain(shortened(tried.outcome.output, 1200))
-            else:
+            if tried.transcript:
+                timeline.draw(tried.transcript)
+            if not isinstance(tried.outcome, Answer):
                 refusals.show(tried.outcome)
+            elif tried.transcript is None:
+                plain(shortened(tried.outcome.output, 1200))
         with scores:
-            st.markdown(f":{COLOURS[tried.verdict]}-badge[{VERDICT_NAMES[tried.verdict]}]")
+            if tried.verdict is Verdict.UNSCORED and tried.awaits_end:
+                st.caption(_("Scored at the conversation's last turn."))
+            else:
+                st.markdown(f":{COLOURS[tried.verdict]}-badge[{VERDICT_NAMES[tried.verdict]}]")
+            if tried.ended:
+                st.caption(str(ENDING_NAMES[tried.ended]))
             for name, score in tried.scores.items():
                 plain(shortened(f"{name}: {_score_text(score)}", 500))
             for other, preference in tried.preferences.items():

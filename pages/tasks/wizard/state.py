@@ -25,7 +25,7 @@ _SOURCES = ("edit", "copy", "set")
 
 
 class Wizard(BaseModel):
-    #: All but the variants and the pairwise judge, which `draft` adds.
+    #: All but the variants and the pairwise judge, which `draft` adds. Its user counts only with `plays_user`.
     entered: TaskDraft
     task_id: int | None = None
     baseline: VariantDraft | None = None
@@ -39,6 +39,9 @@ class Wizard(BaseModel):
     #: What the pairwise judge's editor starts from. It keeps the changes itself.
     first_pairwise: tasks.PairwiseDraft | None = None
     judge_pairs: bool = False
+    plays_user: bool = False
+    #: False while its picker is empty, when the default model must not stand in.
+    user_has_model: bool = True
     #: Sets that were chosen but have no version yet.
     uncommitted: list[int] = []
     #: What had been chosen, and has been deleted since.
@@ -93,7 +96,8 @@ class Wizard(BaseModel):
                         self._named(number, row if self.mode == "others" else _overriding(self.baseline, row))
                     )
         pairwise = self.pairwise if self.judge_pairs and self.mode != "none" else None
-        return self.entered.model_copy(update={"variants": tuple(variants), "pairwise": pairwise})
+        user = self.entered.user if self.plays_user and not (self.baseline and self.baseline.column) else None
+        return self.entered.model_copy(update={"variants": tuple(variants), "pairwise": pairwise, "user": user})
 
     def _named(self, number: int, variant: VariantDraft) -> VariantDraft:
         typed = self.typed.get(number)
@@ -154,6 +158,7 @@ def connection_of(variant: VariantDraft | None) -> agents.Connection | None:
 def _of(draft: TaskDraft, task_id: int | None = None) -> Wizard:
     baseline, others = next(iter(draft.variants), None), draft.variants[1:]
     wizard = Wizard(entered=draft, task_id=task_id, baseline=baseline, judge_pairs=draft.pairwise is not None)
+    wizard.plays_user = draft.user is not None
     wizard.pairwise = wizard.first_pairwise = draft.pairwise
     if baseline:
         wizard.baseline, wizard.typed[BASELINE] = split_name(baseline)

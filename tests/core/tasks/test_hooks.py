@@ -1,8 +1,10 @@
 import pytest
+from aiohttp import web
 
 from core import conversations, tasks
 from tests.support.scenarios import CANCELLED, Shop, scripts
-from tests.support.tasks import run_task, start_task
+from tests.support.servers import last_message
+from tests.support.tasks import chat_agent, run_task, start_task
 from tests.support.waiting import until
 
 
@@ -21,7 +23,9 @@ def test_an_agent_with_state_scores_the_same_alone_over_repeats_and_as_a_second_
     tmp_path, serve, counts, isolation
 ):
     shop = Shop(serve, delay=0.002)
-    cases = scripts(20, "cancel", "yes") + [{"session_id": f"no{n}", "query": q} for n in range(5) for q in ("cancel", "no")]
+    cases = scripts(20, "cancel", "yes") + [
+        {"session_id": f"no{n}", "query": q} for n in range(5) for q in ("cancel", "no")
+    ]
 
     def run(names, **keys):
         variants = [shop.agent(name, **isolation) for name in names]
@@ -123,3 +127,19 @@ def test_the_trial_holds_whole_conversations_between_their_hooks(tmp_path, shop)
     tried = tasks.try_cases(tasks.copy_of(task.id))
     assert [[score.passed for score in each.scores.values()] for each in tried] == [[], [True]] * 2
     assert (shop.count("setup"), shop.count("teardown")) == (2, 2)
+
+
+@pytest.mark.both_databases
+def test_repeats_or_variants_of_an_agent_with_tools_and_no_setup_are_warned_of(tmp_path, shop, chat_server):
+    call = {"id": "1", "type": "function", "function": {"name": "cancel_order", "arguments": "{}"}}
+    reply = {"choices": [{"finish_reason": "stop", "message": {"content": "Done.", "tool_calls": [call]}}]}
+    acting, talking = chat_server(lambda body: web.json_response(reply)), chat_server(last_message)
+
+    def warned(*variants, **keys):
+        task = run(tmp_path, list(variants), evaluators=[], **keys)
+        return bool(tasks.state_warning(task.plan)), bool(tasks.task_state_warning(task.id, task.plan))
+
+    assert warned(shop.agent(hooks=()), repeats=2) == warned(shop.agent("a", hooks=()), shop.agent("b")) == (True, True)
+    assert warned(shop.agent(hooks=())) == warned(shop.agent(), repeats=2) == (False, False)
+    assert warned(chat_agent(talking), repeats=2) == (False, False)
+    assert warned(chat_agent(acting), repeats=2) == (False, True)

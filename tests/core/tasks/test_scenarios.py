@@ -5,7 +5,8 @@ import yaml
 from aiohttp import web
 from sqlmodel import select
 
-from core import annotation, llm, tasks
+from core import annotation, caller, llm, tasks
+from core.caller import Caller, Role
 from core.errors import AssayError
 from core.store.database import reading
 from core.store.tables.results import VerdictRow
@@ -59,14 +60,19 @@ def test_the_user_sees_the_brief_the_persona_and_the_agents_words_alone(run, pla
     cases = [briefs(1, "cancel | yes | bye")[0] | {"Mood": "curt", "secret": "hidden"}]
     run(cases, {"persona": "Be {{mood}}.", "check": True}, evaluators=[{"rules": [{"op": "equals"}]}])
     assert [is_check(body) for body in player.requests] == [False, False, False, True]
-    assert {(tagged(body, "brief"), tagged(body, "manner")) for body in player.requests} == {(cases[0]["query"], "Be curt.")}
+    assert {(tagged(body, "brief"), tagged(body, "manner")) for body in player.requests} == {
+        (cases[0]["query"], "Be curt.")
+    }
     assert "It is cancelled." in tagged(player.requests[2], "conversation")
     sent = json.dumps(player.requests)
     assert [word for word in ("ends cancelled", "cancel_order", "refund", "hidden") if word in sent] == []
 
 
 def test_a_chinese_brief_is_played_from_the_chinese_prompt(run, player):
-    run([{"query": "王女士想取消订单 A1024：cancel"}, {"query": "Ms 王 wants to cancel her order: cancel"}], concurrency=1)
+    run(
+        [{"query": "王女士想取消订单 A1024：cancel"}, {"query": "Ms 王 wants to cancel her order: cancel"}],
+        concurrency=1,
+    )
     assert ["你在扮演" in last_message(body) for body in player.requests] == [True, False]
 
 
@@ -160,7 +166,8 @@ def test_the_check_flags_a_failure_which_stays_one_until_it_is_run_again(run, co
 
 def test_a_flagged_conversation_that_a_person_has_judged_is_not_run_again(run):
     task = run(briefs(1, "cancel | bye"), {"check": True})
-    ANNOTATE
+    with caller.acting_as(Caller("Ann", Role.ANNOTATOR, "en")):
+        annotation.annotate(task.id, [verdicts(task)[0].result_id], {"verdict": "fail"})
     assert tasks.flagged(task.id) == 0
 
 
@@ -169,7 +176,11 @@ def test_a_finding_that_quotes_no_turn_of_the_user_flags_nothing_and_can_be_retr
     finding = json.dumps({"reason": "r", "mistake": "invented", "turn": 1, "quote": quote})
     player.reply = lambda body: finding if is_check(body) else play(body)
     task = run(briefs(1, "cancel | bye"), {"check": True})
-    assert (verdicts(task)[0].user_check, counts(task), tasks.preview_retry(task.id).checks) == ("error", (0, 1, 0, 0), 1)
+    assert (verdicts(task)[0].user_check, counts(task), tasks.preview_retry(task.id).checks) == (
+        "error",
+        (0, 1, 0, 0),
+        1,
+    )
     player.reply = play
     tasks.retry_errors(task.id)
     tasks.wait(task.id)
@@ -188,7 +199,7 @@ def test_a_rescoring_plays_nothing_again_and_checks_only_what_newly_fails(run, c
 
 def test_after_its_model_is_deleted_a_rescoring_says_that_the_check_could_not_be_made(run, counts, player):
     strict = run(briefs(1), evaluators=[{"rules": [{"op": "equals", "value": "never"}]}]).draft.evaluators
-    model_id = SAVEMODEL
+    model_id = llm.save_model("Player", llm.Endpoint(url=player.url, model="player")).id
     task = run(briefs(1), user={"model": "Player", "check": True})
     llm.delete_model(model_id)
     tasks.rescore(task.id, strict)
