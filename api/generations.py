@@ -19,14 +19,17 @@ class Document(Part):
 
 
 class NewGeneration(Body):
-    scenario: str = Field(description="Who asks the agent, and about what.")
+    scenario: str = Field(description="The description: who uses the agent, and for what.")
+    mode: Literal["questions", "scenarios"] = Field(
+        "questions", description="Scenarios are briefs for a simulated user, with their right outcomes."
+    )
     count: Number
     into: str = Field(description="The set to append to. It is created if it doesn't exist.")
     model: str | None = Field(None, description="A stored model's name. By default, the server's default model.")
     documents: list[Document] = []
     knowledge: list[str] = Field([], description="Names of knowledge bases.")
     agent: str | None = Field(None, description="NAME or NAME@VERSION of an agent whose profile the cases cover.")
-    language: Literal["en", "zh"] | None = Field(None, description="By default, the scenario's.")
+    language: Literal["en", "zh"] | None = Field(None, description="By default, the description's.")
     conversations: int = Field(20, description="The percentage of cases that are turns of conversations.")
     concurrency: Number | None = None
 
@@ -48,7 +51,7 @@ class Generation(BaseModel):
 def start_generation(given: NewGeneration) -> Generation:
     """It runs in the background, and commits a version at its end."""
     existing = sets.named(given.into)
-    fields = given.model_dump(include={"scenario", "count", "language", "conversations", "concurrency"}) | {
+    fields = given.model_dump(include={"scenario", "mode", "count", "language", "conversations", "concurrency"}) | {
         "model_id": llm.model_named(given.model).id if given.model else llm.DEFAULT_MODEL_ID,
         "set_id": existing.id if existing else None,
         "name": given.into,

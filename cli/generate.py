@@ -12,9 +12,13 @@ if TYPE_CHECKING:
 
 
 def generate(
-    scenario: Annotated[str, typer.Option(help="Who asks the agent, and about what.")],
+    scenario: Annotated[str, typer.Option(help="The description: who uses the agent, and for what.")],
     count: Annotated[int, typer.Option(help="How many cases.")],
     into: Annotated[str, typer.Option(help="The set to append to. It is created if it doesn't exist.")],
+    mode: Annotated[
+        Literal["questions", "scenarios"],
+        typer.Option(help="Questions with their answers, or briefs for a simulated user with their right outcomes."),
+    ] = "questions",
     model: Annotated[str | None, typer.Option(help="A stored model. By default, OPENAI_MODEL or the only one.")] = None,
     doc: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="A .docx, .pdf, .md or .txt file. May be repeated.")
@@ -23,7 +27,7 @@ def generate(
         list[str] | None, typer.Option("--knowledge", metavar="NAME", help="A knowledge base. May be repeated.")
     ] = None,
     agent: Annotated[str | None, typer.Option(help="A stored agent, whose profile the cases cover.")] = None,
-    language: Annotated[Literal["en", "zh"] | None, typer.Option(help="By default, the scenario's.")] = None,
+    language: Annotated[Literal["en", "zh"] | None, typer.Option(help="By default, the description's.")] = None,
     conversations: Annotated[int, typer.Option(help="The percentage of cases that are turns of conversations.")] = 20,
     concurrency: Annotated[int | None, typer.Option(help="Calls to the model at once.")] = None,
     as_json: JsonFlag = False,
@@ -36,6 +40,7 @@ def generate(
         existing = sets.named(into)
         request = generation.GenerationRequest(
             scenario=scenario,
+            mode=mode,
             count=count,
             model_id=llm.model_named(model).id if model else _only_model(),
             set_id=existing.id if existing else None,

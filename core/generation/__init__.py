@@ -1,4 +1,4 @@
-"""Generating cases from a scenario, documents and an agent, and reviewing them."""
+"""Generating cases from a description, documents and an agent, and reviewing them."""
 
 from core.generation.lifecycle import (
     GenerationProgress,
@@ -13,7 +13,7 @@ from core.generation.lifecycle import (
     under_way,
     wait,
 )
-from core.generation.request import KINDS, LEAST_DEMANDING, GenerationRequest, Kind
+from core.generation.request import KINDS, LEAST_DEMANDING, SCENARIO_KINDS, USUAL_CONVERSATIONS, GenerationRequest, Kind
 from core.generation.review import (
     Coverage,
     GeneratedCase,
@@ -29,6 +29,7 @@ from core.generation.review import (
     to_review,
     unreviewed,
 )
+from core.generation.to_set import MIXED
 
 # The names that release 0.1.0 exported.
 Progress = GenerationProgress

@@ -1,6 +1,6 @@
 """Dealing the cases that are wanted out to batches. A batch asks for one kind in one form, which a weak model needs."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
@@ -11,7 +11,7 @@ from core.generation.material import CaseTopic, Material, evenly
 from core.generation.request import Kind, apportion
 from core.knowledge import DocumentPassage
 
-Form = Literal["answer", "checklist", "process", "conversation"]
+Form = Literal["answer", "checklist", "process", "conversation", "scenario"]
 
 #: With their passages and the reply, this many cases fit a context of 4,096 tokens.
 BATCH_CASES = 4
@@ -61,7 +61,27 @@ def deal(
     # Interleaved, so that no kind keeps to one end of a document.
     for (_place, kind, form), subject in zip(sorted(slots), material.spread(len(slots), used), strict=True):
         groups[kind, form].append(subject)
+    return _batched(groups, written)
 
+
+def deal_scenarios(
+    wanted: Mapping[Kind, int], material: Material, written: Sequence[tuple[CaseTopic, str]] = ()
+) -> list[Batch]:
+    """Plan batches of scenarios. Routine ones take the agent's abilities in turn, and the rest spread evenly."""
+    groups: dict[tuple[Kind, Form], list[CaseTopic]] = defaultdict(list)
+    used = frozenset(subject.passage for subject, _query in written if subject.passage)
+    covered = Counter(subject.topic for subject, _query in written)
+    abilities = sorted(material.abilities, key=lambda ability: covered[ability.topic])[: wanted.get("routine", 0)]
+    left: dict[Kind, int] = {**wanted, "routine": wanted.get("routine", 0) - len(abilities)}
+    slots = sorted(((step + 0.5) / many, kind) for kind, many in left.items() for step in range(many))
+    for (_place, kind), subject in zip(slots, material.spread(len(slots), used), strict=True):
+        groups[kind, "scenario"].append(subject)
+    return _batched({("routine", "scenario"): abilities}, written) + _batched(groups, written)
+
+
+def _batched(
+    groups: Mapping[tuple[Kind, Form], list[CaseTopic]], written: Sequence[tuple[CaseTopic, str]]
+) -> list[Batch]:
     return [
         Batch(kind=kind, form=form, subjects=part, avoid=_asked_about(part, written))
         for (kind, form), subjects in groups.items()

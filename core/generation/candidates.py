@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from core.generation import quotations, references, replies
+from core.generation import briefs, quotations, references, replies
 from core.generation.batches import Batch
 from core.generation.duplicates import Asked
 from core.generation.flags import Flag, flags
 from core.generation.material import CaseTopic, Material
-from core.generation.request import DEMANDING, KINDS, GenerationRequest, Kind, least_demanding
+from core.generation.request import DEMANDING, UNSUPPORTED, GenerationRequest, Kind, least_demanding
 from core.knowledge.words import terms
 from core.settings import settings
 
@@ -49,15 +49,16 @@ class Pool:
     dropped: Counter[str] = field(default_factory=Counter)
 
     def add(self, batch: Batch, reply: str) -> None:
-        items, kept = replies.items(reply), 0
+        items = replies.scenarios(reply, self.request.written_in) if batch.form == "scenario" else replies.items(reply)
+        kept = 0
         self.dropped["unreadable"] += not items
         for number, item in enumerate(items):
             if not (turns := self._usable(item, batch, number)):
                 continue
-            if turns[0].query in self.asked:
+            if (query := compared(self.request, turns[0].query)) in self.asked:
                 self.dropped["duplicate"] += 1
                 continue
-            self.asked.add(turns[0].query)
+            self.asked.add(query)
             kept += 1
             self.candidates.append(Candidate(_kind(item[0], batch), turns, kept > len(batch.subjects)))
 
@@ -76,8 +77,8 @@ class Pool:
             return most
 
         lacking = {kind: take([kind], quota) for kind, quota in quotas.items()}
-        take(DEMANDING, sum(lacking[kind] for kind in DEMANDING))
-        take([kind for kind in KINDS if kind != "unanswerable"], room)
+        take(DEMANDING, sum(lacking.get(kind, 0) for kind in DEMANDING))
+        take([kind for kind in quotas if kind != "unanswerable"], room)
         return [replace(one, turns=one.turns[: taken[one]]) for one in self.candidates if taken[one]]
 
     def wanted(self) -> dict[Kind, int]:
@@ -93,11 +94,11 @@ class Pool:
 
     def _usable(self, item: list[replies.WrittenTurn], batch: Batch, number: int) -> tuple[Written, ...]:
         """Return the turns before the first faulty one."""
-        most, tools = settings(), [ability.topic for ability in self.material.abilities]
+        most = settings()
         turns: list[Written] = []
         for turn in item[: most.max_turns]:
             try:
-                reference = references.written(turn, tools, self.request.written_in)
+                reference = self._reference(turn, batch)
             except references.UnknownTool:
                 self.dropped["unknown_tool"] += 1
                 break
@@ -117,6 +118,14 @@ class Pool:
             turns.append(Written(turn.query, reference, subject, quotation, tuple(found)))
         return tuple(turns)
 
+    def _reference(self, turn: replies.WrittenTurn, batch: Batch) -> str:
+        if batch.form != "scenario":
+            tools = [ability.topic for ability in self.material.abilities]
+            return references.written(turn, tools, self.request.written_in)
+        passages = (subject.passage.text for subject in batch.subjects if subject.passage)
+        given = [self.request.scenario, self.material.profile.model_dump_json(), *passages]
+        return references.outcome(turn, "\n".join(given))
+
     def _source(
         self, turn: replies.WrittenTurn, kind: Kind, reference: str, batch: Batch, number: int
     ) -> tuple[CaseTopic, str]:
@@ -128,13 +137,18 @@ class Pool:
             return len(shared), subject == batch.subjects[number % len(batch.subjects)]
 
         subjects = sorted(dict.fromkeys(batch.subjects), key=likeness, reverse=True)
-        if not subjects[0].passage or kind == "unanswerable":
+        if not subjects[0].passage or kind in UNSUPPORTED:
             return subjects[0], ""
         quotation = turn.quotation[: settings().max_cell_characters]
         for subject in subjects:
             if subject.passage and quotations.locate(quotation, subject.passage.headed):
                 return subject, quotation
         return subjects[0], quotation
+
+
+def compared(request: GenerationRequest, query: str) -> str:
+    """Return what counts of a query in the search for duplicates."""
+    return briefs.anonymous(query) if request.writes_scenarios else query
 
 
 def kinds_of(candidates: Sequence[Candidate]) -> Counter[Kind]:
@@ -148,6 +162,8 @@ def _rank(candidate: Candidate) -> tuple[bool, bool, bool]:
 
 def _kind(turn: replies.WrittenTurn, batch: Batch) -> Kind:
     """Return the kind that the model says it wrote. Having been asked for doesn't make a case demanding."""
+    if batch.form == "scenario":
+        return turn.kind or batch.kind
     if batch.kind == "unanswerable":
         return "unanswerable" if turn.kind == "unanswerable" else "fact"
     return turn.kind or ("application" if turn.steps else "fact")

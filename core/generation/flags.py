@@ -4,12 +4,14 @@ import re
 import unicodedata
 from typing import Literal
 
-from core.generation import quotations
+from core.generation import briefs, quotations
 from core.generation.duplicates import repeats
+from core.generation.request import SCENARIO_KINDS, UNSUPPORTED
 from core.knowledge.words import terms
 
-#: The quotation isn't in the passage; an unanswerable case has an answer; a turn repeats the one before.
-Flag = Literal["quotation", "invented", "repeated"]
+#: The quotation isn't in the passage; an unanswerable case has an answer; a turn repeats the one before; a brief
+#: gives away its outcome, or lacks a fact that the outcome needs.
+Flag = Literal["quotation", "invented", "repeated", "given_away", "missing_fact"]
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -51,11 +53,14 @@ _FIGURE = _pattern(
 def flags(kind: str, query: str, reference: str, quotation: str, passage: str, follows: str) -> list[Flag]:
     """List what is wrong with a case. `follows` is the query of the turn before, if there is one."""
     found: list[Flag] = []
-    if kind == "unanswerable":
-        if invents_answer(reference, f"{follows}\n{query}\n{passage}"):
-            found.append("invented")
-    elif passage and not quotations.locate(quotation, passage):
+    if kind == "unanswerable" and invents_answer(reference, f"{follows}\n{query}\n{passage}"):
+        found.append("invented")
+    if kind not in UNSUPPORTED and passage and not quotations.locate(quotation, passage):
         found.append("quotation")
+    if kind in SCENARIO_KINDS and briefs.gives_away(query, reference, quotation):
+        found.append("given_away")
+    if kind in SCENARIO_KINDS and briefs.lacks_a_fact(query, reference, passage):
+        found.append("missing_fact")
     if follows and repeats(query, follows):
         found.append("repeated")
     return found

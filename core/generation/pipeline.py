@@ -11,7 +11,7 @@ from core import agents, llm, sets
 from core.errors import AssayError
 from core.generation import batches, material, prompt_builder, replies, steps, to_set
 from core.generation.batches import Batch
-from core.generation.candidates import Pool
+from core.generation.candidates import Pool, compared
 from core.generation.duplicates import Asked
 from core.generation.material import Material
 from core.generation.request import GenerationRequest
@@ -91,7 +91,7 @@ class Generation:
         if not topics:
             error = planned.get("error")
             problem = AssayError.from_json(error).message if error else msg("The model's reply had no topics.")
-            unplanned = msg("Planning failed, so the scenario stood in for the topics. {problem}", problem=problem)
+            unplanned = msg("Planning failed, so the description stood in for the topics. {problem}", problem=problem)
             warnings.append(unplanned)
             topics = {" ".join(request.scenario.split())[:80]: request.scenario}
 
@@ -129,15 +129,19 @@ class Generation:
     def _deal(self, found: Material, done: dict[str, Batch]) -> Outcome:
         pool = self._pool(found, done)
         written = [(turn.subject, turn.query) for one in pool.candidates for turn in one.turns]
-        talks = round(self.request.count * self.request.conversations / 100 / batches.TURNS)
+        talks = round(self.request.conversation_cases / batches.TURNS)
         talks -= sum(len(one.turns) > 1 for one in pool.candidates)
         # A model that can't write conversations must not use up every round on them.
         talks = max(talks, 0) if "round 1" not in self.steps else 0
-        dealt = batches.deal(pool.wanted(), talks, found, written)
+        if self.request.writes_scenarios:
+            dealt = batches.deal_scenarios(pool.wanted(), found, written)
+        else:
+            dealt = batches.deal(pool.wanted(), talks, found, written)
         return {"batches": [batch.model_dump(mode="json") for batch in dealt]}
 
     def _pool(self, found: Material, done: dict[str, Batch]) -> Pool:
-        pool = Pool(self.request, found, Asked(self.request.example_queries, beside=self._in_set()))
+        examples = (compared(self.request, query) for query in self.request.example_queries)
+        pool = Pool(self.request, found, Asked(examples, beside=self._in_set()))
         for name, batch in done.items():
             self.job.check()
             if "reply" in self.steps[name]:
@@ -151,7 +155,8 @@ class Generation:
             if self._known is None or self._known[0] != revision:
                 opening = or_(col(CaseRow.turn).is_(None), CaseRow.turn == 1)
                 queries = select(CaseRow.query).where(draft.in_draft(self.set_id), opening)
-                self._known = revision, Asked(session.exec(queries.execution_options(yield_per=2000)))
+                stored = session.exec(queries.execution_options(yield_per=2000))
+                self._known = revision, Asked(compared(self.request, query) for query in stored)
         return self._known[1]
 
     def _call(self, prompts: dict[str, str], tell: Callable[[int], None] | None = None) -> None:

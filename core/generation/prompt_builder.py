@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from core import agents, knowledge, prompts
 from core.generation.batches import Batch
 from core.generation.material import evenly
-from core.generation.request import GenerationRequest
+from core.generation.request import UNSUPPORTED, GenerationRequest
 
 #: Of an agent's own prompt, which goes into every call.
 PROMPT_CHARACTERS = 4000
@@ -23,7 +23,8 @@ def planning(request: GenerationRequest, profile: agents.Profile, documents: Seq
     outline = list(dict.fromkeys([*names, *(" ".join(heading.split())[-100:] for heading in headings)]))
     outline = evenly(outline, OUTLINE_LINES) if len(outline) > OUTLINE_LINES else outline
     context = _joined(_agent(request, profile), _section(request, "outline", _bullets(outline)))
-    return _filled(request, "plan", scenario=request.scenario, context=context, count=str(topics_wanted(request)))
+    name = _of_mode(request, "plan")
+    return _filled(request, name, scenario=request.scenario, context=context, count=str(topics_wanted(request)))
 
 
 def writing(request: GenerationRequest, profile: agents.Profile, batch: Batch, number: int) -> str:
@@ -31,8 +32,8 @@ def writing(request: GenerationRequest, profile: agents.Profile, batch: Batch, n
     subjects = list(dict.fromkeys(batch.subjects))
     passages = "\n".join(_tagged(subject.passage) for subject in subjects if subject.passage)
     topics = _bullets([subject.topic for subject in subjects if not subject.passage])
-    voices = _filled(request, "voices").splitlines()
-    quotes = bool(passages) and batch.kind != "unanswerable"
+    voices = _filled(request, _of_mode(request, "voices")).splitlines()
+    quotes = bool(passages) and batch.kind not in UNSUPPORTED
     context = _joined(
         _agent(request, profile),
         _section(request, "passages", passages),
@@ -43,15 +44,19 @@ def writing(request: GenerationRequest, profile: agents.Profile, batch: Batch, n
     quotation = _filled(request, "parts/quotation_field") + " " if quotes else ""
     return _filled(
         request,
-        "write",
+        _of_mode(request, "write"),
         scenario=request.scenario,
         context=context,
         count=str(len(batch.subjects)),
         kind=_filled(request, f"kinds/{batch.kind}"),
         voice=voices[number % len(voices)],
-        grounds=_filled(request, "parts/quote" if quotes else "parts/no_quote"),
+        grounds=_filled(request, _of_mode(request, "parts/quote" if quotes else "parts/no_quote")),
         form=_filled(request, f"forms/{batch.form}", kind=batch.kind, quotation=quotation),
     )
+
+
+def _of_mode(request: GenerationRequest, name: str) -> str:
+    return f"scenarios/{name}" if request.writes_scenarios else name
 
 
 def _tagged(passage: knowledge.DocumentPassage) -> str:

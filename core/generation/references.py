@@ -24,7 +24,7 @@ _TOOL = re.compile(
 
 
 class UnknownTool(Exception):
-    """A process names a tool that the agent lacks, or none that it has."""
+    """A reference names a tool that the agent lacks, or a process none that it has."""
 
 
 def written(turn: WrittenTurn, tools: Collection[str], language: Language) -> str:
@@ -41,12 +41,22 @@ def written(turn: WrittenTurn, tools: Collection[str], language: Language) -> st
     return "" if turn.reference in CHECKLIST.values() else turn.reference
 
 
+def outcome(turn: WrittenTurn, given: str) -> str:
+    """Return a scenario's right outcome. A tool that it names must stand in `given`, the text that the model had."""
+    if any(name not in given.lower() for name in _tools_in(turn.reference)):
+        raise UnknownTool
+    return turn.reference
+
+
+def _tools_in(text: str) -> list[str]:
+    return [name.lower() for found in _TOOL.findall(text) for name in found if name]
+
+
 def _steps(steps: list[tuple[str, str]], tools: Collection[str], language: Language) -> list[str]:
     known, lines = {tool.lower(): tool for tool in tools}, []
     for given, action in steps:
         tool = "" if given.lower() in ("none", "null", "无") else given.strip("`()").lower()
-        named = [name.lower() for found in _TOOL.findall(action) for name in found if name]
-        if any(name not in known and f"{name}工具" not in known for name in filter(None, [tool, *named])):
+        if any(name not in known and f"{name}工具" not in known for name in filter(None, [tool, *_tools_in(action)])):
             raise UnknownTool
         line = _CALL[language].format(tool=known.get(tool, given), action=action).rstrip(":： ") if tool else action
         lines.append(line)

@@ -1,12 +1,14 @@
 """Reading what the model wrote: through reasoning, prose and code fences, and up to where it was cut off."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from core.evaluators.json_objects import objects_with
 from core.generation.notes import VALUES
-from core.generation.request import KINDS, Kind
+from core.generation.request import KINDS, SCENARIO_KINDS, Kind
+from core.settings import Language
 from core.store.columns import clean
 
 _NAMES = {
@@ -17,9 +19,14 @@ _NAMES = {
     "quotation": ("quotation", "quote", "evidence", "引文"),
     "kind": ("kind", "type", "题型", "类型"),
     "turns": ("turns", "conversation"),
+    "person": ("person", "who", "人物"),
+    "goal": ("goal", "brief", "目标"),
+    "facts": ("facts", "已知信息"),
+    "outcome": ("outcome", "right_outcome", "expected_outcome", "期望结果"),
     "topic": ("topic", "主题"),
     "search": ("search", "query", "search_query", "检索词"),
 }
+_KNOWN = {"en": "What you know:", "zh": "你知道的信息："}
 #: What a prompt's own sample shows in place of text, which a weak model copies.
 _PLACEHOLDER = re.compile(r"<[^<>]*>|[.…\s]*")
 
@@ -44,6 +51,18 @@ def items(reply: str) -> list[list[WrittenTurn]]:
         turns = _field(item, "turns")
         parts = [turn for turn in turns if isinstance(turn, dict)] if isinstance(turns, list) else [item]
         found.append([_turn(part, _kind(item)) for part in parts])
+    return found
+
+
+def scenarios(reply: str, language: Language) -> list[list[WrittenTurn]]:
+    """Read the scenarios in a reply, each as one turn whose query is its brief. With no goal the brief is blank."""
+    found = []
+    for item in objects_with(reply, (*_NAMES["goal"], *_NAMES["outcome"])):
+        person, goal, quotation = (_text(_field(item, name)) for name in ("person", "goal", "quotation"))
+        facts = [f"- {fact}" for fact in _lines(_field(item, "facts"))]
+        brief = "\n".join(filter(None, [person, goal, *([_KNOWN[language], *facts] if facts else [])]))
+        outcome = "\n".join(_lines(_field(item, "outcome")))
+        found.append([WrittenTurn(brief if goal else "", outcome, [], [], quotation, _kind(item, SCENARIO_KINDS))])
     return found
 
 
@@ -77,9 +96,9 @@ def _step(given: Any) -> tuple[str, str]:
     return "", _line(given)
 
 
-def _kind(item: dict[str, Any]) -> Kind | None:
+def _kind(item: dict[str, Any], kinds: Iterable[Kind] = KINDS) -> Kind | None:
     said = _text(_field(item, "kind")).lower()
-    return next((kind for kind in KINDS if said.startswith((kind, VALUES["kind"][kind]))), None)
+    return next((kind for kind in kinds if said.startswith((kind, VALUES["kind"][kind]))), None)
 
 
 def _field(item: dict[str, Any], name: str) -> Any:
@@ -89,6 +108,15 @@ def _field(item: dict[str, Any], name: str) -> Any:
 
 def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else value.splitlines() if isinstance(value, str) else []
+
+
+def _lines(value: Any) -> list[str]:
+    """Read text, a list or an object as lines, so that no fact is lost to the shape that the model chose."""
+    if isinstance(value, dict):
+        return [f"{_line(name)}: {', '.join(lines)}" for name, each in value.items() if (lines := _lines(each))]
+    if isinstance(value, list):
+        return [line for each in value for line in _lines(each)]
+    return [line for each in _text(value).splitlines() if (line := _line(each).removeprefix("- "))]
 
 
 def _line(value: Any) -> str:

@@ -11,16 +11,22 @@ from core.errors import AssayError
 from core.settings import Language
 from core.translations import msg
 
-Kind = Literal["fact", "application", "reasoning", "unanswerable"]
+Kind = Literal["fact", "application", "reasoning", "unanswerable", "routine", "complex", "refusal", "handover"]
 
 KINDS: dict[Kind, int] = {"fact": 50, "application": 20, "reasoning": 20, "unanswerable": 10}
+SCENARIO_KINDS: dict[Kind, int] = {"routine": 40, "complex": 30, "refusal": 20, "handover": 10}
+#: The kinds that lie outside the material, and so quote none of it.
+UNSUPPORTED: tuple[Kind, ...] = ("unanswerable", "handover")
 #: The kinds that take more than looking something up, and the least percentage of cases that they make.
 DEMANDING: tuple[Kind, ...] = ("application", "reasoning")
 LEAST_DEMANDING = 30
+USUAL_CONVERSATIONS = 20
 
 
 class GenerationRequest(BaseModel, frozen=True, extra="forbid", protected_namespaces=()):
+    #: The description: who uses the agent, and for what.
     scenario: str
+    mode: Literal["questions", "scenarios"] = "questions"
     count: int = 20
     model_id: int
     #: The set to append to. Without one, a set is made under `name`.
@@ -28,12 +34,12 @@ class GenerationRequest(BaseModel, frozen=True, extra="forbid", protected_namesp
     name: str = ""
     knowledge_ids: tuple[int, ...] = ()
     agent_version_id: int | None = None
-    #: By default, the scenario's.
+    #: By default, the description's.
     language: Language | None = None
-    #: Weights, which needn't add up to 100.
+    #: Weights, which needn't add up to 100. Only the kinds of the mode count.
     mix: dict[Kind, int] = KINDS
     #: The percentage of cases that are turns of a conversation.
-    conversations: int = 20
+    conversations: int = USUAL_CONVERSATIONS
     #: A query a line. A tab or a bar parts it from its reference.
     examples: str = ""
     concurrency: int | None = None
@@ -48,10 +54,27 @@ class GenerationRequest(BaseModel, frozen=True, extra="forbid", protected_namesp
         return [query for line in self.examples.splitlines() if (query := re.split(r"[\t|｜]", line)[0].strip())]
 
     @property
+    def writes_scenarios(self) -> bool:
+        return self.mode == "scenarios"
+
+    @property
+    def weights(self) -> dict[Kind, int]:
+        """Return the weight of each kind of the mode. Scenarios have their usual mix unless this one names theirs."""
+        if self.writes_scenarios and self.mix.keys().isdisjoint(SCENARIO_KINDS):
+            return SCENARIO_KINDS
+        return {kind: self.mix.get(kind, 0) for kind in (SCENARIO_KINDS if self.writes_scenarios else KINDS)}
+
+    @property
+    def conversation_cases(self) -> float:
+        """Return how many of the cases should be turns of scripted conversations."""
+        return 0 if self.writes_scenarios else self.count * self.conversations / 100
+
+    @property
     def quotas(self) -> dict[Kind, int]:
         """Return how many cases of each kind to write. Rounding never takes the demanding kinds below their share."""
-        weights = [self.mix.get(kind, 0) for kind in KINDS]
-        quotas = dict(zip(KINDS, apportion(self.count, weights), strict=True))
+        quotas = dict(zip(self.weights, apportion(self.count, list(self.weights.values())), strict=True))
+        if self.writes_scenarios:
+            return quotas
         while sum(quotas[kind] for kind in DEMANDING) < least_demanding(self.count):
             quotas["fact" if quotas["fact"] >= quotas["unanswerable"] else "unanswerable"] -= 1
             quotas[max(DEMANDING, key=lambda kind: self.mix.get(kind, 0) / (quotas[kind] + 1))] += 1
@@ -61,8 +84,8 @@ class GenerationRequest(BaseModel, frozen=True, extra="forbid", protected_namesp
 
     def check(self) -> None:
         if not self.scenario.strip():
-            raise AssayError("scenario_required", msg("Describe the scenario: who asks, and about what."))
-        limits.check("max_scenario_characters", len(self.scenario), msg("Characters in a scenario"))
+            raise AssayError("scenario_required", msg("Write a description: who uses the agent, and for what."))
+        limits.check("max_scenario_characters", len(self.scenario), msg("Characters in a description"))
         limits.check("max_scenario_characters", len(self.examples), msg("Characters in the examples"))
         if self.count < 1:
             raise AssayError("invalid_count", msg("Ask for at least one case."))
@@ -72,8 +95,16 @@ class GenerationRequest(BaseModel, frozen=True, extra="forbid", protected_namesp
         limits.check("max_concurrency", self.concurrency or 1, msg("Calls at once"))
         if not 0 <= self.conversations <= 100:
             raise AssayError("invalid_share", msg("The share of conversations must be from 0 to 100."))
-        demanding = sum(self.mix.get(kind, 0) for kind in DEMANDING)
-        if not demanding or min(self.mix.values()) < 0 or 100 * demanding < LEAST_DEMANDING * sum(self.mix.values()):
+        if self.writes_scenarios and self.conversations not in (0, USUAL_CONVERSATIONS):
+            raise AssayError("invalid_share", msg("Scenarios take no share of conversations: each is one already."))
+        self._check_mix()
+
+    def _check_mix(self) -> None:
+        weights, demanding = self.weights.values(), sum(self.mix.get(kind, 0) for kind in DEMANDING)
+        if self.writes_scenarios:
+            if min(weights) < 0 or not any(weights):
+                raise AssayError("invalid_mix", msg("The mix needs a share above 0, and none below."))
+        elif not demanding or min(weights) < 0 or 100 * demanding < LEAST_DEMANDING * sum(weights):
             too_easy = msg("Application and reasoning must make at least {least}% of the mix.", least=LEAST_DEMANDING)
             raise AssayError("invalid_mix", too_easy)
 

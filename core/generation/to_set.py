@@ -15,6 +15,8 @@ from core.settings import Language
 from core.store.database import writing
 from core.translations import Message, _, msg
 
+MIXED = msg("This mixes questions and scenarios in one set, but a task runs all of its cases in the same way.")
+
 
 def save(job: Running, pool: Pool, problems: Sequence[AssayError]) -> None:
     """Append the cases and commit a version, so that a task can use them at once."""
@@ -27,13 +29,18 @@ def save(job: Running, pool: Pool, problems: Sequence[AssayError]) -> None:
         row = sets.SETS.get(session, job.subject_id or 0, lock=True)
         notes, language = Notes.among(draft.columns_of(row)), pool.request.written_in
         cases = [case for candidate in chosen for case in _cases(candidate, notes, language)]
+        warnings, scenarios = _warnings(pool, chosen, problems), pool.request.writes_scenarios
+        if not row.cases:
+            draft.describe(row, draft.columns_of(row), scenarios)
+        elif draft.holds_scenarios(row) != scenarios:
+            warnings.append(MIXED)
         sets.append_to(session, row.id, cases)
         documents = list(dict.fromkeys(subject.passage.document for subject in material.passages if subject.passage))
         row.sources = list(dict.fromkeys([*row.sources, *job.payload["documents"]]))
         result = {
             "generated": len(cases),
             "version": sets.commit_in(session, row, _("Generated cases")).number,
-            "warnings": [warning.model_dump() for warning in _warnings(pool, chosen, problems)],
+            "warnings": [warning.model_dump() for warning in warnings],
             "topics": [*material.topics, *(ability.topic for ability in material.abilities)],
             "documents": documents,
         }
@@ -70,7 +77,7 @@ def _warnings(pool: Pool, chosen: Sequence[Candidate], problems: Sequence[AssayE
     if problems:
         failed = msg("Calls that failed: {n}. The last: {problem}", n=len(problems), problem=problems[-1].message)
         warnings.append(failed)
-    if demanding < least_demanding(total):
+    if not request.writes_scenarios and demanding < least_demanding(total):
         easy = msg(
             "Application and reasoning make only {n} of {total} cases, which is under {least}%.",
             n=demanding,
@@ -78,9 +85,11 @@ def _warnings(pool: Pool, chosen: Sequence[Candidate], problems: Sequence[AssayE
             least=LEAST_DEMANDING,
         )
         warnings.append(easy)
-    if request.quotas["unanswerable"] and not kinds["unanswerable"]:
+    if request.quotas.get("unanswerable") and not kinds["unanswerable"]:
         warnings.append(msg("The model wrote no question that the material can't answer."))
-    if request.count * request.conversations >= 200 and all(len(one.turns) == 1 for one in chosen):
+    if request.quotas.get("refusal") and not kinds["refusal"]:
+        warnings.append(msg("The model wrote no scenario in which the agent should refuse."))
+    if request.conversation_cases >= 2 and all(len(one.turns) == 1 for one in chosen):
         warnings.append(msg("No conversation was written."))
     flagged = Counter(flag for candidate in chosen for turn in candidate.turns for flag in turn.flags)
     if n := flagged["quotation"]:
@@ -89,6 +98,10 @@ def _warnings(pool: Pool, chosen: Sequence[Candidate], problems: Sequence[AssayE
         warnings.append(msg("Unanswerable cases flagged because their reference seems to give an answer: {n}.", n=n))
     if n := flagged["repeated"]:
         warnings.append(msg("Turns flagged because they repeat the turn before: {n}.", n=n))
+    if n := flagged["given_away"]:
+        warnings.append(msg("Scenarios flagged because their brief seems to give away the outcome: {n}.", n=n))
+    if n := flagged["missing_fact"]:
+        warnings.append(msg("Scenarios flagged because their brief lacks a fact that the outcome names: {n}.", n=n))
     return warnings
 
 

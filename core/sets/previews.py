@@ -7,6 +7,7 @@ from core.errors import AssayError, placed
 from core.sets import conversations, draft, headers, overlap, rules, sheets
 from core.sets.bulk import without_cycle_collection
 from core.sets.draft import SETS
+from core.sets.headers import Layout
 from core.sets.parser import ImportOptions, Incoming, ParsedSheet, RowFault, count_columns, custom_headers, understand
 from core.sets.remarks import Remark, remarks_on
 from core.sets.sheets import Sheet, Upload
@@ -65,7 +66,7 @@ class Preview:
             raise AssayError("no_rows", msg("There are no rows to import."))
 
     @property
-    def layouts(self) -> list[headers.Layout]:
+    def layouts(self) -> list[Layout]:
         """List the layouts of the sheets that give cases."""
         return [source.layout for source in self.sources if source.layout and source.cases]
 

@@ -38,7 +38,7 @@ def show() -> None:
         with left:
             fields = _what(form, request.model_id if earlier else None)
             with st.expander(_("Advanced"), key=form.key("advanced")):
-                fields |= _advanced(form)
+                fields |= _advanced(form, fields["mode"] == "scenarios")
             starting = st.button(_("Generate cases"), form.key("start"), type="primary", icon=":material/auto_awesome:")
             outcome = st.container()
         with right, st.container(border=True):
@@ -61,8 +61,11 @@ def show() -> None:
 
 def _starting_values(request: generation.GenerationRequest) -> dict[str, Any]:
     """Return the form's starting values, from the defaults or the request of a generation that didn't finish."""
-    values = request.model_dump(include={"scenario", "count", "name", "set_id", "conversations", "examples"})
-    values |= {kind: request.mix.get(kind, 0) for kind in generation.KINDS}
+    values = request.model_dump(include={"scenario", "mode", "count", "name", "set_id", "conversations", "examples"})
+    shares = generation.KINDS | generation.SCENARIO_KINDS | request.weights
+    values.update(shares.items())
+    if request.writes_scenarios:
+        values["conversations"] = generation.USUAL_CONVERSATIONS
     return values | {
         "target": "new" if request.set_id is None else "append",
         "language": request.language or "auto",
@@ -80,10 +83,17 @@ def _agent_of(request: generation.GenerationRequest) -> int:
 
 
 def _what(form: Form, model_id: int | None) -> dict[str, Any]:
+    modes = {"questions": _("Questions and answers"), "scenarios": _("Scenarios for a simulated user")}
+    mode = _choice(
+        form, st.segmented_control, "mode", _("What to write"), modes, required=True, label_visibility="collapsed"
+    )
     example = _("For example: customers of an online shop ask about delivery, returns and refunds.")
-    fields: dict[str, Any] = {"set_id": None, "name": ""}
-    fields["scenario"] = form.field(st.text_area, "scenario", _("Scenario"), placeholder=example, height=110)
+    if mode == "scenarios":
+        example = _("For example: customers of an online shop cancel or change orders. Name any test orders to use.")
+    fields: dict[str, Any] = {"mode": mode, "set_id": None, "name": ""}
+    fields["scenario"] = form.field(st.text_area, "scenario", _("Description"), placeholder=example, height=110)
     fields["model_id"] = model_picker(_("Model"), form, "model", model_id)
+    listed = sets.listed()
     targets = {"new": _("A new set"), "append": _("An existing set")}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         most = settings().max_generated_cases
@@ -93,8 +103,10 @@ def _what(form: Form, model_id: int | None) -> dict[str, Any]:
         if _choice(form, st.segmented_control, "target", _("Put them in"), targets, required=True) == "new":
             fields["name"] = form.field(st.text_input, "name", _("Set name"))
         else:
-            names = {summary.id: summary.name for summary in sets.listed()}
+            names = {summary.id: summary.name for summary in listed}
             fields["set_id"] = _choice(form, st.selectbox, "set_id", _("Set"), names, placeholder=_("Choose a set"))
+    if any(each.id == fields["set_id"] and each.cases and each.scenarios != (mode == "scenarios") for each in listed):
+        st.warning(str(generation.MIXED), icon=":material/warning:")
     return fields
 
 
@@ -137,21 +149,27 @@ def _kept(form: Form, earlier: generation.GenerationProgress | None) -> list[kno
     return [document for document in documents if document.name in chosen]
 
 
-def _advanced(form: Form) -> dict[str, Any]:
-    languages = {"auto": _("As the scenario"), "zh": "中文", "en": "English"}
+def _advanced(form: Form, scenarios: bool) -> dict[str, Any]:
+    languages = {"auto": _("As the description"), "zh": "中文", "en": "English"}
     share = {"min_value": 0, "max_value": 100}
     first, second, third = st.columns(3)
     language = _choice(form, first.selectbox, "language", _("Language of the cases"), languages)
-    conversations = form.field(second.number_input, "conversations", _("In conversations (%)"), step=10, **share)
     concurrency = form.field(
-        third.number_input, "concurrency", _("Calls at once"), min_value=1, max_value=settings().max_concurrency
+        second.number_input, "concurrency", _("Calls at once"), min_value=1, max_value=settings().max_concurrency
     )
+    kinds, conversations = generation.SCENARIO_KINDS if scenarios else generation.KINDS, 0
+    if not scenarios:
+        conversations = form.field(third.number_input, "conversations", _("In conversations (%)"), step=10, **share)
     mix = {
         kind: form.field(column.number_input, kind, f"{parts.KIND_NAMES[kind]} (%)", step=5, **share)
-        for kind, column in zip(generation.KINDS, st.columns(len(generation.KINDS)), strict=True)
+        for kind, column in zip(kinds, st.columns(len(kinds)), strict=True)
     }
-    st.caption(_("Application and reasoning must make at least {least}% of the mix.", least=generation.LEAST_DEMANDING))
-    hint = _("One question a line, or paste two columns from Excel: question and answer.")
+    if scenarios:
+        hint = _("One brief a line, or paste two columns from Excel: brief and right outcome.")
+    else:
+        least = generation.LEAST_DEMANDING
+        st.caption(_("Application and reasoning must make at least {least}% of the mix.", least=least))
+        hint = _("One question a line, or paste two columns from Excel: question and answer.")
     examples = form.field(st.text_area, "examples", _("Example cases to imitate"), placeholder=hint)
     return {
         "language": None if language == "auto" else language,

@@ -18,6 +18,10 @@ KIND_NAMES = {
     "application": msg("Application"),
     "reasoning": msg("Reasoning question"),
     "unanswerable": msg("Unanswerable"),
+    "routine": msg("Routine"),
+    "complex": msg("Complex"),
+    "refusal": msg("To refuse"),
+    "handover": msg("To hand over"),
 }
 
 

@@ -23,6 +23,8 @@ FLAGS = {
     "quotation": msg("The quotation is not in the source"),
     "invented": msg("The reference seems to invent an answer"),
     "repeated": msg("It repeats the turn before"),
+    "given_away": msg("The brief seems to give away the outcome"),
+    "missing_fact": msg("The outcome names something that the brief lacks"),
 }
 
 
@@ -85,6 +87,8 @@ def _notices(summary: sets.SetSummary, unreviewed: int) -> None:
     last = generation.latest(summary.id)
     if unreviewed:
         notice = _("A model wrote these cases, and they may be wrong. Review them before you rely on them.")
+        if summary.scenarios:
+            notice += " " + _("Names and numbers in the briefs may be made up: use records that your agent can find.")
         lines = [notice, *(f"- {escaped(warning)}" for warning in (last.warnings if last else ()))]
         st.warning("\n".join(lines), icon=":material/warning:")
     elif summary.pending:
@@ -101,25 +105,26 @@ def _card(set_id: int, generated: generation.GeneratedCase) -> None:
         left, right = st.columns(2, gap="medium")
         with left:
             _labels(generated)
+            names = (_("Brief"), _("Right outcome")) if generated.is_scenario else (_("Query"), _("Reference"))
             if parts.read_only():
-                _texts(case)
+                _texts(case, names)
             else:
-                _boxes(Correction.of(set_id, case))
+                _boxes(Correction.of(set_id, case), names)
         with right:
             _evidence(generated)
 
 
-def _texts(case: sets.SetCase) -> None:
-    for label, text in ((_("Query"), case.query), (_("Reference"), case.reference)):
+def _texts(case: sets.SetCase, names: tuple[str, str]) -> None:
+    for label, text in zip(names, (case.query, case.reference), strict=True):
         st.caption(label)
         plain(text or "")
 
 
-def _boxes(correction: Correction) -> None:
+def _boxes(correction: Correction, names: tuple[str, str]) -> None:
     case, outdated = correction.case, correction.is_outdated()
     with correction.form as form:
-        form.field(st.text_area, "query", _("Query"), case.query, height="content")
-        form.field(st.text_area, "reference", _("Reference"), case.reference or "", height="content")
+        form.field(st.text_area, "query", names[0], case.query, height="content")
+        form.field(st.text_area, "reference", names[1], case.reference or "", height="content")
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button(
             _("Accept mine instead") if outdated else _("Accept"),
@@ -137,7 +142,7 @@ def _boxes(correction: Correction) -> None:
             st.caption(_("Accept saves your correction."), width="content")
     if outdated:
         st.warning(_("Someone else has edited this case meanwhile. It now reads:"), icon=":material/warning:")
-        _texts(case)
+        _texts(case, names)
 
 
 def _reject(correction: Correction) -> None:
@@ -176,8 +181,10 @@ def _evidence(generated: generation.GeneratedCase) -> None:
         st.markdown(f":green-badge[:material/check: {_('The quotation is in the source')}]")
     elif generated.kind == "unanswerable":
         st.caption(_("The right reply is to say that this isn't known. Check that no document answers it."))
+    elif generated.kind == "handover":
+        st.caption(_("The agent should pass this on. Check that it really can't help."))
     elif not passage:
-        st.caption(_("Written from the scenario or the agent, with no passage to check it against."))
+        st.caption(_("Written from the description or the agent, with no passage to check it against."))
     if passage:
         start, end = place or (0, 0)
         before, quoted, after = map(html.escape, (passage[:start], passage[start:end], passage[end:]))

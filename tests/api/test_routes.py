@@ -75,6 +75,7 @@ def test_a_set_is_imported_searched_edited_committed_and_exported(client):
     assert ok(client.post("/sets/1/versions/1/restore"))["uncommitted"]
     template = client.get("/sets/template", headers={"Accept-Language": "zh-CN"})
     assert load_workbook(io.BytesIO(template.content)).active["C2"].value == "问题"
+    assert load_workbook(io.BytesIO(client.get("/sets/template?scenarios=true").content)).active["A2"].value == "brief"
     ok(client.delete("/sets/1"))
     assert refusal(client.get("/sets/1/versions")) == (404, "not_found")
 
@@ -158,6 +159,10 @@ def test_cases_are_generated_from_a_document(client, chat_server):
     until(lambda: ok(client.get(f"/generations/{started['id']}"))["status"] == "completed")
     references = [case["reference"] for case in ok(client.get(f"/sets/{started['set_id']}/cases"))["items"]]
     assert "The deposit is 30 euros." in references
+
+    briefs = ok(client.post("/generations", json=request | {"mode": "scenarios", "into": "Briefs"}))
+    until(lambda: ok(client.get(f"/generations/{briefs['id']}"))["status"] == "completed")
+    assert ok(client.get(f"/sets/{briefs['set_id']}/cases"))["items"][0]["query"].startswith("You are Mia Chen.")
 
 
 def test_a_paused_generation_is_resumed(client, chat_server):

@@ -32,8 +32,8 @@ def test_from_a_failure_to_a_reviewed_set(visit, chat_server):
         return writer(body)
 
     model_at(chat_server(reply))
-    tab = visit("generate").click("Generate cases").sees("Describe the scenario")
-    tab.fill("Scenario", SCENARIO).fill("Number of cases", 10).fill("Set name", "Bikes").upload(word_file("en"))
+    tab = visit("generate").click("Generate cases").sees("Write a description")
+    tab.fill("Description", SCENARIO).fill("Number of cases", 10).fill("Set name", "Bikes").upload(word_file("en"))
     tab.sees("handbook.en.docx").open("generate").sees("Upload these again").shot("generate-gone").upload(
         word_file("en")
     )
@@ -43,7 +43,7 @@ def test_from_a_failure_to_a_reviewed_set(visit, chat_server):
 
     tab.open("sets").page.locator(".st-key-bell button").first.click()
     tab.page.get_by_text("Generating into").click()
-    expect(tab.page.get_by_role("textbox", name="Scenario")).to_have_value(SCENARIO)
+    expect(tab.page.get_by_role("textbox", name="Description")).to_have_value(SCENARIO)
     mended.set()
     tab.sees("handbook.en.docx").shot("generate-again").click("Generate cases").sees("Planning topics")
     tab.shot("generate-running").open("sets")
@@ -101,7 +101,7 @@ def test_a_paused_generation_is_resumed_and_its_flags_say_why(visit, chat_server
         return [case | {"turns": case["turns"][:1] * 2} if "turns" in case else case for case in cases]
 
     model_at(chat_server(reply := running_out(Writer(spoil), 3)))
-    tab = visit("generate").fill("Scenario", SCENARIO).fill("Number of cases", 10).fill("Set name", "Bikes")
+    tab = visit("generate").fill("Description", SCENARIO).fill("Number of cases", 10).fill("Set name", "Bikes")
     tab.click("Generate cases").sees("The quota or balance is used up").sees("Tokens used: 45.").shot("generate-paused")
     expect(tab.open("sets").cell(sets.listed()[0].id, "status")).to_contain_text("Generation paused: resume it")
     tab.open("generate").page.get_by_text("has paused. Resume it.").click()
@@ -115,7 +115,7 @@ def test_a_paused_generation_is_resumed_and_its_flags_say_why(visit, chat_server
 def test_a_knowledge_base_in_chinese_and_a_cancelled_generation(visit, chat_server):
     server = chat_server(Writer(topics=["年假", "报销", "加班"]), delay=600)
     model_at(server)
-    tab = visit("generate", "zh").fill("场景描述", "员工咨询人事制度")
+    tab = visit("generate", "zh").fill("描述", "员工咨询人事制度")
     tab.page.get_by_role("tab", name="知识库").click()
     tab.sees("还没有知识库").click("新建知识库").fill("名称", "员工手册").upload(word_file("zh"))
     tab.sees("handbook.zh.docx").shot("generate-zh-new-base").click("创建")
@@ -136,7 +136,7 @@ def test_a_knowledge_base_in_chinese_and_a_cancelled_generation(visit, chat_serv
     assert sets.listed() == []
     server.delay = 0
     tab.page.get_by_text("返回表单").click()
-    expect(tab.page.get_by_role("textbox", name="场景描述")).to_have_value("员工咨询人事制度")
+    expect(tab.page.get_by_role("textbox", name="描述")).to_have_value("员工咨询人事制度")
     tab.idle().click("生成用例").sees("未审核 20").sees("引文已在原文中核实").shot("generate-zh-review")
 
 
@@ -151,7 +151,27 @@ def test_a_connected_knowledge_base_and_cancelling_from_the_set(visit, chat_serv
     tab.fill("API key", "dataset-key").shot("generate-connect").click("Test and save").sees("kept in Dify")
     tab.fill("Try a search", "price").sees("Rides cost $2 or $3.").sees("Score 0.80")
 
-    tab.open("generate").fill("Scenario", SCENARIO).page.get_by_text("An existing set").click()
+    tab.open("generate").fill("Description", SCENARIO).page.get_by_text("An existing set").click()
     tab.idle().choose("Set", "Old").click("Generate cases").sees("Planning topics")
     tab.open(f"sets?set={set_id}").click("Cancel generation").sees("The generation was cancelled")
     assert (sets.get(set_id).cases, sets.get(set_id).status.state) == (0, "ready")
+
+
+def test_scenarios_are_written_reviewed_and_have_a_template(visit, chat_server):
+    def telling(cases, prompt):
+        return [cases[0] | {"goal": "The assistant will say no."}, *cases[1:]] if "Write refusal" in prompt else cases
+
+    model_at(chat_server(Writer(telling)))
+    tab = visit("generate").pick("Scenarios for a simulated user").fill("Description", SCENARIO)
+    tab.fill("Number of cases", 10).fill("Set name", "Briefs").open("generate").page.get_by_text("Advanced").click()
+    tab.sees("To refuse (%)").shot("scenarios-form").click("Generate cases").sees("may be made up")
+    tab.page.get_by_text("Flagged 1").click()
+    tab.idle().sees("The brief seems to give away the outcome").shot("scenarios-review")
+    tab.fill("Brief", "You want your deposit back for ride R1042.").click("Accept")
+    expect(tab.page.get_by_text("The brief seems to give away the outcome")).to_have_count(0)
+
+    tab = visit("generate", "zh").pick("场景（由模拟用户对话）").shot("scenarios-form-zh")
+    tab.open(f"generate?review={sets.named('Briefs').id}").sees("场景说明").shot("scenarios-review-zh")
+    template = tab.open("sets").click("模板").shot("scenarios-template-zh").download("场景（由模拟用户对话）")
+    tab.open("sets?import=1").upload(template).shot("scenarios-import-zh").click("导入 3 条用例").sees("3 个场景")
+    tab.shot("scenarios-set-zh")

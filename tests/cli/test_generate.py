@@ -36,6 +36,14 @@ def test_a_generated_set_can_be_run_at_once(assay, chat_server, configure, tmp_p
     assert json.loads(assay("run", "task.yaml", "--json").stdout)["variants"][0]["failed"] == 10
 
 
+def test_scenarios_are_a_mode(assay, chat_server):
+    model_at(chat_server(Writer()))
+    refused = assay(*COMMAND, "--mode", "scenarios", "--conversations", "50")
+    assert (refused.returncode, json.loads(refused.stdout)["error"]["code"]) == (2, "invalid_share")
+    assert json.loads(assay(*COMMAND, "--mode", "scenarios").stdout)["generated"] == 10
+    assert sets.named("Bikes").scenarios
+
+
 def test_bad_input_and_failure(assay, chat_server):
     model_at(chat_server(Writer(), key="another"))
     missing = assay(*COMMAND, "--doc", "gone.pdf")

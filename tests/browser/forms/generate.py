@@ -7,7 +7,7 @@ def forms():
     sets.add_cases(set_id, [sets.NewCase("How much?", "Two euros.", cells={"gen_review": "unreviewed"})])
     base = f"generate?tab=knowledge&base={knowledge.create('Handbook', [knowledge.read('a.txt', b'Rides cost 2.')])}"
     return [
-        KeptForm("generate", "Scenario", saved=""),
+        KeptForm("generate", "Description", saved=""),
         KeptForm(f"generate?review={set_id}", "Reference", saved="Two euros."),
         KeptForm("generate?tab=knowledge", "Name", ["New knowledge base"], saved=""),
         KeptForm("generate?tab=knowledge", "Dataset ID", ["Connect Dify or RAGFlow"], saved=""),

@@ -41,6 +41,14 @@ class Writer:
             reference = "That is not known." if kind == "unanswerable" else quotation or "It depends."
             return {"query": query, "reference": reference, "quotation": quotation}
 
+        if '"outcome"' in form:
+            n = next(self.numbers)
+            brief = {
+                "person": "You are Mia Chen.",
+                "goal": f"You want {n} days more.",
+                "facts": ["Your booking is R1042."],
+            }
+            return brief | {"outcome": "The assistant extends R1042.", "quotation": quotation, "kind": kind}
         if '"turns"' in form:
             return {"turns": [turn(), turn()], "kind": kind}
         if '"steps"' in form:
