@@ -2,6 +2,7 @@
 
 A small task is really run, with two variants, two evaluators and conversations of two turns. Its rows are then copied
 over the rest of a large set, since running that would measure the runner. The page is drawn by Streamlit's AppTest.
+All of it is done twice: the second time, one evaluator judges the whole conversation, which makes that the unit.
 """
 
 import json
@@ -35,7 +36,7 @@ def case(number: int) -> dict[str, Any]:
     return asked | outputs | {"topic": f"topic {number % 12}"}
 
 
-def make(folder: Path, results: int) -> int:
+def make(folder: Path, results: int, scope: str) -> int:
     from core import tasks
 
     lines = (json.dumps(case(number)) + "\n" for number in range(results // len(VARIANTS)))
@@ -44,14 +45,17 @@ def make(folder: Path, results: int) -> int:
         "set": f"cases-{results}.jsonl",
         "name": f"{results} results",
         "variants": [{"name": name, "column": name} for name in VARIANTS],
-        "evaluators": [{"name": op, "rules": [{"op": op}]} for op in ("equals", "similarity")],
+        "evaluators": [
+            {"name": "equals", "rules": [{"op": "equals"}]},
+            {"name": "similarity", "rules": [{"op": "similarity"}], "scope": scope},
+        ],
     }
     (folder / "task.yaml").write_text(json.dumps(task))
     draft, keyring = tasks.read_task_file(folder / "task.yaml")
     return tasks.start(draft, keyring=keyring)
 
 
-def fill(folder: Path) -> tuple[int, int]:
+def fill(folder: Path, scope: str) -> tuple[int, int]:
     from sqlalchemy import insert, select, update
 
     from core import runtime, tasks
@@ -60,8 +64,8 @@ def fill(folder: Path) -> tuple[int, int]:
     from core.store.tables.tasks import TaskRow
 
     with runtime.started("server"):
-        small = tasks.wait(make(folder, SMALL))
-    large = make(folder, LARGE)
+        small = tasks.wait(make(folder, SMALL, scope))
+    large = make(folder, LARGE, scope)
     with writing() as session:
         for model in (ResultRow, ScoreRow, VerdictRow):
             table: Any = getattr(model, "__table__")  # noqa: B009
@@ -109,14 +113,16 @@ def workbook(task_id: int, path: Path) -> tuple[float, float]:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        os.environ["ASSAY_HOME"] = str(folder / "home")
-        with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as apart:
-            small, large = apart.submit(fill, folder).result()
-            apart.submit(compare, small, large).result()
-            cpu, megabytes = apart.submit(workbook, large, folder / "large.xlsx").result()
-        print(f"workbook of {LARGE:,} results: {megabytes:.0f} MB at the peak, {cpu:.0f} s of CPU")
+    for scope in ("turn", "conversation"):
+        print(f"By {scope}", flush=True)
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            os.environ["ASSAY_HOME"] = str(folder / "home")
+            with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as apart:
+                small, large = apart.submit(fill, folder, scope).result()
+                apart.submit(compare, small, large).result()
+                cpu, megabytes = apart.submit(workbook, large, folder / "large.xlsx").result()
+            print(f"workbook of {LARGE:,} results: {megabytes:.0f} MB at the peak, {cpu:.0f} s of CPU")
 
 
 if __name__ == "__main__":

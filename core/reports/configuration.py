@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from core import tasks
-from core.agents import Hook
+from core.agents import HOOK_NAMES, Hook
 from core.evaluators import Pairwise, Source, Spec
 from core.tasks import PlannedEvaluator, PlannedModel, PlannedVariant, Task
 from core.tasks.plan import PlannedUser
@@ -66,12 +66,7 @@ def _task(task: Task) -> list[Setting]:
 def _variant(variant: PlannedVariant) -> list[Setting]:
     settings = [Setting(str(title), value, long) for title, value, long in variant.settings()]
     if connection := variant.connection:
-        hooks = {
-            _("Setup hook"): connection.setup,
-            _("State hook"): connection.state,
-            _("Teardown hook"): connection.teardown,
-        }
-        settings += [Setting(name, _hook(hook), long=True) for name, hook in hooks.items() if hook]
+        settings += [Setting(str(HOOK_NAMES[name]), _hook(hook), long=True) for name, hook in connection.hooks.items()]
         settings.append(Setting(_("One conversation at a time"), _("Yes") if connection.serial else ""))
     return settings
 

@@ -30,7 +30,7 @@ def count_notes(report: Report, counts: Sequence[Rate]) -> list[str]:
         if not report.plan.user:
             broke = _("Left out because a hook broke: {counted}.", counted=nouns.n_results(faults))
         found += [broke, first_fault(report)]
-    if errors := sum(rate.agent_errors for rate in report.rates):
+    if errors := sum(rate.agent_errors + rate.labelled_errors for rate in report.rates):
         found.append(_agent_errors(nouns, errors))
     if flagged := sum(rate.flagged for rate in counts):
         found.append(

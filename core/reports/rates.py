@@ -35,6 +35,7 @@ class Rate:
     #: Includes the agent errors.
     failed: int
     unscored: int
+    #: Those to which people gave no verdict.
     agent_errors: int
     #: None with nothing scored or labelled.
     value: float | None
@@ -44,6 +45,8 @@ class Rate:
     #: Of the failed, those where the check found a mistake of the simulated user's, and those where it gave no finding.
     flagged: int = 0
     check_errors: int = 0
+    #: The agent errors that people failed too.
+    labelled_errors: int = 0
 
     @property
     def decided(self) -> int:
@@ -99,14 +102,17 @@ def rates(task: Task, basis: Basis, set_id: int | None = None, unit: Unit | None
     given = verdict(basis, row)
     beside = [count_if(row.fault.is_not(None), given == UNSCORED)]
     beside += [count_if(row.user_check == state, given == FAIL) for state in (FLAGGED, CHECK_ERROR)]
+    beside.append(count_if(row.agent_error, given == FAIL, ~unlabelled_error(basis, row)))
     rows = _by_conversation(task, row, *counts(basis, row), *beside)
     if set_id is not None and len(task.plan.sets) > 1:
         places = select(col(TaskCaseRow.place)).join(CaseRow).where(col(TaskCaseRow.task_id) == task.id)
         rows = rows.where(row.place.in_(places.where(col(CaseRow.set_id) == set_id)))
 
     def rate(counted: Counter[tuple[int, ...]]) -> Rate:
-        faults, flagged, check_errors = summed(counted, 7)[4:]
-        return replace(rate_of(counted), faults=faults, flagged=flagged, check_errors=check_errors)
+        faults, flagged, unchecked, labelled = summed(counted, 8)[4:]
+        return replace(
+            rate_of(counted), faults=faults, flagged=flagged, check_errors=unchecked, labelled_errors=labelled
+        )
 
     return [*map(rate, _by_variant(task, rows))]
 

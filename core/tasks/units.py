@@ -19,7 +19,7 @@ _PASS, _FAIL, _UNSCORED = (verdict.value for verdict in Verdict)
 #: A run has the verdict of its highest turn: 0 nothing applied, 1 passed, 2 something broke, 3 failed, 4 waiting.
 _BY_RANK = {0: _UNSCORED, 1: _PASS, 2: _UNSCORED, 3: _FAIL}
 _KEYS = ("task_id", "conversation", "variant", "repeat")
-_OF_ANY_TURN = ("agent_error", "evaluator_error", "annotated")
+_OF_ANY_TURN = ("evaluator_error", "annotated")
 _OF_LAST_TURN = ("result_id", "fault", "ended", "turns", "user_check")
 
 
@@ -55,6 +55,8 @@ def conversation_runs(task_id: int) -> Any:
         *(run[name] for name in (*_KEYS, *_OF_LAST_TURN, "place")),
         *((run[name] > 0).label(name) for name in _OF_ANY_TURN),
         machine.label("machine"),
+        # Rates take every agent error to be among the failed.
+        ((run.agent_error > 0) & machine.is_not(None)).label("agent_error"),
         case((labelled & ~disputed, corrected)).label("people"),
         disputed.label("disputed"),
         # A column that is missing here would be read from the table itself, joined to every run.
@@ -79,7 +81,7 @@ def _totals(task_id: int) -> Any:
         )
 
     totals = {
-        **{name: func.count(case((getattr(row, name), 1))) for name in (*_OF_ANY_TURN, "disputed")},
+        **{name: func.count(case((getattr(row, name), 1))) for name in (*_OF_ANY_TURN, "agent_error", "disputed")},
         **{name: func.max(getattr(row, name)) for name in _OF_LAST_TURN},
         "place": func.min(row.place),
         "length": turns.correlate(row).scalar_subquery(),

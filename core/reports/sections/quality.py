@@ -157,7 +157,7 @@ def counts_beside(rate: Rate, results: ResultFilter) -> list[tuple[str, int, Res
     """List the failed and unscored that have a cause of their own, the agent's errors first."""
     failed = results.but(verdict="fail")
     return [
-        (_("Agent errors"), rate.agent_errors, results.but(agent_error=True)),
+        (_("Agent errors"), rate.agent_errors + rate.labelled_errors, failed.but(agent_error=True)),
         (_("Not the agent's fault"), rate.faults, results.but(verdict="unscored", fault="any")),
         (_("Flagged"), rate.flagged, failed.but(user_check="flagged")),
         (_("Check failed"), rate.check_errors, failed.but(user_check="error")),

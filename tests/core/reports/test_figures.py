@@ -6,22 +6,13 @@ from aiohttp import web
 
 from core import caller, reports, tasks
 from core.annotation import results
-from core.reports import Basis, Dimension, sections
-from tests.support.reports import label, spelled
+from core.reports import Basis, Dimension
+from tests.support.reports import every_count_leads_to_as_many_results, label, spelled
 from tests.support.servers import last_message
 from tests.support.tasks import chat_agent, numbered, run_task, start_task
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.usefixtures("engine")
-
-
-def every_count_leads_to_as_many_results(report):
-    tables = sections.tables(report, [*sections.SUMMARY, *sections.COMPARISON])
-    cells = [cell for table in tables for row in table.cells for cell in row if cell.leads_to]
-    assert cells
-    for cell in cells:
-        each = report.plan.repeats if cell.leads_to.unstable else 1
-        assert results.count(report.task.id, cell.leads_to) == cell.value * each, cell
 
 
 def test_gsm8k_gives_the_published_figures(tmp_path, data):

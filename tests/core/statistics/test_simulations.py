@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from core import statistics
+from core.reports.differences import differences
 from core.statistics import Cluster
 
 
@@ -46,6 +47,16 @@ def test_a_rate_s_interval_covers_the_truth(rate, conversations, least, most):
 def test_a_difference_s_interval_covers_the_truth(before, after, conversations, least, most):
     intervals = map(statistics.difference_interval, paired_runs(2000, conversations, before, after))
     assert least <= coverage(intervals, after - before) <= most
+
+
+@pytest.mark.parametrize(("conversations", "before", "after"), [(8, 0.5, 0.8), (12, 0.6, 0.9), (30, 0.8, 0.65)])
+def test_an_interval_agrees_with_its_conclusion_and_still_covers_the_truth(conversations, before, after):
+    found = [differences([run])[0] for run in paired_runs(600, conversations, before, after)]
+    assert {each.conclusion for each in found} > {"unclear"}
+    for each in found:
+        low, high = each.interval
+        assert (low > 0, high < 0) == (each.conclusion == "better", each.conclusion == "worse")
+    assert coverage([each.interval for each in found], after - before) >= 0.94
 
 
 def test_equal_variants_are_seldom_called_different():

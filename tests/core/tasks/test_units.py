@@ -56,7 +56,8 @@ def test_every_mix_of_two_turns(tmp_path):
     for mix, run in zip(mixes, runs_of(task), strict=True):
         machine, said = zip(*mix, strict=True)
         assert run.machine == combined(machine), mix
-        assert (run.agent_error, run.fault) == ("agent error" in machine, "hook" if "hook" in machine else None), mix
+        assert run.agent_error == ("agent error" in machine and "waiting" not in machine), mix
+        assert run.fault == ("hook" if "hook" in machine else None), mix
         assert run.disputed == ("tie" in said and "fail" not in said), mix
         if "waiting" not in machine:
             standing = [own if label in (None, "tie") else label for own, label in mix]
