@@ -1,4 +1,4 @@
-"""Serves the example agent on loopback, in every process that may run a task which calls it."""
+"""Serves the example agents on loopback, in every process that may run a task which calls them."""
 
 import threading
 from contextlib import suppress
@@ -8,11 +8,11 @@ from sqlmodel import col, select
 from yarl import URL
 
 from core import loop
-from core.sample import faq_agent
+from core.sample import faq_agent, shop_agent
 from core.store.database import reading
 from core.store.tables.agents import AgentVersionRow
 
-#: A header of the example's connections, by which they are found again whatever they are renamed to.
+#: A header of the examples' connections, by which they are found again whatever they are renamed to.
 MARK = "X-Assay-Example"
 
 _ports: set[int] = set()
@@ -20,7 +20,7 @@ _lock = threading.Lock()
 
 
 def serve(port: int = 0) -> int:
-    """Serve the example agent on this port, or on any that is free, and return the port."""
+    """Serve the example agents on this port, or on any that is free, and return the port."""
     with _lock:
         if port not in _ports:
             port = loop.run(_listen(port))
@@ -36,7 +36,7 @@ def stored_ports() -> set[int]:
 
 
 def keep_serving() -> None:
-    """Serve the example agent on the ports that its saved URLs name, which never change, unless they are taken."""
+    """Serve the example agents on the ports that their saved URLs name, which never change, unless they are taken."""
     for port in stored_ports() - _ports:
         with suppress(OSError):
             serve(port)
@@ -47,7 +47,9 @@ def served_here() -> set[int]:
 
 
 async def _listen(port: int) -> int:
-    runner = web.AppRunner(faq_agent.application(), access_log=None)
+    application = faq_agent.application()
+    application.add_subapp("/shop", shop_agent.application())
+    runner = web.AppRunner(application, access_log=None)
     await runner.setup()
     try:
         await web.TCPSite(runner, "127.0.0.1", port).start()

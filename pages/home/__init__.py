@@ -20,7 +20,7 @@ def page() -> None:
     st.markdown(_("Assay runs your cases through it, scores the answers, and says how far to trust the result."))
     watch(tasks.overview)
     recent = tasks.listed(limit=RECENT_TASKS)
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, vertical_alignment="center"):
         if not recent:
             _example_button(primary=True)
         kind: Literal["primary", "secondary"] = "primary" if recent else "secondary"
@@ -28,6 +28,11 @@ def page() -> None:
             links.go("tasks", new=1)
         if recent:
             _example_button(primary=False)
+        about = _("A second example: an agent that changes orders, whose new version skips a confirmation.")
+        if may(Role.ADMIN) and st.button(
+            _("Example with tools"), type="tertiary", icon=":material/shopping_bag:", help=about
+        ):
+            _open(sample.SHOP)
     if not recent:
         st.caption(_("The example tests two versions of a small FAQ bot. It needs no key and no network."))
     _steps()
@@ -41,11 +46,15 @@ def _example_button(primary: bool) -> None:
     if may(Role.ADMIN) and st.button(
         _("Try the example"), type="primary" if primary else "secondary", icon=":material/science:"
     ):
-        with refusals.shown():
-            task = tasks.get(sample.start())
-            if task.status == "completed":
-                links.go("reports", task=task.id)
-            links.go("tasks", task=task.id, follow=1)
+        _open(sample.FAQ)
+
+
+def _open(example: sample.Example) -> None:
+    with refusals.shown():
+        task = tasks.get(sample.start(example))
+        if task.status == "completed":
+            links.go("reports", task=task.id)
+        links.go("tasks", task=task.id, follow=1)
 
 
 def _steps() -> None:

@@ -23,6 +23,21 @@ def test_the_example_reaches_a_report_in_one_click(visit):
     assert tasks.count() == 1
 
 
+def test_the_shop_example_takes_one_click_and_runs_again_after_a_restart(visit, app):
+    tab = visit().shot("home").click("Example with tools")
+    tab.page.wait_for_url("**/reports?task=1*")
+    tab.sees("55.6%").sees("is worse than").shot("shop")
+    tab.page.close()
+
+    app.stop()
+    tasks.delete(1)
+    app.start()
+    tab = visit(language="zh").click("调用工具的示例")
+    tab.page.wait_for_url("**/reports?task=2*")
+    tab.sees("示例：订单智能体 v1 对比 v2").sees("55.6%").shot("shop-zh")
+    tab.open().shot("home-again-zh").click("调用工具的示例").page.wait_for_url("**/reports?task=2*")
+
+
 def test_from_a_spreadsheet_to_a_downloaded_report_with_a_crash_between(visit, app, chat_server, tmp_path):
     book = openpyxl.Workbook()
     for row in [["Question", "Answer"], *([f"What is {n} + {n}?", 2 * n] for n in range(1, 11))]:

@@ -1,4 +1,4 @@
-# The example set: session, category, query, reference, and the facts that a right answer must state.
+# The FAQ agent's set: session, category, query, reference, and the facts that a right answer must state.
 - [~, returns, "How long do I have to return an order?", "Unopened tea can be returned within 30 days.", "30 days"]
 - [~, returns, "Can I return a tin that I have opened?", "No. Opened tins can't be returned.", "opened tins can't"]
 - [~, returns, "When will I get my refund?", "Within 7 days, to the original payment method.", "7 days"]
