@@ -8,13 +8,12 @@ from itertools import groupby
 from sqlalchemy import case, func, select
 from sqlmodel import Session, col
 
-from core import statistics
-from core.annotation.audit.judged import DISPUTED, Judged, sample
+from core import statistics, tasks
+from core.annotation.audit.judged import DISPUTED, Judged, compared_evaluators, sample
 from core.statistics import FEWEST_AUDITED, Audited, Cluster, CorrectedRate, Interval
 from core.store.database import reading
-from core.store.tables.results import VerdictRow
 from core.store.tables.trust import AuditDrawRow
-from core.tasks import TASKS, Plan
+from core.tasks import TASKS, Plan, Task
 from core.tasks.stored import task_of
 from core.verdicts import Verdict
 
@@ -81,6 +80,8 @@ class Corrected:
 
 @dataclass(frozen=True)
 class Audit:
+    """Its "results" are the task's units: where the conversation is the unit, one for each run."""
+
     #: The drawn conversations that have something to label, their results, and those with a verdict from people.
     conversations: int
     results: int
@@ -109,14 +110,14 @@ def audit(task_id: int) -> Audit | None:
         if (drawn_at := session.scalar(first_draw.where(col(AuditDrawRow.rank) == 0))) is None:
             return None
         plan, waiting = task.plan, task.status != "completed"
-        drawn = sample(session, task_id, plan)
+        drawn = sample(session, task)
         usable = [] if waiting else drawn
         counting = counted(usable)
         variants = [
-            _corrected(session, task_id, variant, [each for each in counting if each.variant == variant])
+            _corrected(session, task, variant, [each for each in counting if each.variant == variant])
             for variant in range(len(plan.variants))
         ]
-        scored = _scored_conversations(session, task_id)
+        scored = _scored_conversations(session, task)
     asked = [each for each in drawn if each.needs_label]
     return Audit(
         conversations=len({each.conversation for each in asked}),
@@ -124,7 +125,7 @@ def audit(task_id: int) -> Audit | None:
         labelled=sum(bool(each.verdicts) for each in asked),
         variants=variants,
         verdict=_agreement(usable, None),
-        evaluators={index: _agreement(usable, index) for index in plan.scoring},
+        evaluators={index: _agreement(usable, index) for index in compared_evaluators(task)},
         waiting=waiting,
         rescored=plan.rescored_at is not None and plan.rescored_at > drawn_at,
         too_small=tuple(each.name for i, each in enumerate(plan.variants) if scored.get(i, 0) < FEWEST_AUDITED),
@@ -154,7 +155,7 @@ def lacks_say(result: Judged, evaluator: int | None) -> bool:
 
 def behind(session: Session, task_id: int, plan: Plan, part: str, evaluator: int | None) -> list[int]:
     """List the ids of the results in a part of the audit: see ResultFilter.audit."""
-    drawn = sample(session, task_id, plan)
+    drawn = sample(session, task_of(TASKS.get(session, task_id)))
     if part == "sample":
         return [each.id for each in drawn if each.needs_label]
     wanted = ("lenient", "strict") if part == "disagreed" else (part,)
@@ -181,13 +182,13 @@ def _agreement(drawn: Sequence[Judged], evaluator: int | None) -> Agreement:
     return Agreement.of(pairs, unsaid=sum(lacks_say(each, evaluator) for each in counted(drawn)))
 
 
-def _corrected(session: Session, task_id: int, variant: int, counting: Sequence[Judged]) -> Corrected:
+def _corrected(session: Session, task: Task, variant: int, counting: Sequence[Judged]) -> Corrected:
     """Correct a variant's rate. An agent error fails unless people say otherwise; a disputed result is half a pass."""
     labelled = [each.conversation for each in counting if each.needs_label]
     if len(set(labelled)) < FEWEST_AUDITED:
         return Corrected(len(set(labelled)), len(labelled), None)
     audited: Counter[Audited] = Counter()
-    others = _conversations(session, task_id, variant)
+    others = _conversations(session, task, variant)
     for _, group in groupby(counting, lambda each: each.conversation):
         results = list(group)
         passes = sum(bool(each.machine) for each in results)
@@ -196,25 +197,27 @@ def _corrected(session: Session, task_id: int, variant: int, counting: Sequence[
     return Corrected(len(set(labelled)), len(labelled), statistics.corrected_rate(audited, +others))
 
 
-def _scored_conversations(session: Session, task_id: int) -> dict[int, int]:
+def _scored_conversations(session: Session, task: Task) -> dict[int, int]:
     """Count, by variant, the conversations that have something to label."""
+    unit = tasks.units(task.id, task.plan)
     rows = (
-        select(col(VerdictRow.variant), func.count(col(VerdictRow.conversation).distinct()))
-        .where(col(VerdictRow.task_id) == task_id, ~col(VerdictRow.agent_error))
-        .where(col(VerdictRow.machine).in_([Verdict.PASS.value, Verdict.FAIL.value]))
-        .group_by(col(VerdictRow.variant))
+        select(unit.variant, func.count(unit.conversation.distinct()))
+        .where(unit.task_id == task.id, ~unit.agent_error)
+        .where(unit.machine.in_([Verdict.PASS.value, Verdict.FAIL.value]))
+        .group_by(unit.variant)
     )
     return dict(session.execute(rows).all())
 
 
-def _conversations(session: Session, task_id: int, variant: int) -> Counter[Cluster]:
+def _conversations(session: Session, task: Task, variant: int) -> Counter[Cluster]:
     """Count all of the variant's conversations by shape, as the machine decided them."""
-    machine = col(VerdictRow.machine)
+    unit = tasks.units(task.id, task.plan)
+    machine = unit.machine
     each = (
         select(func.count().label("size"), func.count(case((machine == Verdict.PASS.value, 1))).label("passes"))
-        .where(col(VerdictRow.task_id) == task_id, col(VerdictRow.variant) == variant)
+        .where(unit.task_id == task.id, unit.variant == variant)
         .where(machine.in_([Verdict.PASS.value, Verdict.FAIL.value]))
-        .group_by(col(VerdictRow.conversation))
+        .group_by(unit.conversation)
         .subquery()
     )
     shapes = session.connection().execute(select(each.c.size, each.c.passes, func.count()).group_by(*each.c))

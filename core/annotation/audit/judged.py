@@ -1,33 +1,33 @@
-"""Results with what the machine said beside what people themselves said."""
+"""Results, or runs of conversations, with what the machine said beside what people themselves said."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import select
 from sqlmodel import Session, col
 
+from core import tasks
 from core.annotation import loader
+from core.annotation.audit import unit_labels
 from core.annotation.shapes import Label
 from core.batches import batches
 from core.store.database import reading
 from core.store.tables.results import ScoreRow, VerdictRow
 from core.store.tables.trust import AuditDrawRow
-from core.tasks import Plan
+from core.tasks import TASKS, Plan, Task, task_of
 from core.verdicts import Verdict
 
 #: What people come to, where as many say pass as fail.
 DISPUTED = 0.5
 
 _DECIDED = {Verdict.PASS.value: True, Verdict.FAIL.value: False}
-_RESULTS = select(
-    *(col(getattr(VerdictRow, name)) for name in ("result_id", "conversation", "variant", "agent_error", "machine"))
-)
 
 
 @dataclass(frozen=True, slots=True)
 class Judged:
+    #: Of the result or, for a run of a conversation, of its last.
     id: int
     conversation: int
     variant: int
@@ -40,6 +40,8 @@ class Judged:
     verdicts: dict[str, bool]
     #: By evaluator, then by person.
     says: dict[int, dict[str, bool]]
+    #: Somebody failed the conversation that this turn ends, which says nothing of the turn itself.
+    ends_failed_run: bool = False
 
     @property
     def needs_label(self) -> bool:
@@ -57,48 +59,75 @@ class Judged:
         return None if not votes else DISPUTED if not lead else float(lead > 0)
 
 
-def sample(session: Session, task_id: int, plan: Plan) -> list[Judged]:
-    """Load the current results of the drawn conversations, in the order of the draw."""
-    drawn = _RESULTS.where(
-        col(VerdictRow.task_id) == task_id,
-        col(AuditDrawRow.task_id) == task_id,
-        col(AuditDrawRow.conversation) == VerdictRow.conversation,
+def sample(session: Session, task: Task) -> list[Judged]:
+    """Load the current units of the drawn conversations, in the order of the draw."""
+    unit = tasks.units(task.id, task.plan)
+    drawn = _rows(unit, task).where(
+        col(AuditDrawRow.task_id) == task.id, AuditDrawRow.conversation == unit.conversation
     )
-    order = (AuditDrawRow.rank, VerdictRow.variant, VerdictRow.repeat, VerdictRow.place)
-    return _load(session, plan, drawn.order_by(*map(col, order)))
+    ordered = drawn.order_by(col(AuditDrawRow.rank), unit.variant, unit.repeat, unit.place)
+    return _load(session, task, ordered, whole=in_runs(task))
+
+
+def in_runs(task: Task) -> bool:
+    """Return whether the task's unit spans several results."""
+    return task.plan.by_conversation and task.conversations < task.cases
+
+
+def compared_evaluators(task: Task) -> list[int]:
+    """List the evaluators that score the task's unit. A verdict on a whole conversation names none of its turns."""
+    scoring = task.plan.scoring
+    return [index for index in scoring if not in_runs(task) or scoring[index].spec.scope == "conversation"]
 
 
 def labelled(task_id: int, evaluator: int) -> list[Judged]:
-    """List every output on which people have a clear say for this evaluator, in the sample or not."""
-    return [each for each in _annotated(task_id) if each.by_people(evaluator) in (0, 1)]
+    """List all that this evaluator scores and on which people have a clear say for it, in the sample or not."""
+    return [each for each in _annotated(task_id, evaluator) if each.by_people(evaluator) in (0, 1)]
 
 
 def unexplained(task_id: int, evaluator: int) -> int:
-    """Count the outputs that people failed without saying whether this evaluator should have."""
-    return sum(each.by_people(None) == 0 and each.by_people(evaluator) is None for each in _annotated(task_id))
+    """Count what people failed without saying whether this evaluator should have."""
+    unsaid = (each for each in _annotated(task_id, evaluator) if each.by_people(evaluator) is None)
+    return sum(each.by_people(None) == 0 or each.ends_failed_run for each in unsaid)
 
 
-def _annotated(task_id: int) -> list[Judged]:
-    outputs = _RESULTS.where(col(VerdictRow.task_id) == task_id, ~col(VerdictRow.agent_error))
-    annotated = outputs.where(col(VerdictRow.annotated)).order_by(col(VerdictRow.place), col(VerdictRow.result_id))
+def annotated_runs(session: Session, task: Task) -> list[Judged]:
+    """Load every run of a conversation of which somebody has said something."""
+    run = tasks.conversation_runs(task.id)
+    return _load(session, task, _rows(run, task).where(run.annotated), whole=True)
+
+
+def _annotated(task_id: int, evaluator: int) -> list[Judged]:
     with reading() as session:
-        return _load(session, loader.plan_of(session, task_id), annotated)
+        task = task_of(TASKS.get(session, task_id))
+        scopes = {index: each.spec.scope for index, each in enumerate(task.plan.evaluators)}
+        whole = scopes.get(evaluator) == "conversation" and task.conversations < task.cases
+        unit = tasks.conversation_runs(task_id) if whole else VerdictRow
+        answered = _rows(unit, task).where(unit.annotated, ~col(unit.agent_error), col(unit.fault).is_(None))
+        return _load(session, task, answered.order_by(col(unit.place), col(unit.result_id)), whole=whole)
 
 
-def _load(session: Session, plan: Plan, results: Any) -> list[Judged]:
-    found = []
-    for rows in batches(session.connection().execute(results).all(), loader.BATCH):
-        ids = [row[0] for row in rows]
-        (outcomes, marks), said = _scores(session, plan, ids), loader.annotations(session, ids)
+def _rows(unit: Any, task: Task) -> Any:
+    names = ("result_id", "conversation", "variant", "agent_error", "machine")
+    return select(*(getattr(unit, name) for name in names)).where(unit.task_id == task.id)
+
+
+def _load(session: Session, task: Task, units: Any, *, whole: bool) -> list[Judged]:
+    plan, found = task.plan, []
+    in_use = {index for index, each in plan.scoring.items() if not whole or each.spec.scope == "conversation"}
+    for rows in batches(session.connection().execute(units).all(), loader.BATCH):
+        ids = [row.result_id for row in rows]
+        outcomes, marks = _scores(session, in_use, ids)
+        said = unit_labels.of_runs(session, task.id, ids) if whole else unit_labels.of_turns(session, ids)
         for result_id, conversation, variant, agent_error, machine in rows:
-            labels = {each.person: each.label for each in said[result_id]}
+            labels, ends_failed_run = said[result_id]
             verdicts = {person: label.verdict is Verdict.PASS for person, label in labels.items() if label.verdict}
             says: dict[int, dict[str, bool]] = defaultdict(dict)
             for person, label in labels.items():
                 for evaluator, say in _says(plan, label, marks[result_id]).items():
                     says[evaluator][person] = say
-            place = (result_id, conversation, variant, agent_error)
-            found.append(Judged(*place, _DECIDED.get(machine), outcomes[result_id], verdicts, dict(says)))
+            by_machine = (agent_error, _DECIDED.get(machine), outcomes[result_id])
+            found.append(Judged(result_id, conversation, variant, *by_machine, verdicts, dict(says), ends_failed_run))
     return found
 
 
@@ -117,7 +146,7 @@ def _says(plan: Plan, label: Label, marks: dict[int, float]) -> dict[int, bool]:
 
 
 def _scores(
-    session: Session, plan: Plan, ids: Sequence[int]
+    session: Session, in_use: Collection[int], ids: Sequence[int]
 ) -> tuple[dict[int, dict[int, bool]], dict[int, dict[int, float]]]:
     """Return, by result and evaluator, whether it passed, and the mark where that was a checklist's own."""
     rows = select(
@@ -128,7 +157,6 @@ def _scores(
     ).where(col(ScoreRow.result_id).in_(ids), col(ScoreRow.superseded_at).is_(None), col(ScoreRow.passed).is_not(None))
     outcomes: dict[int, dict[int, bool]] = defaultdict(dict)
     marks: dict[int, dict[int, float]] = defaultdict(dict)
-    in_use = plan.scoring
     for result_id, evaluator, passed, mark in session.connection().execute(rows):
         if evaluator in in_use:
             outcomes[result_id][evaluator] = bool(passed)

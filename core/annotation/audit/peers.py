@@ -1,7 +1,9 @@
 """How far people agree with each other, which is about as far as a judge can be expected to agree with them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any, Literal
 
 from sqlalchemy import func, select
@@ -9,10 +11,13 @@ from sqlalchemy.orm import aliased
 from sqlmodel import col
 
 from core import statistics
+from core.annotation.audit.judged import Judged, annotated_runs, in_runs
+from core.annotation.shapes import WHOLE
 from core.store.database import reading
 from core.store.tables.annotations import AnnotationRow, ChoiceRow
 from core.store.tables.results import VerdictRow
 from core.store.tables.trust import AuditDrawRow
+from core.tasks import TASKS, task_of
 
 Subject = Literal["sample", "verdicts", "choices"]
 
@@ -32,11 +37,30 @@ class Peers:
 def peers(task_id: int) -> list[Peers]:
     """Compare each two people's labels, outside the sample too, since nothing here feeds the machine's figures."""
     drawn = select(col(AuditDrawRow.conversation)).where(col(AuditDrawRow.task_id) == task_id)
-    verdicts = _pairs(task_id, AnnotationRow, "verdict", "result_id")
-    in_sample = _peers("sample", verdicts.where(col(VerdictRow.conversation).in_(drawn)))
+    with reading() as session:
+        task, rows = task_of(TASKS.get(session, task_id)), session.connection().execute
+        if in_runs(task):
+            runs, numbers = annotated_runs(session, task), set(session.scalars(drawn))
+            everywhere = _peers("verdicts", _run_pairs(runs))
+            in_sample = _peers("sample", _run_pairs(run for run in runs if run.conversation in numbers))
+        else:
+            verdicts = _pairs(task_id, AnnotationRow, "verdict", "result_id")
+            everywhere = _peers("verdicts", rows(verdicts))
+            in_sample = _peers("sample", rows(verdicts.where(col(VerdictRow.conversation).in_(drawn))))
+        choices = _peers("choices", rows(_pairs(task_id, ChoiceRow, "winner", "first_id", "second_id")))
     shown = {(each.first, each.second, each.shared) for each in in_sample}
-    beyond = [each for each in _peers("verdicts", verdicts) if (each.first, each.second, each.shared) not in shown]
-    return [*in_sample, *beyond, *_peers("choices", _pairs(task_id, ChoiceRow, "winner", "first_id", "second_id"))]
+    beyond = [each for each in everywhere if (each.first, each.second, each.shared) not in shown]
+    return [*in_sample, *beyond, *choices]
+
+
+def _run_pairs(runs: Iterable[Judged]) -> list[tuple[Any, ...]]:
+    """Count what `_pairs` does, for verdicts on whole conversations."""
+    counted = Counter(
+        (first, second, one, other)
+        for run in runs
+        for (first, one), (second, other) in combinations(sorted(run.verdicts.items()), 2)
+    )
+    return [(*pair, count) for pair, count in counted.items()]
 
 
 def _pairs(task_id: int, table: Any, answer: str, *results: str) -> Any:
@@ -47,17 +71,19 @@ def _pairs(task_id: int, table: Any, answer: str, *results: str) -> Any:
     rows = rows.where(*(getattr(one, name) == getattr(other, name) for name in results))
     for side in (one, other):
         rows = rows.where(side.superseded_at.is_(None), getattr(side, answer).is_not(None))
+        if table is AnnotationRow:
+            # A verdict on a whole conversation is stored on several turns, and would count as several.
+            rows = rows.where(side.source.is_distinct_from(WHOLE))
     for name in results:
         current = VerdictRow if name == results[0] else aliased(VerdictRow)
         rows = rows.where(col(current.result_id) == getattr(one, name))
     return rows.group_by(*keys)
 
 
-def _peers(subject: Subject, pairs: Any) -> list[Peers]:
+def _peers(subject: Subject, pairs: Iterable[Any]) -> list[Peers]:
     tables: dict[tuple[str, str], dict[tuple[str, str], int]] = defaultdict(dict)
-    with reading() as session:
-        for first, second, one, other, count in session.connection().execute(pairs):
-            tables[first, second][one, other] = count
+    for first, second, one, other, count in pairs:
+        tables[first, second][one, other] = count
     return [
         Peers(
             subject,

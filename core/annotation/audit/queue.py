@@ -2,18 +2,18 @@
 
 from typing import Literal
 
-from core.annotation import loader
 from core.annotation.audit.agreement import lacks_say
 from core.annotation.audit.judged import Judged, sample
 from core.store import names
 from core.store.database import reading
+from core.tasks import TASKS, task_of
 
 #: A verdict from anyone; the caller's own, as a second opinion; or people's say on each evaluator.
 Work = Literal["verdicts", "second", "evaluators"]
 
 
 def queue(task_id: int, work: Work) -> dict[int, bool]:
-    """Map the id of each result to label to whether this work on it is done."""
+    """Map the id of each result to label, or of a whole conversation's last, to whether this work on it is done."""
 
     def done(result: Judged) -> bool:
         if work == "evaluators":
@@ -22,5 +22,5 @@ def queue(task_id: int, work: Work) -> dict[int, bool]:
 
     with reading() as session:
         me = names.mine(session)
-        drawn = sample(session, task_id, loader.plan_of(session, task_id))
+        drawn = sample(session, task_of(TASKS.get(session, task_id)))
     return {each.id: done(each) for each in drawn if each.needs_label}

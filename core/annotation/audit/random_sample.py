@@ -7,7 +7,7 @@ from hashlib import blake2b
 from itertools import accumulate
 
 from sqlalchemy import case
-from sqlmodel import Session, col, func, insert, select
+from sqlmodel import Session, func, insert, select
 
 from core import statistics, tasks
 from core.access import requires
@@ -17,8 +17,8 @@ from core.errors import AssayError
 from core.statistics import Interval
 from core.store.columns import now
 from core.store.database import reading, writing
-from core.store.tables.results import VerdictRow
 from core.store.tables.trust import AuditDrawRow
+from core.tasks import Task, task_of
 from core.tasks.lifecycle import locked
 from core.translations import msg
 from core.verdicts import Verdict
@@ -28,13 +28,13 @@ SIZES = (30, 50, 100, 200, 400, 800)
 #: How often a forecast takes the machine to be wrong, until a sample says.
 ASSUMED_WRONG = 0.1
 
-_DECIDED = col(VerdictRow.machine).in_([Verdict.PASS.value, Verdict.FAIL.value])
+_DECIDED = (Verdict.PASS.value, Verdict.FAIL.value)
 
 
 @dataclass(frozen=True)
 class Forecast:
     conversations: int
-    #: Those that it adds to the sample, over all variants, turns and repeats.
+    #: The units that it adds to the sample, over all variants and repeats.
     results: int
     #: Half the width of the corrected rate's interval, and of the one from the labels alone. None with too few.
     margin: float | None
@@ -60,8 +60,8 @@ def draw(task_id: int, conversations: int) -> None:
     if not 1 <= conversations <= SIZES[-1]:
         raise AssayError("invalid_sample", msg("A sample holds from 1 to {most} conversations.", most=SIZES[-1]))
     with writing() as session:
-        task = locked(session, task_id, "completed")
-        work = _to_label(session, task_id)
+        task = task_of(locked(session, task_id, "completed"))
+        work = _to_label(session, task)
         if not work:
             raise AssayError(
                 "nothing_to_audit", msg("No evaluator gave a verdict in this task, so there is none to check.")
@@ -76,11 +76,12 @@ def draw(task_id: int, conversations: int) -> None:
 def forecasts(task_id: int) -> list[Forecast]:
     """Forecast the next sample sizes that the task has room for. Each conversation is taken for a lone case."""
     task, found = tasks.get(task_id), audit(task_id)
-    passed = func.count(case((col(VerdictRow.machine) == Verdict.PASS.value, 1)))
+    unit = tasks.units(task_id, task.plan)
+    passed = func.count(case((unit.machine == Verdict.PASS.value, 1)))
     with reading() as session:
-        work, drawn = _to_label(session, task_id), _drawn(session, task_id)
+        work, drawn = _to_label(session, task), _drawn(session, task_id)
         passes, decided = session.exec(
-            select(passed, func.count()).where(VerdictRow.task_id == task_id, _DECIDED)
+            select(passed, func.count()).where(unit.task_id == task_id, unit.machine.in_(_DECIDED))
         ).one()
     ordered, wrong = order(task_id, task.conversations), ASSUMED_WRONG
     if found and found.enough and found.verdict.results:
@@ -107,10 +108,11 @@ def _margin(interval: Interval) -> float:
     return (interval.high - interval.low) / 2
 
 
-def _to_label(session: Session, task_id: int) -> list[Counter[int]]:
-    """Count, for each variant that has any, the results that need a label in each conversation."""
-    groups = (col(VerdictRow.variant), col(VerdictRow.conversation))
-    rows = select(*groups, func.count()).where(VerdictRow.task_id == task_id, _DECIDED, ~col(VerdictRow.agent_error))
+def _to_label(session: Session, task: Task) -> list[Counter[int]]:
+    """Count, for each variant that has any, the units that need a label in each conversation."""
+    unit = tasks.units(task.id, task.plan)
+    groups = (unit.variant, unit.conversation)
+    rows = select(*groups, func.count()).where(unit.task_id == task.id, unit.machine.in_(_DECIDED), ~unit.agent_error)
     work: dict[int, Counter[int]] = defaultdict(Counter)
     for variant, conversation, results in session.exec(rows.group_by(*groups)):
         work[variant][conversation] = results

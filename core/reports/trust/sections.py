@@ -17,9 +17,10 @@ from core.translations import _, n_
 def corrected_rates(report: Report) -> list[Table]:
     if not (found := report.audit):
         return []
+    labelled = _("Transcripts labelled") if report.plan.by_conversation else _("Results labelled")
     columns = [TableColumn(_("Variant"), "text"), TableColumn(_("Machine pass rate"), "share")]
     columns += [TableColumn(str(SOURCE_NAMES["sample"]), "share"), TableColumn(_("95% interval"), "share_range")]
-    columns += [TableColumn(_("Conversations checked")), TableColumn(_("Results labelled"))]
+    columns += [TableColumn(_("Conversations checked")), TableColumn(labelled)]
     rows = [
         [name, rate.value, *(each.estimate or (None, None)), each.conversations, each.results]
         for name, rate, each in zip(report.names, report.machine.rates, found.variants, strict=True)
@@ -29,9 +30,15 @@ def corrected_rates(report: Report) -> list[Table]:
             "The estimate is the rate to expect if people had labelled every result: "
             "the machine's, moved by how it erred on the sample. The interval is where the true rate is likely to be."
         ),
+        *unit_notes(report),
         *audit_notes(found),
     ]
     return [Table(_("What the sample shows"), columns, rows, notes)]
+
+
+def unit_notes(report: Report) -> list[str]:
+    whole = _("A result here is one run of a whole conversation, as in the pass rate.")
+    return [whole] if report.plan.by_conversation else []
 
 
 def audit_notes(found: Audit) -> list[str]:
@@ -79,6 +86,11 @@ def agreement(report: Report) -> list[Table]:
         for index, each in compared.items()
     ]
     notes = [agreement_note()]
+    notes += [
+        _("“{name}” scores single turns, so verdicts on whole conversations can't check it.", name=each.name)
+        for index, each in report.plan.scoring.items()
+        if index not in found.evaluators
+    ]
     for index, each in compared.items():
         if each.unsaid:
             notes.append(
@@ -175,7 +187,7 @@ def failure_themes(report: Report) -> list[Table]:
     found = themes(report.task.id)
     columns = [TableColumn(_("Theme"), "text"), TableColumn(_("Failures")), TableColumn(_("Suggested mend"), "text")]
     rows = [[each.name, Cell(each.count, each.results), each.mend] for each in found.themes]
-    return [Table(_("Why it fails"), columns, rows, theme_notes(found.unanswered, found.since))]
+    return [Table(_("Why it fails"), columns, rows, [*theme_notes(found.unanswered, found.since), *unit_notes(report)])]
 
 
 def theme_notes(unanswered: int, since: int) -> list[str]:

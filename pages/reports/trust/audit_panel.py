@@ -43,12 +43,17 @@ def show(report: Report) -> None:
 
 def _progress(report: Report, found: Audit) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        told = _(
-            "Random sample: {conversations:,} conversations. Results labelled: {labelled:,} of {results:,}.",
-            conversations=found.conversations,
-            labelled=found.labelled,
-            results=found.results,
-        )
+        counts = {"conversations": found.conversations, "labelled": found.labelled, "results": found.results}
+        if report.plan.by_conversation:
+            told = _(
+                "Random sample: {conversations:,} conversations. Transcripts labelled: {labelled:,} of {results:,}.",
+                **counts,
+            )
+        else:
+            told = _(
+                "Random sample: {conversations:,} conversations. Results labelled: {labelled:,} of {results:,}.",
+                **counts,
+            )
         st.markdown(told, width="stretch")
         if found.verdict.disputed and st.button(_("See the disputed"), type="tertiary"):
             figures.drill(report, ResultFilter(audit="disputed"))
@@ -78,7 +83,9 @@ def _sizes(report: Report, sizes: list[Forecast]) -> None:
                 st.subheader(_("About ±{points} points", points=f"{each.margin * 100:.1f}"), anchor=False)
                 st.caption(_("Your labels alone would give ±{points}.", points=f"{each.margin_alone * 100:.1f}"))
             st.button(
-                n_("Label {n} result", "Label {n} results", each.results),
+                n_("Label {n} transcript", "Label {n} transcripts", each.results)
+                if report.plan.by_conversation
+                else n_("Label {n} result", "Label {n} results", each.results),
                 f"audit:draw:{each.conversations}",
                 type="primary" if each is sizes[len(sizes) // 2] else "secondary",
                 on_click=refusals.guarded(draw, each.conversations),

@@ -35,6 +35,10 @@ def show(task: Task, work: Work) -> None:
                 st.markdown(f":green[:material/check_circle:] {_('The whole sample is labelled.')}", width="stretch")
             elif work == "evaluators":
                 st.caption(_("Type your own score for each evaluator, on its scale. Then press N."), width="stretch")
+            elif task.plan.by_conversation:
+                st.caption(
+                    _("Did the agent handle this conversation well? The machine's verdict is hidden."), width="stretch"
+                )
             else:
                 st.caption(_("Is this output good enough? The machine's verdict is hidden."), width="stretch")
             st.button(_("See the figures"), "audit:leave", type="primary" if done else "secondary", on_click=_leave)
