@@ -1,8 +1,9 @@
 """Splitting a trial's labels: half are shown, to tune the judge on, and half are held back, to measure it on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from hashlib import blake2b
 
+from core import annotation
 from core.annotation import results
 from core.annotation.audit import Judged
 from core.batches import batches
@@ -23,13 +24,23 @@ def held_back(task_id: int, labelled: Sequence[Judged], spec: Judge) -> set[int]
     drawn = [each for each in labelled if _is_drawn(task_id, each.conversation)]
     prompts = _squeezed(" ".join(filter(None, (spec.prompt, spec.checklist_prompt, spec.process_prompt))))
     quoted = {
-        result.conversation
-        for some in batches(drawn, 500)
-        for result in results.get(task_id, [each.id for each in some])
-        for text in map(_squeezed, (result.query, result.output or ""))
+        conversation
+        for conversation, text in _texts(task_id, drawn, whole=spec.scope == "conversation")
         if len(text.encode()) >= SHORTEST_QUOTED_BYTES and text in prompts
     }
     return {each.conversation for each in drawn} - quoted
+
+
+def _texts(task_id: int, labelled: Sequence[Judged], *, whole: bool) -> Iterator[tuple[int, str]]:
+    """Yield each query and output that the judge reads, with its conversation's number."""
+    for ids in batches([each.id for each in labelled], 500):
+        if whole:
+            found = [turn for run in annotation.conversations(task_id, ids) for turn in run.turns]
+        else:
+            found = results.get(task_id, ids)
+        for result in found:
+            for turn in (result, *(result.transcript or ())):
+                yield from ((result.conversation, _squeezed(text)) for text in (turn.query, turn.output or ""))
 
 
 def _is_drawn(task_id: int, conversation: int) -> bool:

@@ -6,7 +6,9 @@ from sqlalchemy import select
 from sqlalchemy.orm import aliased
 from sqlmodel import col, func
 
+from core import tasks
 from core.annotation.results import ResultFilter
+from core.conversations import FLAGGED
 from core.reports.verdict_counts import FAIL, PASS, Basis, count_if, verdict
 from core.store.database import reading
 from core.store.tables.results import VerdictRow
@@ -31,10 +33,13 @@ def references_to_check(task_id: int, offset: int = 0, limit: int = 20) -> tuple
     """Return a page of this task's cases that never passed, the most tried first, and how many there are.
 
     Another task counts where it ran the case with the same query and reference, so a mended case starts afresh.
-    People's corrections count. An agent error or an unscored result is no evidence either way.
+    People's corrections count. An agent error, an unscored result or a scenario whose simulated user was flagged is
+    no evidence either way. A case played as a scenario says nothing of it as a plain query, nor the other way round.
     """
     place, given = col(VerdictRow.place), verdict(Basis.PEOPLE)
-    passes, failures = count_if(given == PASS), count_if(given == FAIL, ~col(VerdictRow.agent_error))
+    fair = (~col(VerdictRow.agent_error), col(VerdictRow.user_check).is_distinct_from(FLAGGED))
+    passes, failures = count_if(given == PASS), count_if(given == FAIL, *fair)
+    played = col(VerdictRow.ended).is_not(None)
     failing = select(place).where(col(VerdictRow.task_id) == task_id).group_by(place).having(passes == 0, failures > 0)
     here, same, there = aliased(TaskCaseRow), aliased(CaseRow), aliased(TaskCaseRow)
     own = (col(here.place), col(here.conversation), col(here.case_row_id))
@@ -44,6 +49,7 @@ def references_to_check(task_id: int, offset: int = 0, limit: int = 20) -> tuple
         .where(col(CaseRow.id) == here.case_row_id)
         .where(*(getattr(same, name) == getattr(CaseRow, name) for name in ("set_id", "case_id", "query", "reference")))
         .where(col(there.case_row_id) == same.id, col(VerdictRow.task_id) == there.task_id, place == there.place)
+        .where(played if tasks.get(task_id).plan.user else ~played)
         .group_by(*own, col(VerdictRow.task_id), col(VerdictRow.variant))
         .having(passes + failures > 0)
         .subquery()

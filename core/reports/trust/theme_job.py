@@ -9,19 +9,20 @@ from sqlmodel import Session, col, delete, insert, select, update
 
 from core import events, jobs, llm, loop, notices, tasks
 from core.access import requires
-from core.annotation import results
-from core.annotation.results import ResultFilter, ResultView
+from core.annotation import audit, results
+from core.annotation.results import ResultFilter
 from core.batches import batches
 from core.caller import Role
 from core.errors import AssayError
 from core.llm import CallError
 from core.model_calls import ModelCalls
 from core.reports.trust import theme_prompts
+from core.reports.trust.failure_text import Failure, described
 from core.reports.trust.theme_prompts import OTHER, NamedTheme
 from core.store.database import reading, writing
 from core.store.tables.tasks import TaskRow
 from core.store.tables.trust import ThemeResultRow, ThemeRow
-from core.tasks import Task
+from core.tasks import Task, task_of
 from core.translations import msg
 from core.verdicts import Verdict
 
@@ -32,13 +33,18 @@ FAILURES = ResultFilter(verdict=Verdict.FAIL)
 NAMED_FROM = 30
 SORTED_AT_ONCE = 10
 
-_ANSWERED = FAILURES.but(agent_error=False)
+
+def failures_of(task: Task) -> ResultFilter:
+    """Return the filter for a task's failures, in the unit of its rates."""
+    return FAILURES.but(unit="conversation") if task.plan.by_conversation else FAILURES
 
 
 def calls_needed(task_id: int) -> int:
     """Count the model calls to group the failures: 0 if no output failed. Agent errors form a group at no call."""
-    failures = results.count(task_id, _ANSWERED)
-    return failures and 1 + math.ceil(failures / SORTED_AT_ONCE)
+    task = tasks.get(task_id)
+    wanted = failures_of(task)
+    failures = results.count(task_id, wanted) - results.count(task_id, wanted.but(agent_error=True))
+    return failures and 1 + math.ceil(failures / _at_once(task, SORTED_AT_ONCE))
 
 
 @requires(Role.EDITOR)
@@ -50,9 +56,9 @@ def group_failures(task_id: int, model_id: int | None) -> int:
     if not calls_needed(task_id):
         raise _no_failures()
     with writing() as session:
-        tasks.TASKS.get(session, task_id, lock=True)
-        running = jobs.active(session, (KIND,), task_id)
-        return running[0].id if running else jobs.submit(session, KIND, task_id, {"model_id": model_id})
+        task = task_of(tasks.TASKS.get(session, task_id, lock=True))
+        running, payload = jobs.active(session, (KIND,), task_id), {"model_id": model_id, "runs": audit.in_runs(task)}
+        return running[0].id if running else jobs.submit(session, KIND, task_id, payload)
 
 
 @requires(Role.EDITOR)
@@ -66,9 +72,19 @@ def _no_failures() -> AssayError:
     return AssayError("no_failures", msg("No output failed, so there is nothing to group."))
 
 
+def _at_once(task: Task, results: int) -> int:
+    """Return how many failures go in a prompt that has room for so many results. A conversation takes two's."""
+    return results // 2 if task.plan.by_conversation else results
+
+
+def _agent_errors(task: Task) -> list[int]:
+    return results.ids(task.id, failures_of(task).but(agent_error=True))
+
+
 def _run(job: jobs.Running) -> None:
     task, model = tasks.get(job.subject_id or 0), llm.model(job.payload["model_id"])
-    failures = results.ids(task.id, _ANSWERED)
+    errors = set(_agent_errors(task))
+    failures = [each for each in results.ids(task.id, failures_of(task)) if each not in errors]
     with ModelCalls(job, model.endpoint, llm.model_access(model.id, model.endpoint), task.plan.concurrency) as chat:
         if not _themes(job):
             _name(job, task, chat, failures)
@@ -80,12 +96,13 @@ def _name(job: jobs.Running, task: Task, chat: ModelCalls, failures: Sequence[in
         return theme_prompts.read_themes((await chat.ask(prompt)).text)
 
     job.progress(msg("Naming the themes"))
-    if not (some := results.get(task.id, random.Random(task.id).sample(failures, min(NAMED_FROM, len(failures))))):
+    drawn = random.Random(task.id).sample(failures, min(_at_once(task, NAMED_FROM), len(failures)))
+    if not (some := described(task, drawn)):
         raise _no_failures()
     prompt = theme_prompts.naming(task.plan, some)
     if not (named := loop.run(ask(prompt), job.check) or loop.run(ask(prompt), job.check)):
         raise AssayError("unusable_reply", msg("The model named no theme. Try again, or choose another model."))
-    errors = results.ids(task.id, FAILURES.but(agent_error=True))
+    errors = _agent_errors(task)
     theme = partial(ThemeRow, task_id=task.id, job_id=job.id)
     rows = [theme(kind="other")]
     rows += [theme(kind="named", name=each.name, description=each.description, mend=each.mend) for each in named]
@@ -108,7 +125,7 @@ def _sort(job: jobs.Running, task: Task, chat: ModelCalls, failures: Sequence[in
     themes = _themes(job)
     named = [NamedTheme(each.name, each.description, each.mend) for each in themes if each.kind == "named"]
 
-    async def ask(batch: list[ResultView]) -> Mapping[int, int]:
+    async def ask(batch: list[Failure]) -> Mapping[int, int]:
         """Ask for each failure's theme, by result id. What the model leaves out, it is asked once more."""
         found: dict[int, int] = {}
         for _ in range(2):
@@ -126,7 +143,7 @@ def _sort(job: jobs.Running, task: Task, chat: ModelCalls, failures: Sequence[in
     stage, done = msg("Sorting the failures"), len(failures) - len(missing)
     job.progress(stage, done, len(failures))
 
-    def store(batch: list[ResultView], outcome: Mapping[int, int] | CallError) -> None:
+    def store(batch: list[Failure], outcome: Mapping[int, int] | CallError) -> None:
         nonlocal done
         found = {} if isinstance(outcome, CallError) else outcome
         with writing() as session:
@@ -139,7 +156,7 @@ def _sort(job: jobs.Running, task: Task, chat: ModelCalls, failures: Sequence[in
         done += len(batch)
         job.progress(stage, done, len(failures))
 
-    chat.each((results.get(task.id, ids) for ids in batches(missing, SORTED_AT_ONCE)), ask, store)
+    chat.each((described(task, ids) for ids in batches(missing, _at_once(task, SORTED_AT_ONCE))), ask, store)
 
 
 def _themes(job: jobs.Running) -> Sequence[ThemeRow]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from core import caller, prompts
-from core.annotation.results import ResultView
 from core.evaluators.json_objects import objects_with
+from core.reports.trust.failure_text import Failure
 from core.tasks import Plan
 from core.text import json_text, shortened
 
@@ -24,16 +24,13 @@ class NamedTheme:
     mend: str
 
 
-def naming(plan: Plan, failures: Sequence[ResultView]) -> str:
-    return prompts.filled(
-        "themes/name", caller.current().language, failures=_listed(plan, failures), most=str(MOST_THEMES)
-    )
+def naming(plan: Plan, failures: Sequence[Failure]) -> str:
+    return _filled("themes/name", plan, failures, most=str(MOST_THEMES))
 
 
-def sorting(plan: Plan, themes: Sequence[NamedTheme], failures: Sequence[ResultView]) -> str:
+def sorting(plan: Plan, themes: Sequence[NamedTheme], failures: Sequence[Failure]) -> str:
     named = ({"theme": n, "name": each.name, "description": each.description} for n, each in enumerate(themes, 1))
-    listed = "\n".join(map(_line, named))
-    return prompts.filled("themes/sort", caller.current().language, themes=listed, failures=_listed(plan, failures))
+    return _filled("themes/sort", plan, failures, themes="\n".join(map(_line, named)))
 
 
 def read_themes(reply: str) -> list[NamedTheme]:
@@ -64,18 +61,11 @@ def _text(value: Any) -> str:
     return " ".join(str(value).split()) if isinstance(value, str | int) else ""
 
 
-def _listed(plan: Plan, failures: Sequence[ResultView]) -> str:
-    return "\n".join(_line({"failure": number} | _described(plan, each)) for number, each in enumerate(failures, 1))
-
-
-def _described(plan: Plan, result: ResultView) -> dict[str, str]:
-    """Describe a failure by the start of each text, which is enough to see its kind."""
-    failed = ((plan.evaluators[i].name, score.reason) for i, score in result.scores.items() if score.passed is False)
-    reasons = [f"{name}: {shortened(str(reason), 250)}" if reason else name for name, reason in failed]
-    notes = [each.label.note for each in result.annotations if each.label.note]
-    texts = {"query": result.query, "reference": result.reference, "output": result.output}
-    texts |= {"evaluators": "; ".join(reasons), "notes": "; ".join(notes)}
-    return {name: shortened(text or "", 400) for name, text in texts.items() if text or name == "output"}
+def _filled(name: str, plan: Plan, failures: Sequence[Failure], **more: str) -> str:
+    language = caller.current().language
+    lines = prompts.read("themes/conversations" if plan.by_conversation else "themes/results", language)
+    listed = "\n".join(_line({"failure": number} | each.text) for number, each in enumerate(failures, 1))
+    return prompts.filled(name, language, lines=lines, failures=listed, **more)
 
 
 def _line(value: dict[str, Any]) -> str:

@@ -35,6 +35,12 @@ def start_trial(task_id: int, evaluator: int, spec: Judge) -> int:
     task = tasks.get(task_id)
     if (old := judges(task).get(evaluator)) is None or old.model is None:
         raise AssayError("not_a_judge", msg("Choose one of this task's judges."))
+    if spec.scope != old.spec.scope and task.conversations < task.cases:
+        other = msg(
+            "A trial can't change whether the judge scores each turn or the whole conversation, "
+            "since its labels are of one or the other. Change that in the evaluator, and re-score the task."
+        )
+        raise AssayError("scope_changed", other)
     if not audit.labelled(task_id, evaluator):
         raise AssayError("no_labels", msg("Label some results first: they are the judge's test set."))
     mapping = {name: source for name, source in old.mapping.items() if name in spec.variables}

@@ -4,6 +4,7 @@ from functools import partial
 
 import streamlit as st
 
+from core import annotation
 from core.access import may
 from core.annotation import results
 from core.caller import Role
@@ -24,11 +25,16 @@ REFERENCES = 20
 
 
 def show(report: Report) -> None:
-    if not (failures := results.count(report.task.id, trust.FAILURES)):
+    if not (failures := results.count(report.task.id, trust.failures_of(report.task))):
         st.info(_("No result has failed."))
         return
     found = trust.themes(report.task.id)
-    st.subheader(n_("{n} failure", "{n} failures", failures), anchor=False)
+    if report.plan.by_conversation:
+        st.subheader(n_("{n} failed conversation", "{n} failed conversations", failures), anchor=False)
+    else:
+        st.subheader(n_("{n} failure", "{n} failures", failures), anchor=False)
+    if found.outdated:
+        st.info(_("Re-scoring changed whether this task counts turns or conversations, so its themes no longer apply."))
     for start in range(0, len(found.themes), 2):
         for column, theme in zip(st.columns(2), found.themes[start : start + 2], strict=False):
             with column, st.container(border=True, gap="xsmall", height="stretch"):
@@ -50,8 +56,12 @@ def _theme(report: Report, theme: Theme, failures: int) -> None:
         st.markdown(f":material/build: {escaped(_('{label}: {value}', label=_('Suggested mend'), value=theme.mend))}")
     # Variants and repeats would otherwise give the same case twice.
     cases = {each.place: each for each in results.page(report.task.id, theme.results, limit=5 * EXAMPLES)}
-    for each in list(cases.values())[:EXAMPLES]:
-        said = (each.query, str(each.error) if each.output is None else each.output)
+    examples = [[each] for each in cases.values()][:EXAMPLES]
+    if report.plan.by_conversation:
+        examples = [run.turns for run in annotation.conversations(report.task.id, [last.id for (last,) in examples])]
+    for turns in examples:
+        last = next((turn for turn in turns if turn.output is None), turns[-1])
+        said = (turns[0].query, str(last.error) if last.output is None else last.output)
         example = " → ".join(shortened(" ".join(text.split()), 90) for text in said)
         st.caption(escaped(_("{label}: {value}", label=_("For example"), value=example)))
 

@@ -2,13 +2,14 @@
 
 import streamlit as st
 
+from core import annotation
 from core.annotation import results
 from core.reports import Report, Table, TableColumn, markup, phrases
-from core.reports.trust import FEWEST_HELD_BACK, Outcome, SplitOutcome, TrialResult, sections
+from core.reports.trust import FEWEST_HELD_BACK, JudgeTrial, Outcome, SplitOutcome, TrialResult, sections
 from core.text import shortened
 from core.translations import _
 from pages.reports import figures
-from pages.widgets import links, pagination
+from pages.widgets import links, pagination, timeline
 from pages.widgets.text import escaped, plain
 
 PAGE_SIZE = 5
@@ -59,7 +60,8 @@ def _sentence(split: SplitOutcome) -> str:
     return phrases.joined([moved, conclusions[found.difference.conclusion]])
 
 
-def cases(report: Report, trial_id: int, found: Outcome) -> None:
+def cases(report: Report, trial: JudgeTrial, found: Outcome) -> None:
+    whole = trial.spec.scope == "conversation" or report.plan.user is not None
     groups = {
         "fixed": (_("Now agrees"), found.fixed),
         "broken": (_("No longer agrees"), found.broken),
@@ -68,16 +70,17 @@ def cases(report: Report, trial_id: int, found: Outcome) -> None:
         "new": (_("Newly scored"), found.newly_scored),
     }
     for name, (label, tried) in groups.items():
-        key = f"trial-{trial_id}-{name}"
+        key = f"trial-{trial.id}-{name}"
         if tried and (box := st.expander(f"{label} ({len(tried):,})", key=f"{key}:open", on_change="rerun")).open:
             with box:
                 start = pagination.window(key, len(tried), PAGE_SIZE).offset
-                _listed(report, tried[start : start + PAGE_SIZE])
+                _listed(report, tried[start : start + PAGE_SIZE], whole)
                 pagination.pager(key, len(tried), PAGE_SIZE)
 
 
-def _listed(report: Report, tried: list[TrialResult]) -> None:
+def _listed(report: Report, tried: list[TrialResult], whole: bool) -> None:
     by_id = {each.result_id: each for each in tried}
+    runs = {run.whole.id: run for run in annotation.conversations(report.task.id, list(by_id) if whole else [])}
     for result in results.get(report.task.id, list(by_id)):
         each = by_id[result.id]
         with st.container(border=True, gap="xsmall"):
@@ -96,12 +99,22 @@ def _listed(report: Report, tried: list[TrialResult]) -> None:
                 links.link(
                     _("Open the case"), "reports", task=report.task.id, tab="results", view="case", result=result.id
                 )
-            texts = {_("Query"): result.query, _("Reference"): result.reference, _("Output"): result.output}
-            for column, (label, text) in zip(st.columns(3), texts.items(), strict=True):
-                with column, st.container(gap=None):
-                    st.caption(label)
-                    plain(shortened(text or "–", 400))
+            if result.id not in runs:
+                _texts({_("Query"): result.query, _("Reference"): result.reference, _("Output"): result.output})
+            else:
+                brief = {_("Brief"): result.query} if report.plan.user else {}
+                _texts(brief | {_("Reference"): result.reference})
+                turns = runs[result.id].transcript
+                with st.container(height=320 if len(turns) > 2 else "content", border=False):
+                    timeline.draw(turns)
             if reason := each.after.error or each.after.reason:
                 st.caption(
                     escaped(_("{label}: {value}", label=_("The changed judge"), value=shortened(str(reason), 1000)))
                 )
+
+
+def _texts(texts: dict[str, str | None]) -> None:
+    for column, (label, text) in zip(st.columns(len(texts)), texts.items(), strict=True):
+        with column, st.container(gap=None):
+            st.caption(label)
+            plain(shortened(text or "–", 400))

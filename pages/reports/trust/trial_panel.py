@@ -71,7 +71,7 @@ def _trial(report: Report, judge: PlannedEvaluator, trial: JudgeTrial) -> None:
     found = trust.split_outcome(trial.id)
     outcome.summary(report, found, str(trial.tokens))
     _decide(report, judge, trial)
-    outcome.cases(report, trial.id, found.shown)
+    outcome.cases(report, trial, found.shown)
 
 
 def _commit(trial_id: int, form: Form) -> None:
@@ -138,6 +138,8 @@ def _editor(report: Report, index: int, trial: JudgeTrial | None) -> None:
         st.caption(escaped(_("With no model chosen, the task's own is asked: {name}.", name=judge.model.name)))
     spec = judge_editor(form, start)
     label = n_("Try it on {n} labelled result", "Try it on {n} labelled results", len(labelled))
+    if judge.spec.scope == "conversation" or task.plan.user:
+        label = n_("Try it on {n} labelled transcript", "Try it on {n} labelled transcripts", len(labelled))
     if (
         st.button(
             label, type="primary", icon=":material/science:", disabled=not spec or bool(trial and trial.job.active)
