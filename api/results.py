@@ -1,7 +1,7 @@
 """A task's results, each as a line of its .jsonl download."""
 
 from collections.abc import Mapping
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
@@ -10,13 +10,15 @@ from api.errors import as_core
 from api.shapes import Id, Page, Search, Window
 from core import annotation, tasks
 from core.annotation import results
+from core.conversations import Ending, Mistake
 from core.errors import AssayError
-from core.reports.downloads.lines import record
+from core.reports.downloads.lines import records
 from core.translations import msg
 
 router = APIRouter(prefix="/tasks/{task_id}/results", tags=["results"])
 
 Verdict = Literal["pass", "fail", "unscored"]
+Checked = Literal["clear", "flagged", "error"]
 
 
 class Published(BaseModel, extra="allow"):
@@ -42,6 +44,36 @@ class Annotation(Published):
     corrected_output: str | None
 
 
+class ResultToolCall(Published):
+    name: str
+    arguments: Any
+    result: str | None
+    error: str | None
+
+
+class ResultPassage(Published):
+    text: str
+    source: str | None
+    score: float | None
+
+
+class ResultTurn(Published):
+    query: str
+    output: str | None = Field(description="Null if no answer came.")
+    tool_calls: list[ResultToolCall] | None
+    context: list[ResultPassage] | None
+    latency_ms: int | None
+
+
+class ResultUserCheck(Published):
+    state: Checked
+    mistake: Mistake | None
+    turn: int | None = Field(description="From 1: the turn whose query holds `quote`.")
+    quote: str | None
+    reason: str | None
+    error: str | None
+
+
 class Result(Published):
     id: int
     set: str
@@ -65,6 +97,22 @@ class Result(Published):
     disputed: bool
     scores: dict[str, Score]
     annotations: list[Annotation]
+    tool_calls: list[ResultToolCall] | None = Field(description="Null if unknown, and empty if there were none.")
+    context: list[ResultPassage] | None = Field(description="The retrieved passages. Null if unknown.")
+    fields: dict[str, str | None] | None = Field(description="Further output fields. Null without an output.")
+    reasoning: str | None
+    state: Any = Field(description="The state hook's reply, on a conversation's last turn.")
+    transcript: list[ResultTurn] | None = Field(description="Of a scenario.")
+    ended: Ending | None = Field(description="Of a scenario.")
+    fault: Literal["hook", "user_error"] | None = Field(
+        description="Set if `error` is a hook's or the simulated user's, and so not the agent's."
+    )
+    user_check: ResultUserCheck | None = Field(description="Of a failed scenario whose simulated user was checked.")
+    conversation: int = Field(description="Its conversation's number in the task, from 0.")
+    conversation_verdict: Verdict | None = Field(
+        description="The machine's, for this run of the conversation. Null unless the task's rates count conversations."
+    )
+    conversation_corrected_verdict: Verdict | None
 
 
 @router.get("")
@@ -79,9 +127,17 @@ def list_results(
     agent_error: bool | None = None,
     annotation: Literal["annotated", "unannotated", "disputed", "overruled"] | None = None,
     tag: str | None = None,
+    fault: Literal["any", "hook", "user_error"] | None = None,
+    ended: Ending | None = None,
+    user_check: Checked | None = None,
+    unit: Annotated[
+        Literal["result", "conversation"],
+        Query(description="By conversation, each run is listed as its last turn, and `verdict` is the run's."),
+    ] = "result",
 ) -> Page[Result]:
     """In the set's order. Every filter that is given must hold."""
-    plan = tasks.get(task_id).plan
+    task = tasks.get(task_id)
+    plan = task.plan
     variants = {each.name: index for index, each in enumerate(plan.variants)}
     filters = {
         "text": search or None,
@@ -93,15 +149,19 @@ def list_results(
         "agent_error": agent_error,
         "annotation": annotation,
         "tag": tag,
+        "unit": unit,
+        "fault": fault,
+        "ended": ended,
+        "user_check": user_check,
     }
     wanted = as_core(results.ResultFilter, filters)
     found = results.page(task_id, wanted, offset=window.offset, limit=window.limit)
-    return window.page([Result(**record(plan, each)) for each in found], results.count(task_id, wanted))
+    return window.page([Result(**each) for each in records(task, found)], results.count(task_id, wanted))
 
 
 @router.get("/{result_id}")
 def get_result(task_id: Id, result_id: Id) -> Result:
-    return Result(**record(tasks.get(task_id).plan, annotation.read_case(task_id, result_id).own.result))
+    return Result(**records(tasks.get(task_id), [annotation.read_case(task_id, result_id).own.result])[0])
 
 
 def evaluators_of(plan: tasks.Plan) -> dict[str, int]:

@@ -6,8 +6,12 @@ from functools import partial
 from operator import attrgetter
 
 from core import tasks
-from core.annotation import workbook
+from core.annotation import audit, workbook
 from core.annotation.results import ResultView
+from core.conversations import ENDING_NAMES
+from core.reports.downloads import texts
+from core.reports.downloads.contents import Contents, contents
+from core.reports.downloads.runs import RunVerdicts
 from core.tasks import Task
 from core.translations import _
 from core.verdicts import VERDICT_NAMES, ScoreState, Verdict
@@ -32,13 +36,15 @@ class Fields:
     def __init__(self, task: Task) -> None:
         self._plan, self._layout = task.plan, workbook.WorkbookLayout(task)
         self._verdicts: dict[Verdict | None, str] = {verdict: str(name) for verdict, name in VERDICT_NAMES.items()}
+        self.contents = contents(task.id)
         before = [
             Field(self._layout.id_header, 12, self._layout.id_of, fixed=True),
             *self._case(),
             *self._outcome(),
         ]
         annotations = [Field(each.header, each.width, annotation=each, fixed=True) for each in self._layout.columns]
-        after = list(self._running())
+        # Columns that only some tasks have go last, so that the others stay where formulas expect them.
+        after = [*self._running(), *self._conversation(task), *self._behind(self.contents)]
         self._before, self._after = ([field.read for field in fields] for fields in (before, after))
         self.all = _distinct([*before, *annotations, *after])
 
@@ -81,6 +87,38 @@ class Fields:
         yield Field(_("Kind of error"), 18, _error_kind)
         yield Field(_("Error"), 40, lambda result: str(result.error) if result.error else None)
 
+    def _conversation(self, task: Task) -> Iterator[Field]:
+        """Yield the conversation's verdicts. They stand on its last turn alone, so counting them gives the rate."""
+        if not audit.in_runs(task):
+            return
+        runs = RunVerdicts(task)
+
+        def read(basis: str, result: ResultView) -> Value:
+            run = runs.of(result)
+            return self._verdicts.get(getattr(run, basis)) if run.last == result.id else None
+
+        yield Field(_("Conversation's final verdict"), 18, partial(read, "corrected"), verdict=True)
+        yield Field(_("Conversation's machine verdict"), 18, partial(read, "machine"), verdict=True)
+
+    def _behind(self, has: Contents) -> Iterator[Field]:
+        if self._plan.user:
+            yield Field(_("Transcript"), 70, lambda result: texts.transcript_text(result.transcript))
+            yield Field(_("Turns taken"), 10, _turns)
+            yield Field(_("How it ended"), 22, lambda result: result.ended and str(ENDING_NAMES[result.ended]))
+        if has.user_check:
+            yield Field(_("User check"), 18, lambda result: texts.check_text(result.user_check))
+            yield Field(_("User check: finding"), 40, lambda result: texts.finding_text(result.user_check))
+        if "tool_calls" in has.keys:
+            yield Field(_("Tool calls"), 52, lambda result: texts.json_list(result.tool_calls))
+        if "context" in has.keys:
+            yield Field(_("Passages"), 52, lambda result: texts.json_list(result.context))
+        if "reasoning" in has.keys:
+            yield Field(_("Reasoning"), 44, attrgetter("reasoning"))
+        for name in has.fields:
+            yield Field(_("Output field: {name}", name=name), 20, partial(_output_field, name))
+        if "state" in has.keys:
+            yield Field(_("State"), 44, lambda result: texts.state_text(result.state))
+
 
 def milliseconds(time: float | None) -> int | None:
     return None if time is None else round(time)
@@ -88,6 +126,14 @@ def milliseconds(time: float | None) -> int | None:
 
 def _cell(header: str, result: ResultView) -> Value:
     return result.columns[header]
+
+
+def _output_field(name: str, result: ResultView) -> Value:
+    return result.fields.get(name)
+
+
+def _turns(result: ResultView) -> Value:
+    return None if result.transcript is None else sum(turn.output is not None for turn in result.transcript)
 
 
 def _score(evaluator: int, result: ResultView) -> Value:

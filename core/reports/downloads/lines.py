@@ -1,10 +1,15 @@
 """The results, a line each: as CSV for Excel, and as JSON Lines for programs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import IO, Any
 
+from pydantic import BaseModel
+
 from core.annotation.results import Annotation, ResultView
+from core.answers import TranscriptTurn
+from core.conversations import UserCheck
 from core.reports.downloads.fields import Fields, milliseconds
+from core.reports.downloads.runs import RunVerdicts
 from core.sets import sheets
 from core.tasks import Plan, Task
 from core.verdicts import Score
@@ -18,10 +23,17 @@ def write_csv(task: Task, results: Iterable[ResultView], out: IO[bytes]) -> None
 
 
 def write_jsonl(task: Task, results: Iterable[ResultView], out: IO[bytes]) -> None:
-    out.writelines(sheets.json_line(record(task.plan, result)) for result in results)
+    runs = RunVerdicts(task)
+    out.writelines(sheets.json_line(_record(task.plan, result, runs)) for result in results)
 
 
-def record(plan: Plan, result: ResultView) -> dict[str, Any]:
+def records(task: Task, results: Sequence[ResultView]) -> list[dict[str, Any]]:
+    """Make the JSON of a few results."""
+    runs = RunVerdicts(task, {result.conversation for result in results})
+    return [_record(task.plan, result, runs) for result in results]
+
+
+def _record(plan: Plan, result: ResultView, runs: RunVerdicts) -> dict[str, Any]:
     """Make a result's JSON. Keys are public: add, never rename. "verdict" is the machine's, as in the JSON report."""
     scores = {each.name: _score(result.scores.get(index)) for index, each in plan.scoring.items()}
     return {
@@ -47,7 +59,31 @@ def record(plan: Plan, result: ResultView) -> dict[str, Any]:
         "corrected_verdict": result.verdict,
         "disputed": result.disputed,
         "annotations": [_annotation(plan, each) for each in result.annotations],
+        "tool_calls": _items(result.tool_calls),
+        "context": _items(result.context),
+        "fields": None if result.output is None else result.fields,
+        "reasoning": result.reasoning,
+        "state": result.state,
+        "transcript": None if result.transcript is None else [_turn(turn) for turn in result.transcript],
+        "ended": result.ended,
+        "fault": result.fault,
+        "user_check": _user_check(result.user_check) if result.user_check else None,
+        "conversation": result.conversation,
+        "conversation_verdict": runs.of(result).machine,
+        "conversation_corrected_verdict": runs.of(result).corrected,
     }
+
+
+def _items(items: Sequence[BaseModel] | None) -> list[dict[str, Any]] | None:
+    return None if items is None else [item.model_dump() for item in items]
+
+
+def _turn(turn: TranscriptTurn) -> dict[str, Any]:
+    return turn.model_dump() | {"latency_ms": milliseconds(turn.latency_ms)}
+
+
+def _user_check(check: UserCheck) -> dict[str, Any]:
+    return {"state": check.state} | check.model_dump() | {"error": str(check.error) if check.error else None}
 
 
 def _score(score: Score | None) -> dict[str, Any]:

@@ -1,13 +1,14 @@
 """The .html download: one file with no script, which fetches nothing."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
-from core import caller
-from core.annotation import results
+from core import annotation, caller
+from core.annotation import audit, results
 from core.annotation.results import ResultFilter, ResultView
+from core.batches import batches
 from core.reports import markup, phrases, sections
 from core.reports.configuration import configuration
 from core.reports.downloads.fields import Fields
@@ -15,6 +16,7 @@ from core.reports.gates import Gate, gate_lines
 from core.reports.markup import safe
 from core.reports.report import Report
 from core.store.columns import clean, now
+from core.tasks import Task
 from core.translations import _
 from core.verdicts import VERDICT_NAMES, Verdict
 
@@ -53,28 +55,41 @@ def _pieces(report: Report, gates: Sequence[Gate]) -> Iterator[str]:
 
 
 def _results(report: Report) -> Iterator[str]:
-    total, fields = report.labelling.results, Fields(report.task)
-    order = (Verdict.FAIL, Verdict.UNSCORED, Verdict.PASS)
-    found = chain.from_iterable(results.stream(report.task.id, ResultFilter(verdict=verdict)) for verdict in order)
+    """List the units of the report's rates: results, or conversations with all their turns."""
+    task, fields = report.task, Fields(report.task)
+    every, most = ResultFilter(), MOST_RESULTS
+    if audit.in_runs(task):
+        every, most = ResultFilter(unit="conversation"), max(1, most * task.conversations // task.cases)
+    wanted = {verdict: every.but(verdict=verdict) for verdict in (Verdict.FAIL, Verdict.UNSCORED, Verdict.PASS)}
     note = _("Failures first. Click a result to open it.")
-    if total > MOST_RESULTS:
-        cut = _(
-            "These are the first {n:,} of {total:,}; the other downloads have them all.", n=MOST_RESULTS, total=total
-        )
+    if (total := sum(results.count(task.id, each) for each in wanted.values())) > most:
+        cut = _("These are the first {n:,} of {total:,}; the other downloads have them all.", n=most, total=total)
         note = phrases.joined([note, cut])
     yield f'<h2>{safe(_("Results"))}</h2><section><p class="note">{safe(note)}</p>'
-    for result in islice(found, MOST_RESULTS):
-        yield _result(report, fields, result)
+    found = ((verdict, turns) for verdict, each in wanted.items() for turns in _units(task, each))
+    for verdict, turns in islice(found, most):
+        yield _unit(report, fields, verdict, turns)
     yield "</section>"
 
 
-def _result(report: Report, fields: Fields, result: ResultView) -> str:
-    verdict = result.verdict or Verdict.UNSCORED
-    tone = {Verdict.PASS: "good", Verdict.FAIL: "bad"}.get(verdict, "")
-    filled = ((field, value) for field, value in zip(fields.all, fields.row(result), strict=True) if value is not None)
-    items = "".join(f"<dt>{safe(field.header)}</dt><dd>{safe(value)}</dd>" for field, value in islice(filled, 1, None))
+def _units(task: Task, wanted: ResultFilter) -> Iterator[list[ResultView]]:
+    if not wanted.unit:
+        yield from ([result] for result in results.stream(task.id, wanted))
+        return
+    for ids in batches(results.ids(task.id, wanted), 100):
+        yield from (run.turns for run in annotation.conversations(task.id, ids))
+
+
+def _unit(report: Report, fields: Fields, verdict: Verdict, turns: Sequence[ResultView]) -> str:
+    tone, first = {Verdict.PASS: "good", Verdict.FAIL: "bad"}.get(verdict, ""), turns[0]
     return (
         f'<details><summary><span class="badge {tone}">{safe(VERDICT_NAMES[verdict])}</span>'
-        f'<span class="query">{safe(result.query[:200])}</span><small>{safe(report.names[result.variant])}</small>'
-        f"</summary><dl>{items}</dl></details>"
+        f'<span class="query">{safe(first.query[:200])}</span><small>{safe(report.names[first.variant])}</small>'
+        f"</summary>{''.join(_result(fields, turn) for turn in turns)}</details>"
     )
+
+
+def _result(fields: Fields, result: ResultView) -> str:
+    filled = ((field, value) for field, value in zip(fields.all, fields.row(result), strict=True) if value is not None)
+    items = "".join(f"<dt>{safe(field.header)}</dt><dd>{safe(value)}</dd>" for field, value in islice(filled, 1, None))
+    return f"<dl>{items}</dl>"

@@ -1,6 +1,7 @@
-"""The .xlsx download: summary, results, comparison and configuration. Rows go to disk as they are written."""
+"""The .xlsx download: summary, results, transcripts, comparison and configuration. Rows go straight to disk."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import copy
 from functools import partial
 from math import ceil
@@ -18,7 +19,9 @@ from core.annotation.results import ResultView
 from core.errors import AssayError
 from core.reports import phrases, sections
 from core.reports.configuration import configuration
-from core.reports.downloads.fields import Field, Fields
+from core.reports.downloads.contents import row_counts
+from core.reports.downloads.fields import Field, Fields, Value
+from core.reports.downloads.transcripts import TranscriptRows
 from core.reports.report import Report
 from core.reports.tables import Table, TableColumn
 from core.sets import sheets
@@ -52,7 +55,7 @@ def write_workbook(report: Report, results: Iterable[ResultView], out: IO[bytes]
         _figures(
             book, _("Summary"), report.task.name, lead, phrases.notes(report), sections.tables(report, sections.SUMMARY)
         )
-        _results(_sheet(book, _("Results")), Fields(report.task), results)
+        _results(book, report, results)
         compared = sections.tables(report, sections.COMPARISON)
         alone = [] if compared else [_("This task has one variant, so there is nothing to compare.")]
         _figures(book, _("Comparison"), _("Comparison"), [], alone, compared)
@@ -66,11 +69,18 @@ def write_workbook(report: Report, results: Iterable[ResultView], out: IO[bytes]
 
 
 def check_size(report: Report) -> None:
-    if report.labelling.results + report.labelling.pending >= EXCEL_ROWS:
+    results, turns = row_counts(report.task.id)
+    if results >= EXCEL_ROWS:
         too_many = msg(
             "An Excel sheet holds {n:,} rows, and this task has more results. Download .csv or .jsonl.", n=EXCEL_ROWS
         )
         raise AssayError("too_many_rows", too_many)
+    if turns >= EXCEL_ROWS:
+        too_long = msg(
+            "An Excel sheet holds {n:,} rows, and this task's transcripts have more turns. Download .csv or .jsonl.",
+            n=EXCEL_ROWS,
+        )
+        raise AssayError("too_many_rows", too_long)
 
 
 def _sheet(book: Workbook, name: str) -> Any:
@@ -126,20 +136,35 @@ def _figure(sheet: Any, value: Any, column: TableColumn, tone: str) -> Iterator[
         yield _styled(cell, number_format=_NUMBERS[column.kind], **style)
 
 
-def _results(sheet: Any, fields: Fields, results: Iterable[ResultView]) -> None:
+def _results(book: Workbook, report: Report, results: Iterable[ResultView]) -> None:
+    fields = Fields(report.task)
+    with _listed(_sheet(book, _("Results")), fields.all) as write:
+        if not report.plan.user:
+            write(map(fields.row, results))
+            return
+        turns = TranscriptRows(report.task, fields.contents)
+        with _listed(_sheet(book, _("Transcripts")), turns.fields) as write_turns:
+            for result in results:
+                write([fields.row(result)])
+                write_turns(turns.rows(result))
+
+
+@contextmanager
+def _listed(sheet: Any, fields: Sequence[Field]) -> Iterator[Callable[[Iterable[list[Value]]], None]]:
+    """Head a sheet, and yield a function that writes rows under the headers."""
     sheet.freeze_panes = "B2"
     sheet.row_dimensions[1].height = 34
     # A fixed height of three lines, or one long answer would fill the screen.
     sheet.sheet_format.defaultRowHeight, sheet.sheet_format.customHeight = 45, True
-    _set_widths(sheet, widths := [field.width for field in fields.all])
+    _set_widths(sheet, widths := [field.width for field in fields])
     sheet.page_setup.fitToWidth = ceil(sum(widths) / _PRINTED_WIDTH)
     sheet.print_title_rows, sheet.print_title_cols = "1:1", "A:A"
-    for number, field in enumerate(fields.all, 1):
+    for number, field in enumerate(fields, 1):
         if field.annotation and not field.annotation.bounds:
             sheet.column_dimensions[get_column_letter(number)].number_format = "@"
     centred = Alignment(wrap_text=True, vertical="center")
-    fills = [_TO_FILL if field.annotation and field.annotation.editable else _HEADER for field in fields.all]
-    sheet.append([_text(sheet, f.header, alignment=centred, **fill) for f, fill in zip(fields.all, fills, strict=True)])
+    fills = [_TO_FILL if field.annotation and field.annotation.editable else _HEADER for field in fields]
+    sheet.append([_text(sheet, f.header, alignment=centred, **fill) for f, fill in zip(fields, fills, strict=True)])
     # Looking a style up costs more than writing the cell, so all cells of a kind share one.
     text = _text(sheet, "", alignment=_WRAPPED)._style  # type: ignore[attr-defined]
     figure = _styled(WriteOnlyCell(sheet), alignment=Alignment("center", "top"))._style  # type: ignore[attr-defined]
@@ -152,11 +177,16 @@ def _results(sheet: Any, fields: Fields, results: Iterable[ResultView]) -> None:
         return cell
 
     rows = 1
-    for result in results:
-        sheet.append([made(value) for value in fields.row(result)])
-        rows += 1
-    sheet.auto_filter.ref = f"A1:{get_column_letter(len(fields.all))}{rows}"
-    for number, field in enumerate(fields.all, 1):
+
+    def write(more: Iterable[list[Value]]) -> None:
+        nonlocal rows
+        for values in more:
+            sheet.append([made(value) for value in values])
+            rows += 1
+
+    yield write
+    sheet.auto_filter.ref = f"A1:{get_column_letter(len(fields))}{rows}"
+    for number, field in enumerate(fields, 1):
         letter = get_column_letter(number)
         _guide(sheet, field, f"{letter}2:{letter}{max(rows, 2)}")
 
