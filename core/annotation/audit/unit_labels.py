@@ -31,7 +31,8 @@ def of_turns(session: Session, result_ids: Sequence[int]) -> dict[int, UnitLabel
 
 def of_runs(session: Session, task_id: int, last_ids: Sequence[int]) -> dict[int, UnitLabels]:
     """Return the labels of one batch of runs, by the id of each one's last result, whose corrected scores they have."""
-    runs, found = loader.runs(session, task_id, last_ids), {}
+    runs = loader.runs(session, task_id, last_ids)
+    found: dict[int, UnitLabels] = {}
     said = {
         result_id: {each.person: each.label for each in annotations}
         for some in batches([result_id for run in runs for result_id in run], loader.BATCH)
