@@ -14,6 +14,7 @@ from aiohttp import web
 
 ANSWER = "You can return it within 30 days of delivery, and we pay the postage. " * 3
 GRADE = json.dumps({"reason": "It states the same facts as the reference.", "pass": True, "score": 1})
+REPLIES = {"agent": ANSWER, "user": json.dumps({"message": "And what if I have opened the box?", "done": False})}
 
 
 @contextmanager
@@ -44,7 +45,7 @@ def _serve(listener: socket.socket) -> None:
         body = await request.json()
         await asyncio.sleep(int(request.match_info["milliseconds"]) / 1000)
         role.update(open=role["open"] - 1, last=time.time())
-        message: dict[str, Any] = {"role": "assistant", "content": ANSWER if name == "agent" else GRADE}
+        message: dict[str, Any] = {"role": "assistant", "content": REPLIES.get(name, GRADE)}
         if tools := body.get("tools"):
             call = {"name": tools[0]["function"]["name"], "arguments": GRADE}
             message |= {"content": None, "tool_calls": [{"id": "1", "type": "function", "function": call}]}

@@ -1,4 +1,4 @@
-"""`python -m benchmarks.runner [speed] [latency] [scale] [pause]`: the real `assay run` against a loopback endpoint.
+"""`python -m benchmarks.runner [speed] [scenarios] [latency] [scale] [pause]`: `assay run` against a loopback endpoint.
 
 `speed` installs pydantic-evals into benchmarks/.rival the first time. Unix only, for each process's CPU and memory.
 """
@@ -47,7 +47,7 @@ def measure(command: Sequence[str | Path], folder: Path) -> Measured:
 
 
 def assay_run(
-    folder: Path, url: str, cases: int, milliseconds: int, concurrency: int, judged: bool
+    folder: Path, url: str, cases: int, milliseconds: int, concurrency: int, judged: bool, **more: object
 ) -> list[str | Path]:
     """Writes a set and a task file, and gives the command. Each run has a new workspace, and imports the set."""
     with (folder / "cases.jsonl").open("w") as file:
@@ -58,7 +58,7 @@ def assay_run(
     agent = {"preset": "openai-chat", "url": f"{url}/agent/{milliseconds}/v1", "model": "agent"}
     judge = {"template": "correctness", "model": {"url": f"{url}/judge/{milliseconds}/v1", "model": "judge"}}
     task = {"set": "cases.jsonl", "variants": [{"agent": agent}], "evaluators": [judge] * judged}
-    (folder / "task.yaml").write_text(yaml.safe_dump(task | {"concurrency": concurrency}))
+    (folder / "task.yaml").write_text(yaml.safe_dump(task | {"concurrency": concurrency} | more))
     return [sys.executable, HERE.parent / "assay.py", "run", "task.yaml", "--json"]
 
 
@@ -79,6 +79,20 @@ def speed(folder: Path, url: str) -> None:
     print(f"whole process: {ours.seconds:.1f} s against {theirs.seconds:.1f} s, {ours.seconds / theirs.seconds:.2f}×")
     cpu = [1000 * each.cpu_seconds / cases for each in (ours, theirs)]
     print(f"CPU a case, start-up included: {cpu[0]:.1f} ms against {cpu[1]:.1f} ms, {cpu[0] / cpu[1]:.2f}×")
+
+
+def scenarios(folder: Path, url: str) -> None:
+    cases, turns, concurrency = 200, 10, 20
+    for milliseconds in (100, 200):
+        (own := folder / str(milliseconds)).mkdir()
+        user = {"model": {"url": f"{url}/user/{milliseconds}/v1", "model": "user"}, "max_turns": turns}
+        run = measure(assay_run(own, url, cases, milliseconds, concurrency, judged=True, user=user), own)
+        seen = endpoint.seen(url)
+        assert json.loads(run.printed)["variants"][0]["passed"] == seen["judge"]["calls"] == cases
+        assert seen["agent"]["calls"] == seen["user"]["calls"] == cases * turns
+        calling = seen["judge"]["last"] - seen["user"]["first"]
+        allowed = (cases / concurrency * 2 * turns + 1) * milliseconds / 1000
+        print(f"calls of {milliseconds} ms: {calling:.2f} s, {calling / allowed:.2f}× the {allowed:.1f} s allowed")
 
 
 def latency(folder: Path, url: str) -> None:
@@ -120,7 +134,7 @@ def _rival_python() -> Path:
 
 
 if __name__ == "__main__":
-    for part in (speed, latency, scale, pause):
+    for part in (speed, scenarios, latency, scale, pause):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with endpoint.running() as base_url, tempfile.TemporaryDirectory() as scratch:
                 part(Path(scratch), base_url)

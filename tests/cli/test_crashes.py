@@ -8,8 +8,9 @@ from sqlmodel import select
 
 from core import tasks
 from core.store.database import reading
-from core.store.tables.results import PreferenceRow, ResultRow, ScoreRow
+from core.store.tables.results import PreferenceRow, ResultRow, ScoreRow, TurnRow
 from core.verdicts import Scale
+from tests.support.scenarios import CANCELLED, Shop, play, user
 from tests.support.servers import last_message
 from tests.support.tasks import chat_agent, judge, numbered, write_task
 from tests.support.waiting import until
@@ -137,3 +138,45 @@ def test_the_endpoints_saw_what_the_task_reports_across_a_kill_a_pause_and_a_res
     assert (len(bot.requests), len(answered), len(set(answered))) == (10, 60, 60)
     assert reported() == [(10, 150), (60, 900)]
     assert tasks.tallies(task.id)[0].passed == 10
+
+
+def test_kill_9_at_ten_moments_of_scenarios_gives_one_result_each_and_pays_for_no_stored_turn_twice(
+    assay, tmp_path, chat_server, serve
+):
+    """Every message is different, so each call can be traced to its turn."""
+    says = [[f"{number}a", f"{number}b", "cancel", f"{number}c", "yes"] for number in range(60)]
+    bot, player = chat_server(last_message, delay=DELAY), chat_server(play, delay=DELAY)
+    shop = Shop(serve, delay=DELAY)
+    task_file = write_task(
+        tmp_path,
+        [{"query": "Ann: " + " | ".join(lines)} for lines in says],
+        variants=[chat_agent(bot), shop.agent()],
+        evaluators=[CANCELLED],
+        user=user(player),
+        concurrency=CONCURRENCY,
+    )
+
+    def asked():
+        """(place, number) of each call to the agent whose history is resent."""
+        return [(int(body["messages"][0]["content"][:-1]), len(body["messages"]) // 2 + 1) for body in [*bot.requests]]
+
+    moments, stored_then, half_done = random.Random(4), [], 0
+    for kill in range(10):
+        moment = len(bot.requests) + moments.randint(5, 20)
+        process = assay(*(("resume", "nightly") if kill else ("run", task_file)), wait=False)
+        until(lambda: len(bot.requests) >= moment)  # noqa: B023
+        process.kill()
+        assert process.wait() == -9
+        turns = {(row.place, row.number) for row in current(TurnRow) if row.variant == 0}
+        half_done += any((place, 5) not in turns for place, _ in turns)
+        stored_then.append((len(bot.requests), turns))
+    assert assay("resume", "nightly").returncode == 0
+
+    assert half_done
+    assert [turns & set(asked()[calls:]) for calls, turns in stored_then] == [set()] * 10
+    results = current(ResultRow)
+    assert sorted((row.place, row.variant) for row in results) == [(n, v) for n in range(60) for v in (0, 1)]
+    assert all([turn.query for turn in tasks.transcript_of(row)] == says[row.place] for row in results)
+    assert len(current(TurnRow)) == 5 * len(results)
+    # The shop passes only if an interrupted conversation began again from its setup hook.
+    assert tasks.tallies(tasks.named("nightly").id)[1].passed == 60
