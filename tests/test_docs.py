@@ -127,3 +127,13 @@ def test_the_published_schema_takes_the_examples_and_refuses_a_slip(assay):
         validator.validate(example)
     assert not validator.is_valid(example | {"evaluators": [{"rules": [{"op": "equals", "vaule": "a"}]}]})
     assert not validator.is_valid(example | {"variants": [{"agent": {"ulr": "http://127.0.0.1:9"}}]})
+
+
+def test_the_simulated_user_makes_a_plan(tmp_path):
+    llm.save_model("House judge", llm.Endpoint(url="http://127.0.0.1:9/v1", model="judge"))
+    agents.create("Bot", agents.Connection(preset="openai-chat", url="http://127.0.0.1:9/v1", model="m"))
+    keys = yaml.safe_load(blocks("scenarios.md", "yaml")[0])
+    path = write_task(tmp_path, [{"brief": "You are Mia.", "persona": "Hurried"}], variants=[{"agent": "Bot"}], **keys)
+
+    estimate = tasks.estimate(tasks.read_task_file(path)[0])
+    assert (estimate.agent_calls, estimate.user_calls) == (15, 16)

@@ -73,7 +73,7 @@ class Turn:
     outcome: Answer | AssayError
     #: The conversation up to this turn, and with it. A scenario is one Turn, which holds them all.
     transcript: Sequence[TranscriptTurn] = ()
-    #: How a scenario ended, unless it never began.
+    #: How a scenario ended, unless a hook cut it short.
     ended: Ending | None = None
     is_scenario: bool = False
 
@@ -124,17 +124,20 @@ class Script:
 async def converse(user: User, target: Target, so_far: Question) -> AsyncGenerator[Turn, None]:
     """Yield each turn as it ends. `so_far` has the session, and the history of a conversation that is under way.
 
-    After an error the later turns fail unasked. A blank cell among recorded outputs fails its own turn alone.
+    After an error the later turns fail unasked, or share it if it isn't the agent's. A blank cell among recorded
+    outputs fails its own turn alone.
     """
-    failed = False
+    unasked: AssayError | None = None
     transcript: tuple[TranscriptTurn, ...] = ()
     while case := await user.next_case(so_far.history):
         question = asking(so_far, case)
         outcome: Answer | AssayError
         try:
-            outcome = _earlier_turn_failed() if failed else await target.ask(question)
+            outcome = unasked or await target.ask(question)
         except AssayError as error:
-            outcome, failed = error, error.code != BLANK
+            outcome = error
+            if error.code != BLANK:
+                unasked = error if error.code in FAULT_NAMES else _earlier_turn_failed()
         transcript = _with(transcript, case, outcome)
         yield (turn := Turn(case, question, outcome, transcript))
         so_far = question.answered(turn.answer)

@@ -7,7 +7,19 @@ from dataclasses import replace
 from typing import Protocol
 
 from core.answers import Answer, EarlierTurn, Question, TranscriptTurn
-from core.conversations.driver import HOOK, USER_ERROR, Case, Script, Target, Turn, User, asking, converse, replay
+from core.conversations.driver import (
+    FAULT_NAMES,
+    HOOK,
+    USER_ERROR,
+    Case,
+    Script,
+    Target,
+    Turn,
+    User,
+    asking,
+    converse,
+    replay,
+)
 from core.conversations.scenarios import Ending
 from core.errors import AssayError, placed
 from core.translations import Message, msg
@@ -79,10 +91,11 @@ async def _play(case: Case, player: Player, target: Target, start: Question, tur
         async with aclosing(converse(player, target, start)) as played:
             async for turn in played:
                 turns.append(turn)
-                if not turn.answer:
-                    return scenario_turn(case, turn.outcome, turn.transcript, Ending.AGENT_ERROR)
-    except AssayError as error:
-        failure = AssayError(USER_ERROR, placed(msg("Simulated user"), error.message))
+                if isinstance(error := turn.outcome, AssayError):
+                    ended = None if error.code in FAULT_NAMES else Ending.AGENT_ERROR
+                    return scenario_turn(case, error, turn.transcript, ended)
+    except AssayError as cause:
+        failure = AssayError(USER_ERROR, placed(msg("Simulated user"), cause.message))
         return scenario_turn(case, failure, turns[-1].transcript if turns else [], Ending.USER_ERROR)
     answers = [turn.answer for turn in turns if turn.answer]
     counts = {name: [getattr(answer, name) for answer in answers] for name in ("tokens_in", "tokens_out")}

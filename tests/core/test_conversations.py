@@ -42,3 +42,8 @@ def test_after_an_error_nothing_is_asked_but_a_blank_cell_fails_alone():
     assert [turn.outcome.code for turn in turns[1:]] == ["server", "earlier_turn"]
     assert len(target.asked) == 2
     assert held(Echo("blank"))[2].subject.history == [("a", "A"), ("b", "")]
+
+
+def test_a_fault_that_is_not_the_agents_does_not_become_its_error_on_later_turns():
+    turns = held(target := Echo("hook"))
+    assert ([turn.outcome.code for turn in turns[1:]], len(target.asked)) == (["hook", "hook"], 2)
