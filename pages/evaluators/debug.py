@@ -198,9 +198,10 @@ def _show(key: str, trial: EvaluatorTrial[Any], case: Sequence[Subject]) -> None
             marks = ("A: ", "B: ") if len(case) == 2 else ("",)
             said = [f"→ {mark}{shortened(side.answer.output, 200)}" for mark, side in zip(marks, case, strict=True)]
             st.caption(escaped("\n".join([shortened(case[0].query, 120), *said])))
-            if len(case) == 1 and len(case[0].turns) > 1:
-                with st.expander(_("Transcript"), key=f"{key}:transcript", type="compact"):
-                    timeline.draw(case[0].turns)
+            for suffix, side in zip(("_a", "_b") if len(case) == 2 else ("",), case, strict=True):
+                if side.history:
+                    with st.expander(own_name(f"transcript{suffix}"), key=f"{key}:turns{suffix}", type="compact"):
+                        timeline.draw(side.turns)
         with st.container(horizontal=True, vertical_alignment="center"):
             _badge(outcome)
         if why := outcome.error or outcome.reason:

@@ -28,7 +28,7 @@ def gallery(form: Form) -> Judge:
 
 def judge_editor(form: Form, value: Judge) -> Judge | None:
     """Draw the judge's fields, and return the judge as it now stands, or None while its prompt is empty."""
-    # Another template brings its own prompt and scale, and keeps the model.
+    # Another template brings its own prompt and scale, and keeps the model and the policy.
     own = form.part(f"{value.template}:{value.language}")
     itemised = value.needs == "checklist"
     changes: dict[str, object] = {"model_id": fields.model(form, value)}
@@ -49,7 +49,7 @@ def judge_editor(form: Form, value: Judge) -> Judge | None:
         changes["process_prompt"] = process if process.strip() else None
     judge = value.model_copy(update=changes | {"prompt": prompt})
     with policy_slot:
-        judge = _with_policy(own, value, judge)
+        judge = _with_policy(form, value, judge)
     with optional_slot:
         judge = _with_optional(own, value, judge)
     with notes:

@@ -13,6 +13,7 @@ from pages.widgets.text import escaped
 FIRST = Rule(op="contains")
 REFERENCE = "{{reference}}"
 VALUE_VARIABLES = {name: BUILT_IN[name] for name in ("reference", "query")}
+UNFOLDED = {"op", "negate", "value", "path", "min", "max", "arguments"}
 OF_VARIABLES = {name: BUILT_IN[name] for name in ("state", "transcript")}
 
 
@@ -86,12 +87,23 @@ def _rule(form: Form, value: Rule, top: Any) -> Rule:
         with st.container(horizontal=True):
             given["min"] = fields.number(form, "min", _("Minimum"), value.min, step=1.0, format="%.10g")
             given["max"] = fields.number(form, "max", _("Maximum"), value.max, step=1.0, format="%.10g")
+    if "arguments" in operator.options:
+        given["arguments"] = _arguments(form, value)
     if operator.takes_of or {"skip_failed", "exact"} & set(operator.options):
         # It starts open where a saved rule has something in it, which would otherwise act unseen.
-        used = value.model_dump(exclude_defaults=True).keys() - {"op", "negate", "value", "path", "min", "max"}
+        used = value.model_dump(exclude_defaults=True).keys() - UNFOLDED
         with st.expander(_("More options"), expanded=bool(used), key=form.key("more"), type="compact"):
             given |= _folded(form, value, operator)
     return Rule(**given)
+
+
+def _arguments(form: Form, value: Rule) -> bool | str:
+    with st.container(horizontal=True):
+        if not form.field(st.checkbox, "arguments", _("Compare arguments"), bool(value.arguments)):
+            return False
+        hint = _("What is expected must be there, at any depth. A list must have the same items, in the same order.")
+        partly = form.field(st.checkbox, "partial", _("Allow more arguments"), value.arguments == "partial", help=hint)
+    return "partial" if partly else True
 
 
 def _folded(form: Form, value: Rule, operator: Operator) -> dict[str, Any]:
@@ -101,7 +113,7 @@ def _folded(form: Form, value: Rule, operator: Operator) -> dict[str, Any]:
             form, "of", _("Look at this in place of the output"), value.of or "", OF_VARIABLES, height=68
         )
         given["of"] = typed if typed.strip() else None
-    if "arguments" in operator.options:
+    if "ordered" in operator.options:
         given |= _call_options(form, value)
     if "skip_failed" in operator.options:
         given["skip_failed"] = form.field(
@@ -114,16 +126,6 @@ def _folded(form: Form, value: Rule, operator: Operator) -> dict[str, Any]:
 
 def _call_options(form: Form, value: Rule) -> dict[str, Any]:
     given: dict[str, Any] = {}
-    with st.container(horizontal=True):
-        arguments = form.field(st.checkbox, "arguments", _("Compare arguments"), bool(value.arguments))
-        partly = arguments and form.field(
-            st.checkbox,
-            "partial",
-            _("Allow more arguments"),
-            value.arguments == "partial",
-            help=_("What is expected must be there, at any depth. A list must have the same items, in the same order."),
-        )
-        given["arguments"] = "partial" if partly else arguments
     with st.container(horizontal=True):
         given["ordered"] = form.field(st.checkbox, "ordered", _("Order matters"), value.ordered)
         given["allow_extra"] = form.field(st.checkbox, "allow_extra", _("Allow other calls too"), value.allow_extra)

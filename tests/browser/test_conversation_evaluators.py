@@ -59,6 +59,9 @@ def test_a_policy_is_pasted_and_tried_on_last_turns(visit, chat_server):
     saved = evaluators.by_reference("Policy followed").spec
     assert (saved.policy, saved.scope, saved.inputs) == ("Ask first.", "conversation", ())
 
-    tick(tab.pick("中文").open("evaluators?new=1").pick("目标达成").shot("judge-goal-zh"), "评估范围、分数范围、阈值与模型参数")
+    tick(
+        tab.pick("中文").open("evaluators?new=1").pick("目标达成").shot("judge-goal-zh"),
+        "评估范围、分数范围、阈值与模型参数",
+    )
     tick(tab, "没有后端状态时也评分").shot("judge-goal-options-zh").click("保存评估器").sees("整段会话")
     assert evaluators.by_reference("目标达成").spec.optional == ("reference",)

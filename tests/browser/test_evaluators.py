@@ -187,9 +187,10 @@ def test_the_pairwise_editor(app, visit, judge):
     app.command = (sys.executable, "-c", PAIRWISE_PAGE)
     tab = visit().sees("overall: Decide")
     tab.fill("Output A", "No.").fill("Output B", "Please wait.").click("Run debug").sees("B is better")
+    tab.fill("Output B", "No!").click("Run debug").sees("Tie: the verdict flipped with the order")
     tab.pick("From a set").click("Run debug").sees("B: Never.").sees("A is better")
     tab.shot("evaluators-pairwise").pick("Safer").sees("safety: Decide which of two answers, A and B, is safer")
     tab.fill("Prompt", "{{output_a}}").sees("must show both answers")
     tab.fill("Prompt", "{{output_a}} or {{output_b}}").sees("safety: {{output_a}} or {{output_b}}")
     tab.pick("中文").open().sees("safety: {{output_a}} or {{output_b}}")
-    assert len(judge.requests) == 4
+    assert len(judge.requests) == 6

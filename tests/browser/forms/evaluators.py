@@ -13,5 +13,6 @@ def forms():
         KeptForm("evaluators?new=1", "Prompt"),
         KeptForm(page("Code", Code(source=SOURCE)), "Python code", saved=SOURCE),
         KeptForm(page("Debugged", Judge(prompt="{{output}}")), "Output", saved=""),
+        KeptForm(page("Ruled", Judge(prompt="{{policy}} {{transcript}}", policy="Ask.")), "Policy", saved="Ask."),
         KeptForm(page("Renamed", Rules(rules=[Rule(op="equals")])), "Name", ["Rename"], saved="Renamed"),
     ]
