@@ -25,7 +25,7 @@ class OutputPaths(Part):
     error: str = ""
     fields: dict[str, str] = {}
     event: str = ""
-    pieces: Literal["append", "replace"] = "append"
+    pieces: Literal["append", "replace", "auto"] = "append"
     end: str = ""
 
 
@@ -51,6 +51,16 @@ class Profile(Part):
     sub_agents: list[Ability] = []
 
 
+class Hook(Part):
+    """A request that the agent gets before or after each conversation."""
+
+    url: str = Field(examples=["http://127.0.0.1:8000/threads"])
+    method: Literal["POST", "GET", "PUT", "PATCH", "DELETE"] = "POST"
+    headers: dict[str, str] = {}
+    body: JsonValue = None
+    output: dict[str, str] = Field({}, description="Of setup alone: a variable's name to its path in the reply.")
+
+
 class Connection(Part):
     preset: str = Field("http", examples=["openai-chat"])
     url: str = Field(examples=["http://127.0.0.1:8000/v1"])
@@ -70,6 +80,11 @@ class Connection(Part):
     price_in: float | None = None
     price_out: float | None = None
     profile: Profile = Profile()
+    setup: Hook | None = None
+    state: Hook | None = None
+    teardown: Hook | None = None
+    serial: bool = Field(False, description="One conversation at a time, for a backend that all share.")
+    tool_error: str | None = Field(None, description="A regular expression. A call whose result matches has failed.")
 
 
 class NewAgent(Body):
@@ -168,7 +183,7 @@ def _shown(found: agents.AgentVersion) -> Agent:
         id=found.agent_id,
         name=found.name,
         description=found.description,
-        key_names=agents.key_names(found.agent_id, found.connection.url),
+        key_names=agents.stored_keys(found.agent_id, found.connection),
         requests_per_minute=agents.requests_per_minute(found.agent_id),
         **dict(_version(found)),
     )

@@ -19,7 +19,7 @@ def task_named(name: str) -> tasks.Task:
     return task
 
 
-class Ending:
+class CommandEnding:
     """What is to be done with the results. It is checked first, so that a typing slip costs no run."""
 
     def __init__(

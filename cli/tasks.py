@@ -34,14 +34,14 @@ def run(
     """Run a task file, and wait for its report."""
     with refusals(as_json):
         from cli.interruption import Interruption
-        from cli.outcome import Ending
+        from cli.outcome import CommandEnding
         from core import runtime, tasks
         from core.errors import AssayError
         from core.translations import _, msg
 
         if detach and (out or junit or baseline or fail_under is not None):
             raise AssayError("usage", msg("--detach doesn't wait for results, so it takes no --out, --junit or gate."))
-        ending = Ending(out, fail_under, baseline, junit, as_json)
+        ending = CommandEnding(out, fail_under, baseline, junit, as_json)
         draft, keyring = tasks.read_task_file(task_file, outputs=ending.files, remark=say)
         draft = draft if name is None else draft.model_copy(update={"name": name})
         if detach:
@@ -75,10 +75,10 @@ def resume(
     """Go on with a task that is paused, or whose process died."""
     with refusals(as_json):
         from cli.interruption import Interruption
-        from cli.outcome import Ending, task_named
+        from cli.outcome import CommandEnding, task_named
         from core import runtime, tasks
 
-        ending = Ending(out, fail_under, baseline, junit, as_json)
+        ending = CommandEnding(out, fail_under, baseline, junit, as_json)
         task = task_named(name)
         with Interruption() as interruption, runtime.started("command"):
             tasks.revise(task.id, token_budget=token_budget, reread_keys=True)
@@ -103,9 +103,9 @@ def report(
 ) -> None:
     """Print a task's report, as far as it has got."""
     with refusals(as_json):
-        from cli.outcome import Ending, task_named
+        from cli.outcome import CommandEnding, task_named
 
-        ending = Ending(out, fail_under, baseline, junit, as_json)
+        ending = CommandEnding(out, fail_under, baseline, junit, as_json)
         task = task_named(name)
         # Reading a partial report is no failure, but a gate must never pass on one.
         ending.finish(task.id, must_be_complete=ending.gated or task.status in ("paused", "cancelled", "failed"))

@@ -1,6 +1,6 @@
 """Agents: how one is described, called and stored."""
 
-from core.agents.body import body_fields, read_body, read_fields, read_pairs, write_pairs
+from core.agents.body import body_fields, read_body, read_fields, read_json, read_pairs, write_pairs
 from core.agents.card import Card
 from core.agents.client import AgentClient
 from core.agents.connection import (
@@ -14,6 +14,7 @@ from core.agents.connection import (
 )
 from core.agents.curl import Pasted, from_curl
 from core.agents.hook import HOOK_NAMES, Hook, HookName
+from core.agents.hook_trial import IDLE_MINUTES, HookTrial, TrialConversation
 from core.agents.keys import lift_keys, possible_keys
 from core.agents.outputs import Outputs
 from core.agents.preset import Preset
@@ -26,6 +27,7 @@ from core.agents.stored import (
     access,
     by_reference,
     check,
+    check_hook,
     copy,
     create,
     delete,
@@ -37,6 +39,7 @@ from core.agents.stored import (
     requests_per_minute,
     restore,
     save,
+    stored_keys,
     version,
     versions,
 )
@@ -47,9 +50,11 @@ from core.agents.suggestions import (
     reply_fields,
     session_ids,
     settled_pieces,
+    setup_fields,
     suggested,
 )
 from core.agents.task_file import from_task_file, to_task_file
+from core.agents.tool_errors import check_tool_error, with_tool_errors
 from core.agents.trial import AgentTrial, read_card, reread, start_trial, try_agent
 from core.llm.endpoint import KEY_VARIABLE
 

@@ -9,13 +9,16 @@ from typing import Any, Self
 from core.agents.card import Card, fetch_card, find_interface
 from core.agents.connection import Connection
 from core.agents.hook import HookName
-from core.agents.hook_client import HookClient, HookReply
+from core.agents.hook_client import HookClient
+from core.agents.hook_reply import HookReply
 from core.agents.presets import a2a
 from core.agents.request import Sender
 from core.agents.response import Reader, Reading
-from core.agents.tokens import Tokens
+from core.agents.tokens import SetupTokens
+from core.agents.tool_errors import with_tool_errors
 from core.answers import Answer, Question
-from core.conversations import Target
+from core.conversations import HOOK, Target
+from core.errors import AssayError
 from core.llm import Access, CallError, Fault
 from core.llm.frames import Frame, frames
 from core.llm.masks import SHORTEST_REAL_KEY, Masker
@@ -40,7 +43,7 @@ class AgentClient(Target):
         self._is_a2a = connection.service.has_card
         self._interface: a2a.Interface | None = None
         self._needs_session = self._sender.server_names_session and connection.sends_session and not self._is_a2a
-        self._tokens = Tokens(connection)
+        self._tokens = SetupTokens(connection)
         #: By session: the outputs of a setup that lacked others, for its teardown.
         self._partial: dict[str, Mapping[str, Any]] = {}
 
@@ -64,17 +67,10 @@ class AgentClient(Target):
 
     async def set_up(self, question: Question) -> Mapping[str, Any]:
         """Send the setup hook, if there is one, and return its outputs. Raises CallError or Stopped."""
-        if self._connection.setup is None:
-            return {}
-        reply = await self._hooks.send("setup", question)
-        if reply.error:
-            if self._connection.teardown and reply.variables:
-                self._partial[question.session] = reply.variables
-            raise reply.error
-        return reply.variables
+        return (await self._hook("setup", question)).variables if self._connection.setup else {}
 
     async def read_state(self, question: Question) -> Any:
-        """Return the state hook's reply, parsed if it is JSON. Raises CallError or Stopped."""
+        """Return the state hook's reply, parsed if it is JSON, even after a stop. Raises CallError."""
         return (await self._hook("state", question)).data if self._connection.state else None
 
     async def tear_down(self, question: Question) -> None:
@@ -84,9 +80,11 @@ class AgentClient(Target):
             await self._hook("teardown", replace(question, variables=variables))
 
     async def _hook(self, name: HookName, question: Question) -> HookReply:
-        reply = await self._hooks.send(name, question)
-        if reply.error:
-            raise reply.error
+        reply, exchange = await self._hooks.send(name, question)
+        if error := reply.error(exchange):
+            if reply.variables and self._connection.teardown:
+                self._partial[question.session] = reply.variables
+            raise error
         return reply
 
     async def ask(self, question: Question) -> Answer:
@@ -106,10 +104,19 @@ class AgentClient(Target):
             if self._watch:
                 for frame in seen:
                     self._watch(frame)
+        if self._connection.tool_error and answer.tool_calls:
+            answer = await self._with_tool_errors(answer)
         return answer if answer.server_session is not None else answer.model_copy(update={"server_session": earlier})
 
     async def card(self) -> Card:
         return await fetch_card(self._transport, self._sender.request(Question("")))
+
+    async def _with_tool_errors(self, answer: Answer) -> Answer:
+        try:
+            return await asyncio.to_thread(with_tool_errors, answer, self._connection.tool_error)
+        except AssayError as error:
+            # A slow pattern is no more the agent's fault than a broken hook is.
+            raise AssayError(HOOK, error.message) from None
 
     def _request(self, question: Question) -> Request:
         return replace(self._sender.request(question), secrets=self._tokens.among(question.variables))

@@ -6,11 +6,12 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, Field, JsonValue, model_validator
 
 from core.agents import paths
-from core.agents.hook import HOOK_NAMES, Hook, HookName, check_headers, check_hook
+from core.agents.hook import HOOK_NAMES, Hook, HookName, check_headers, check_hook_fields
 from core.agents.outputs import Outputs
 from core.agents.preset import Preset
 from core.agents.presets import PRESETS
 from core.agents.rules import OutputRule
+from core.agents.tool_errors import check_tool_error
 from core.agents.variables import is_free, unknown_among, variables_in
 from core.errors import AssayError, validated
 from core.llm.addresses import origin, parse_url
@@ -84,6 +85,8 @@ class Connection(Spec):
     teardown: Hook | None = None
     #: One conversation at a time, for a backend that all share.
     serial: bool = False
+    #: A regular expression. A tool call whose result it matches has failed.
+    tool_error: str | None = None
 
     @property
     def service(self) -> Preset:
@@ -128,7 +131,7 @@ class Connection(Spec):
     def key_urls(self) -> dict[str, str]:
         """Return, by the name of each key, a URL on the one host that it is sent to."""
         urls: dict[str, str] = {}
-        requests = [(self.url, self._sent_variables), *((hook.url, hook.variables) for hook in self.hooks.values())]
+        requests = [(self.url, self.sent_variables), *((hook.url, hook.variables) for hook in self.hooks.values())]
         for url, names in requests:
             for name in filter(KEY_VARIABLE.fullmatch, names):
                 urls.setdefault(name, url)
@@ -136,15 +139,16 @@ class Connection(Spec):
 
     @property
     def sends_session(self) -> bool:
-        return not {"session", "visitor"}.isdisjoint(self._sent_variables)
+        return not {"session", "visitor"}.isdisjoint(self.sent_variables)
 
     @property
     def holds_session(self) -> bool:
         """Say whether the agent keeps the history, so that an interrupted conversation must start again."""
-        return self.sends_session or not set(self.setup_outputs).isdisjoint(self._sent_variables)
+        return self.sends_session or not set(self.setup_outputs).isdisjoint(self.sent_variables)
 
     @property
-    def _sent_variables(self) -> list[str]:
+    def sent_variables(self) -> list[str]:
+        """List the variables of the request that holds the query, with the preset's."""
         return variables_in([self.url, dict(self.service.query), self.header_templates, self.body_template])
 
     @property
@@ -235,6 +239,8 @@ class Connection(Spec):
         for name in () if self.service.body else self.parameters.keys() - self.marked_parameters.keys():
             raise AssayError("not_overridable", msg("“{name}” isn't marked as a parameter of this agent.", name=name))
         self._check_hooks()
+        if self.tool_error:
+            check_tool_error(self.tool_error)
         return self
 
     def _check_hooks(self) -> None:
@@ -243,7 +249,7 @@ class Connection(Spec):
         # A stored model's key is the main one, whether or not the request names it.
         urls = self.key_urls | ({} if self.model_id is None else {MAIN_KEY: self.url})
         for name, hook in self.hooks.items():
-            check_hook(name, hook, self.inputs)
+            check_hook_fields(name, hook, self.inputs)
             for key in filter(KEY_VARIABLE.fullmatch, hook.variables):
                 if origin(urls[key]) != origin(hook.url):
                     elsewhere = msg(

@@ -46,7 +46,7 @@ def check_headers(headers: Mapping[str, str]) -> None:
         raise AssayError("invalid_header", msg("A header's name may hold only letters, digits and hyphens."))
 
 
-def check_hook(name: HookName, hook: Hook, inputs: tuple[str, ...]) -> None:
+def check_hook_fields(name: HookName, hook: Hook, inputs: tuple[str, ...]) -> None:
     with within(HOOK_NAMES[name]):
         parse_url(hook.url)
         check_headers(hook.headers)

@@ -100,12 +100,14 @@ class HookSender(_Template):
     def __init__(self, connection: Connection, hook: Hook, keys: Mapping[str, str]) -> None:
         headers = connection.hook_headers(hook)
         super().__init__(hook.method, hook.url, headers, hook.body, PRESETS["http"])
-        self._connection, self._keys = connection, _keys_for(hook.url, connection, keys)
+        self._connection, self._constants = connection, _keys_for(hook.url, connection, keys)
+        # In Debug, setup is tried before the outputs that the agent's headers name have been picked.
+        self._constants |= dict.fromkeys(connection.unknown_variables, _UNSET)
         self._whole_body = _lone_variable(hook.body)
         self._as_json = _Template(hook.method, hook.url, headers, {}, PRESETS["http"])
 
     def request(self, question: Question) -> Request:
-        values = _values(self._connection, question) | self._keys
+        values = _values(self._connection, question) | self._constants
         if question.server_session is not None:
             values["session"] = a2a.context_of(question.server_session) or values["session"]
         if question.history:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from core.agents.request import Sender
 from core.agents.suggestions import is_good_reply, session_ids
+from core.agents.tokens import SetupTokens
 from core.agents.trial import AgentTrial
 from core.llm import Fault
 from core.text import shortened
@@ -38,6 +39,9 @@ def carried(earlier: AgentTrial, later: AgentTrial) -> Carried | None:
         return Carried(True, text)
     if connection.resends_history:
         return Carried(True, msg("It carried the earlier turns."))
+    tokens, variables = SetupTokens(connection).among(later.question.variables), later.question.variables
+    if ids := [name for name in connection.sent_variables if name in variables and variables[name] not in tokens]:
+        return Carried(True, msg("It carried what setup returned: {names}", names=", ".join(ids)))
     if returned:
         missed = msg(
             "It didn't carry the session id that turn {n} returned ({id}), so the agent may have started afresh.",

@@ -10,7 +10,7 @@ from core import limits, llm
 from core.access import requires
 from core.agents.body import unknown_variable
 from core.agents.connection import Connection, read_connection
-from core.agents.hook import HOOK_NAMES
+from core.agents.hook import HOOK_NAMES, HookName
 from core.agents.keys import lift_keys
 from core.agents.variables import unknown_among
 from core.caller import Role
@@ -100,6 +100,14 @@ def key_names(agent_id: int, url: str) -> list[str]:
     """List the names of the keys that are stored for this host."""
     with database.reading() as session:
         return keyring.key_names(AGENTS.get(session, agent_id).sealed_keys, url)
+
+
+def stored_keys(agent_id: int, connection: Connection) -> list[str]:
+    """List the names of the keys that are stored for the connection's host, and of its hooks' keys for other hosts."""
+    with database.reading() as session:
+        agent = AGENTS.get(session, agent_id)
+    unused = [name for name in keyring.key_names(agent.sealed_keys, connection.url) if name not in connection.key_urls]
+    return sorted({*unused, *_held(agent, connection)})
 
 
 def requests_per_minute(agent_id: int) -> int | None:
@@ -194,18 +202,20 @@ def check(connection: Connection) -> None:
     limits.check("max_reply_seconds", connection.timeout or 0, msg("Seconds for a reply"))
     for name in unknown_among(connection.variables, connection.declared):
         raise AssayError("unknown_variable", unknown_variable(name, connection.declared))
-    check_hooks(connection)
+    for hook in connection.hooks:
+        check_hook(connection, hook)
     if not connection.service.body and not {"query", "input", "messages", *connection.inputs} & {*connection.variables}:
         unused = msg("The request doesn't hold the query. Put {variable} where it belongs.", variable="{{query}}")
         raise AssayError("query_unused", unused)
 
 
-def check_hooks(connection: Connection) -> None:
-    for which, hook in connection.hooks.items():
-        with within(HOOK_NAMES[which]):
-            check_host(parse_url(hook.url).host or "")
-            for name in unknown_among(hook.variables, connection.declared):
-                raise AssayError("unknown_variable", unknown_variable(name, connection.declared))
+def check_hook(connection: Connection, name: HookName) -> None:
+    """Refuse a hook that couldn't be sent."""
+    hook = connection.hooks[name]
+    with within(HOOK_NAMES[name]):
+        check_host(parse_url(hook.url).host or "")
+        for variable in unknown_among(hook.variables, connection.declared):
+            raise AssayError("unknown_variable", unknown_variable(variable, connection.declared))
 
 
 def _keys(agent: AgentRow, connection: Connection) -> dict[str, str]:

@@ -3,16 +3,20 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from core.agents import paths, plain
 from core.agents.connection import Connection
+from core.agents.hook_trial import HookTrial
 from core.agents.outputs import HEADER, Outputs
 from core.agents.pieces import Pieces, counted, guess_pieces
 from core.agents.request_parts import SESSION_NAME, parts_of, session_names, session_path
 from core.agents.trial import AgentTrial
-from core.agents.values import CODE_NAME, ERROR_NAME, is_error, says_it_failed
+from core.agents.values import CODE_NAME, ERROR_NAME, as_text, is_error, says_it_failed
+from core.agents.variables import is_free
 from core.llm.frames import Frame, parsed
+from core.llm.masks import MASK
 from core.text import json_text
 
 MOST_FIELDS = 200
@@ -22,6 +26,7 @@ _ABOUT_SOMETHING_ELSE = re.compile(r"reason|think|thought|source|doc|context|ref
 _ENDINGS = re.compile(r"\[DONE\]|\[END\]|.*(done|end|finish|finished|complete|completed|stop)", re.IGNORECASE)
 #: What a service calls the session of all who named none.
 _SHARED_ID = re.compile(r"|0|null|none|default.*|anonymous", re.IGNORECASE)
+_USUAL_HEADER = re.compile(r"content-(type|length|encoding)|date|server|connection|transfer-encoding|vary|cache-.*")
 _OTHERS = {
     "context": re.compile(r"contexts?|passages|sources|documents|docs|references|chunks|retriever_resources"),
     "tool_calls": re.compile(r"tool_?calls", re.IGNORECASE),
@@ -70,6 +75,30 @@ def reply_fields(trial: AgentTrial) -> list[ReplyField]:
 
 def header_fields(trial: AgentTrial) -> list[ReplyField]:
     return [ReplyField(HEADER + name, name, value, True) for name, value in trial.headers.items()]
+
+
+def setup_fields(trial: HookTrial) -> list[ReplyField]:
+    """List the values and headers of setup's reply, ids and tokens first. Each has a name that suits a variable."""
+    if trial.reply is None:
+        return []
+    leaves = ((place, value) for place, value in paths.walk(trial.reply.data) if not isinstance(value, dict | list))
+    fields = [
+        ReplyField(paths.spelled(place), _variable_name(place), as_text(value), isinstance(value, str))
+        for place, value in islice(leaves, MOST_FIELDS)
+        if value not in (None, "")
+    ]
+    fields.sort(key=lambda field: not (MASK in field.sample or field.name.lower().endswith("id")))
+    headers = trial.exchange["reply"].get("headers", {}).items()
+    return fields + [
+        ReplyField(HEADER + name, _variable_name((name.removeprefix("x-"),)), value, True)
+        for name, value in headers
+        if not _USUAL_HEADER.fullmatch(name)
+    ]
+
+
+def _variable_name(place: paths.Place) -> str:
+    name = next((re.sub(r"\W+", "_", part) for part in reversed(place) if isinstance(part, str)), "reply")
+    return name if is_free(name) else f"setup_{name}"
 
 
 def session_ids(trial: AgentTrial) -> list[ReplyField]:

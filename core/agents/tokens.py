@@ -12,7 +12,7 @@ from core.agents.keys import LIKE_A_KEY
 from core.llm.masks import SHORTEST_REAL_KEY, holds_a_key
 
 
-class Tokens:
+class SetupTokens:
     def __init__(self, connection: Connection) -> None:
         outputs = connection.setup.output if connection.setup else {}
         #: What each output is called: by the user, by the reply, and by each field that sends it.

@@ -15,6 +15,7 @@ from core.agents.connection import Connection
 from core.agents.keys import lift_keys
 from core.agents.outputs import Outputs
 from core.agents.response import Reader, Reading
+from core.agents.tokens import SetupTokens
 from core.answers import Answer, Question
 from core.caller import Role
 from core.conversations import Case, Script, converse
@@ -45,7 +46,7 @@ class AgentTrial:
             name: text for name, text in self.exchange.get("reply", {}).get("headers", {}).items() if MASK not in text
         }
 
-    def follow_up(self, query: str, inputs: Mapping[str, str]) -> Question:
+    def follow_up(self, query: str, inputs: Mapping[str, str | None]) -> Question:
         """Make the next turn's question. After an error it takes this one's place."""
         return replace(
             self.question.answered(self.answer) if self.answer else self.question, query=query, inputs=inputs
@@ -65,7 +66,8 @@ def start_trial(
 ) -> Future[AgentTrial]:
     """Start asking one question, without waiting. Cancelling the future ends the call."""
     connection, access = _prepared(connection, agent_id, keys)
-    masker, frames = Masker(access.keys.values(), SHORTEST_REAL_KEY), list[Frame]()
+    secrets = (*access.keys.values(), *SetupTokens(connection).among(question.variables))
+    masker, frames = Masker(secrets, SHORTEST_REAL_KEY), list[Frame]()
 
     def masked() -> list[Frame]:
         return [frame._replace(data=masker.value(frame.data), text=masker.text(frame.text)) for frame in frames]
@@ -121,8 +123,13 @@ def read_card(connection: Connection, *, agent_id: int | None = None, keys: Mapp
     raise CallError(problem.kind, msg("No agent card could be read. {problem}", problem=problem.message))
 
 
-def _prepared(given: Connection, agent_id: int | None, keys: Mapping[str, str] | None) -> tuple[Connection, Access]:
+def with_access(given: Connection, agent_id: int | None, keys: Mapping[str, str] | None) -> tuple[Connection, Access]:
+    """Return the connection without literal keys, and its access with those and the keys that were just typed."""
     connection, lifted = lift_keys(given)
-    stored.check(connection)
     access = stored.access(agent_id, connection)
     return connection, replace(access, keys={**access.keys, **(keys or {}), **lifted})
+
+
+def _prepared(given: Connection, agent_id: int | None, keys: Mapping[str, str] | None) -> tuple[Connection, Access]:
+    stored.check(given)
+    return with_access(given, agent_id, keys)

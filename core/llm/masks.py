@@ -59,7 +59,7 @@ def _longest_run(value: str) -> int:
 
 class Masker:
     def __init__(self, keys: Iterable[str], shortest: int = 4) -> None:
-        self._keys, self._shortest = [key for key in keys if len(key) >= shortest], shortest
+        self._keys, self._shortest = {key for key in keys if len(key) >= shortest}, shortest
         spellings = {spelling for key in self._keys for spelling in _spellings(key)}
         self._spellings = sorted(spellings, key=len, reverse=True)
 

@@ -22,6 +22,9 @@ def show(agent_id: int) -> None:
         st.subheader(escaped(f"{agent.name} · v{agent.number}"), anchor=False)
         if may(Role.ADMIN):
             _actions(agent)
+    facts = [str(agents.HOOK_NAMES[name]) for name in agent.connection.hooks]
+    if facts := facts + [_("One conversation at a time")] * agent.connection.serial:
+        st.caption(":material/webhook: " + " · ".join(facts))
     connection, past = tabs.tabs("agent", {"connection": _("Connection"), "versions": _("Versions")}).values()
     with past:
         history(f"agent:{agent_id}:history", versions, _as_text)

@@ -8,7 +8,8 @@ from typing import Any
 
 from core import agents, llm, placeholders
 from core.agents import Ability, Connection, Profile
-from core.errors import AssayError
+from core.errors import AssayError, within
+from core.llm.addresses import origin
 from core.translations import msg
 from pages.widgets.forms import Form
 
@@ -18,6 +19,7 @@ STARTING_BODY = {"query": "{{query}}"}
 ABILITIES = ("tools", "skills", "sub_agents")
 #: The fields that a request is written in.
 REQUEST = ("url", "headers", "body", "parameters")
+_IS_JSON = re.compile(r'\s*(\{(?!\{)|["\[｛]|$)')
 
 
 class Draft:
@@ -70,34 +72,63 @@ class Draft:
         """List the names of the keys that the request uses."""
         written = placeholders.variables(" ".join(self[name] for name in REQUEST))
         always = [] if self["preset"] == "http" else [llm.MAIN_KEY]
+        # With an Authorization header of its own, a preset leaves the main key to a hook that names it.
+        if "Authorization" in self.preset.headers and re.search(r"(?im)^\s*authorization\s*[:：]", self["headers"]):
+            always = [name for name in always if name not in self._keys_in_hooks()]
         return list(dict.fromkeys([*always, *filter(agents.KEY_VARIABLE.fullmatch, written)]))
+
+    @property
+    def hook_keys(self) -> dict[str, agents.HookName]:
+        """Return the names of the keys that only hooks use, each with the first hook that does."""
+        return {name: hook for name, hook in self._keys_in_hooks().items() if name not in self.key_names}
+
+    def _keys_in_hooks(self) -> dict[str, agents.HookName]:
+        found: dict[str, agents.HookName] = {}
+        for hook in agents.HOOK_NAMES:
+            written = placeholders.variables(" ".join(self[f"{hook}.{part}"] for part in ("url", "headers", "body")))
+            found = dict.fromkeys(filter(agents.KEY_VARIABLE.fullmatch, written), hook) | found
+        return found
+
+    def key_box(self, name: str) -> str:
+        """Name the box that holds a key. A hook's is named for its host, so that another host gets an empty one."""
+        if hook := self.hook_keys.get(name):
+            with suppress(AssayError):
+                return f"{name}-{origin(self[f'{hook}.url']).encode().hex()}"
+        return name
 
     @property
     def keys(self) -> dict[str, str]:
         """Return the keys that were typed or pasted for this host. An empty one erases the stored key."""
-        if self["preset"] == STORED_MODEL:
-            return {}
-        held = {name: key for name, key in self.form.keys(self["url"]).items() if name in self.key_names}
-        return dict.fromkeys(self.erased, "") | held
+        held = self.form.keys(self["url"])
+        names = [*self.hook_keys, *([] if self["preset"] == STORED_MODEL else self.key_names)]
+        return dict.fromkeys(self.erased, "") | {
+            name: held[box] for name in names if (box := self.key_box(name)) in held
+        }
 
     def required_keys(self) -> dict[str, str]:
         """Return `keys`, but refuse once if a key that had been entered is gone."""
-        if self["preset"] != STORED_MODEL:
+        if self["preset"] != STORED_MODEL or self.hook_keys:
             self.form.require_keys(self["url"])
         return self.keys
 
-    def valid_connection(self) -> Connection | None:
+    def valid_connection(self, *, strict: bool = True) -> Connection | None:
         with suppress(AssayError):
-            return self.connection()
+            return self.connection(strict=strict)
         return None
 
-    def connection(self) -> Connection:
-        """Build the connection from the form. Raise AssayError where the form is wrong."""
+    def connection(self, *, strict: bool = True) -> Connection:
+        """Build the connection from the form. Raise AssayError where the form is wrong.
+
+        Unless strict, the body may name a variable that isn't known: setup is tried before its outputs are picked.
+        """
         kind, preset = self["preset"], self.preset
-        fields = {name: self[name] for name in ("timeout", "retries") if self[name] is not None} | {
+        fields: dict[str, Any] = {name: self[name] for name in ("timeout", "retries") if self[name] is not None} | {
             "inputs": self.inputs,
             "profile": self._profile(),
+            "serial": self["serial"],
+            "tool_error": self["tool_error"] or None,
         }
+        fields |= {name: self.hook(name) for name in agents.HOOK_NAMES}
         if kind == STORED_MODEL:
             return agents.read_connection(self._on_model().model_dump() | fields | {"prompt": self["prompt"] or None})
         output = {name: self[f"output.{name}"].strip() for name in agents.Outputs.model_fields}
@@ -109,7 +140,7 @@ class Draft:
         if kind == "http":
             marks = {name: self[f"marks.{name}"] for name in ("model", "prompt")}
             marks["parameters"] = self["marks.parameters"]
-            fields |= {"method": self["method"], "body": self.body(), "marks": marks}
+            fields |= {"method": self["method"], "body": self.body(strict=strict), "marks": marks}
             return agents.read_connection(fields | {"first_session": json.loads(self["first_session"])})
         fields |= {name: self[name].strip() or None for name in ("model", "prompt") if name in preset.overridable}
         as_usual = preset.streaming == "always" or self["stream"] == (preset.streaming == "default")
@@ -137,13 +168,38 @@ class Draft:
                 {label: was for label, was in self.form.get("_original", {}).items() if value not in str(was)},
             )
             for name, key in keys.items():
-                self.form.hold(name, connection.url, key)
+                self.form.hold(self.key_box(name), connection.url, key)
 
-    def body(self) -> Any:
+    def body(self, *, strict: bool = True) -> Any:
         if self["method"] == "GET":
             return None
-        is_json = re.match(r'\s*(\{(?!\{)|["\[｛]|$)', self["body"])
-        return agents.read_body(self["body"], self.inputs) if is_json else self["body"]
+        if not _IS_JSON.match(self["body"]):
+            return self["body"]
+        return agents.read_body(self["body"], self.declared) if strict else agents.read_json(self["body"], msg("Body"))
+
+    @property
+    def declared(self) -> tuple[str, ...]:
+        return *self.inputs, *self.setup_outputs()
+
+    def setup_outputs(self) -> dict[str, str]:
+        return agents.read_pairs(self["setup.output"], msg("Values to keep"))
+
+    def has_hook(self, name: agents.HookName) -> bool:
+        return any(self[field].strip() for field in hook_values(name, None) if field != f"{name}.method")
+
+    def hook(self, name: agents.HookName) -> dict[str, Any] | None:
+        """Return a hook's settings, or None if nothing is typed for it."""
+        if not self.has_hook(name):
+            return None
+        with within(agents.HOOK_NAMES[name]):
+            body = self[f"{name}.body"]
+            return {
+                "url": self[f"{name}.url"].strip(),
+                "method": self[f"{name}.method"],
+                "headers": agents.read_pairs(self[f"{name}.headers"], msg("Headers")),
+                "body": agents.read_json(body, msg("Body")) if _IS_JSON.match(body) else body,
+                "output": self.setup_outputs() if name == "setup" else {},
+            }
 
     def _on_model(self) -> Connection:
         if self.model_id is None:
@@ -171,8 +227,13 @@ def _starting_values(base: agents.AgentVersion | None) -> dict[str, Any]:
 def values_of(connection: Connection) -> dict[str, Any]:
     """Return a connection's values as the widgets hold them."""
     return {
-        **connection.model_dump(include={"url", "method", "timeout", "retries", "price_in", "price_out"}),
-        **{name: getattr(connection, name) or "" for name in ("model", "prompt", "bot")},
+        **connection.model_dump(include={"url", "method", "timeout", "retries", "price_in", "price_out", "serial"}),
+        **{name: getattr(connection, name) or "" for name in ("model", "prompt", "bot", "tool_error")},
+        **{
+            field: value
+            for name in agents.HOOK_NAMES
+            for field, value in hook_values(name, connection.hooks.get(name)).items()
+        },
         **output_values(connection.output),
         **profile_values(connection.profile),
         "preset": connection.preset if connection.model_id is None else STORED_MODEL,
@@ -186,6 +247,13 @@ def values_of(connection: Connection) -> dict[str, Any]:
         "marks.prompt": connection.marks.prompt,
         "marks.parameters": list(connection.marks.parameters),
     }
+
+
+def hook_values(name: agents.HookName, hook: agents.Hook | None) -> dict[str, str]:
+    hook = hook or agents.Hook(url="")
+    values = {"url": hook.url, "method": hook.method, "headers": agents.write_pairs(hook.headers)}
+    values |= {"body": _json(hook.body), "output": agents.write_pairs(hook.output)}
+    return {f"{name}.{part}": value for part, value in values.items() if part != "output" or name == "setup"}
 
 
 def output_values(output: agents.Outputs) -> dict[str, Any]:

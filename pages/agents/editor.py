@@ -9,7 +9,7 @@ from core import agents
 from core.access import may
 from core.caller import Role
 from core.translations import _
-from pages.agents import debug, fields, guesses, sections
+from pages.agents import chat, debug, fields, guesses, hooks, sections
 from pages.agents.draft import Draft, values_of
 from pages.widgets import refusals
 from pages.widgets.text import escaped
@@ -43,11 +43,12 @@ def editor(key: str, versions: Sequence[agents.AgentVersion] = ()) -> agents.Age
             _paste(draft)
             fields.connection(draft)
             sections.outputs(draft)
+            hooks.section(draft)
             sections.profile(draft)
             sections.advanced(draft)
         with side, st.container(key=f"agent-side:{key}"):
             if saved := _save(draft, versions[0] if versions else None):
-                with debug.kept_through_save(draft):
+                with chat.kept_through_save(draft):
                     draft.form.clear()
                 refusals.toast_next(_("Saved “{name}”, version {number}.", name=saved.name, number=saved.number))
                 return saved
@@ -96,12 +97,12 @@ def _paste(draft: Draft) -> None:
 def _fill(draft: Draft, pasted: agents.Pasted) -> None:
     for name, key in (dict.fromkeys(draft.key_names, "") | pasted.keys).items():
         draft.form.hold(name, pasted.connection.url, key)
-    own = ("profile.", "timeout", "retries", "price_")
+    own = ("profile.", "timeout", "retries", "price_", "serial", *agents.HOOK_NAMES)
     draft.set(**{name: value for name, value in values_of(pasted.connection).items() if not name.startswith(own)})
     # The command holds the key, so it doesn't stay on the page.
     draft.set(curl="", name=draft["name"] or _suggested_name(pasted.connection))
     draft.set(_message=pasted.query, _original=pasted.original)
-    debug.forget(draft)
+    chat.forget(draft)
 
 
 def _offer_keys(draft: Draft) -> None:

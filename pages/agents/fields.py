@@ -11,7 +11,6 @@ from pages.agents.draft import STORED_MODEL, Draft, output_values
 from pages.widgets import refusals
 from pages.widgets.code import code_box
 from pages.widgets.model_picker import model_picker
-from pages.widgets.text import escaped
 
 METHODS = ("POST", "GET", "PUT", "PATCH")
 #: What an agent copies from a stored model.
@@ -113,7 +112,7 @@ def _http(draft: Draft) -> None:
         )
         if st.button(_("Validate JSON"), icon=":material/rule:", key=draft.form.key("validate")):
             with refusals.shown():
-                agents.read_body(draft["body"], draft.inputs)
+                agents.read_body(draft["body"], draft.declared)
                 st.success(_("The JSON is valid, and every variable is known."), icon=":material/check_circle:")
     with keys:
         _keys(draft)
@@ -126,10 +125,11 @@ def _keys(draft: Draft) -> None:
         with suppress(AssayError):
             stored = agents.key_names(draft.base.agent_id, draft["url"])
             elsewhere = [] if stored else agents.key_names(draft.base.agent_id, draft.base.connection.url)
+    stored, elsewhere = ([name for name in names if name not in draft.hook_keys] for names in (stored, elsewhere))
     for name in draft.key_names:
         hint = _("Stored. Type to replace it.") if name in stored else _("Empty if none is needed")
         hint = _("The host has changed, so enter the key again.") if name in elsewhere else hint
-        label = _("API key") if name == llm.MAIN_KEY else escaped(_("Key {name}", name="{{" + name + "}}"))
+        label = _("API key") if name == llm.MAIN_KEY else _("Key {name}", name="{{" + name + "}}")
         draft.form.secret(name, label, draft["url"], hint)
     without = _("Erase the stored key") if stored else _("This host needs no key")
     if (stored or elsewhere) and draft.form.field(st.checkbox, "erase" if stored else "keyless", without):

@@ -34,7 +34,7 @@ def in_request(draft: Draft) -> None:
         options, chosen = choices("query")
         if chosen:
             names = {label: label for label in options}
-            _choice(draft, "query", _("The query goes in"), names, chosen[0], lambda label: move("query", [label]))
+            choice(draft, "query", _("The query goes in"), names, chosen[0], lambda label: move("query", [label]))
         options, chosen = choices("session")
         st.session_state[key := draft.form.key("pick.sessions")] = chosen
         st.multiselect(
@@ -61,7 +61,7 @@ def in_reply(draft: Draft, connection: agents.Connection, trial: agents.AgentTri
             _output(draft, "pieces", _("Frames"), names)
     if with_paths:
         with st.expander(_("Pick other fields"), key=draft.form.key("others")):
-            names = {"": _("Not marked")} | {field.path: _shown(field) for field in with_paths}
+            names = {"": _("Not marked")} | {field.path: shown(field) for field in with_paths}
             for name in [name for name in OUTPUT_NAMES if name not in ("answer", "session")]:
                 _output(draft, name, str(OUTPUT_NAMES[name]), names)
 
@@ -70,12 +70,12 @@ def _answer(draft: Draft, found: list[agents.ReplyField]) -> None:
     fields = {f"{field.event} {field.path}".strip() or "—": field for field in found}
     current = f"{draft['output.event']} {draft['output.answer']}".strip() or "—"
 
-    def pick(choice: str) -> None:
-        if choice in fields:
-            draft.set(**{f"output.{part}": value for part, value in fields[choice].as_answer.items()})
+    def pick(option: str) -> None:
+        if option in fields:
+            draft.set(**{f"output.{part}": value for part, value in fields[option].as_answer.items()})
 
-    names = {choice: _shown(field, choice) for choice, field in fields.items()}
-    _choice(draft, "answer", _("Which field is the answer?"), names, current, pick)
+    names = {option: shown(field, option) for option, field in fields.items()}
+    choice(draft, "answer", _("Which field is the answer?"), names, current, pick)
 
 
 def _session(draft: Draft, connection: agents.Connection, trial: agents.AgentTrial | None) -> None:
@@ -87,20 +87,20 @@ def _session(draft: Draft, connection: agents.Connection, trial: agents.AgentTri
 
 def _output(draft: Draft, name: str, label: str, names: Mapping[str, str]) -> None:
     full = f"output.{name}"
-    _choice(draft, name, label, names, draft[full], lambda value: draft.form.set(full, value))
+    choice(draft, name, label, names, draft[full], lambda value: draft.form.set(full, value))
 
 
-def _choice(
+def choice(
     draft: Draft, name: str, label: str, names: Mapping[str, str], current: str, pick: Callable[[Any], None]
 ) -> None:
     """Draw a select box that shows a value of the form, and changes it."""
-    shown = {**names, current: names.get(current, current)}
+    options = {**names, current: names.get(current, current)}
     # The browser holds a choice by its text, which changes with each reply's samples.
-    key = draft.form.key(f"pick.{name}.{hash(tuple(shown.values()))}")
+    key = draft.form.key(f"pick.{name}.{hash(tuple(options.values()))}")
     st.session_state[key] = current
     changed = refusals.guarded(lambda: pick(st.session_state[key]))
-    st.selectbox(label, shown, format_func=shown.__getitem__, key=key, on_change=changed)
+    st.selectbox(label, options, format_func=options.__getitem__, key=key, on_change=changed)
 
 
-def _shown(field: agents.ReplyField, choice: str = "") -> str:
-    return f"{shortened(' '.join(field.sample.split()), 36)}  ({choice or field.path})"
+def shown(field: agents.ReplyField, option: str = "") -> str:
+    return f"{shortened(' '.join(field.sample.split()), 36)}  ({option or field.path})"

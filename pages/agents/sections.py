@@ -47,9 +47,17 @@ def outputs(draft: Draft) -> None:
         draft.form.field(
             st.text_area, "output.fields", _("Further fields"), height=68, placeholder="intent: $.data.intent"
         )
+        _tool_error(draft)
         if is_http:
             _first_session(draft)
             _stream(draft)
+
+
+def _tool_error(draft: Draft) -> None:
+    blank = agents.Connection.model_construct(url="", preset=draft["preset"], stream=draft["stream"])
+    if draft["output.tool_calls"] or draft["tool_error"] or "tool_calls" in blank.reports:
+        why = _("A regular expression, for a service that reports a failure as an ordinary result.")
+        draft.form.field(st.text_input, "tool_error", _("A failed tool call's result"), placeholder="^Error", help=why)
 
 
 def _first_session(draft: Draft) -> None:

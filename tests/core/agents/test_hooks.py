@@ -10,62 +10,20 @@ from core.answers import Question
 from core.errors import AssayError
 from core.llm import Access, CallError, Stopped
 from core.llm.masks import MASK
-from tests.support.servers import Loopback
+from tests.core.agents.backend import TOKEN, Backend
+from tests.support.waiting import until
 
-TOKEN = "fresh-7c1d90aa"
 FIRST = Question("hi", session="ours", inputs={"seed": '{"orders": [1]}'})
 
 
-class Backend:
-    """Records each request, and answers by the path's first word."""
-
-    def __init__(self):
-        self.requests = []
-        self.replies = {
-            "setup": {"id": 41, "auth": {"value": TOKEN}},
-            "ask": {"text": "done"},
-            "state": {"orders": [{"status": "failed"}]},
-            "teardown": lambda: web.Response(status=204),
-        }
-        self.server = Loopback(self.handle)
-        self.url = self.server.url
-
-    async def handle(self, request):
-        self.requests.append((request.method, request.path_qs, dict(request.headers), await request.text()))
-        reply = self.replies[request.path.split("/")[1]]
-        return reply() if callable(reply) else web.json_response(reply)
-
-    def settings(self, **changes):
-        return {
-            "url": self.url + "/ask/{{thread}}",
-            "headers": {"Authorization": "Bearer {{pass}}"},
-            "body": {"q": "{{query}}", "thread": "{{thread}}"},
-            "output": {"answer": "$.text"},
-            "retries": 0,
-            "setup": {
-                "url": self.url + "/setup",
-                "body": {"sid": "{{session}}"},
-                "output": {"thread": "$.id", "pass": "$.auth.value"},
-            },
-            "state": {"url": self.url + "/state/{{thread}}", "method": "get"},
-            "teardown": {"url": self.url + "/teardown/{{thread}}", "method": "DELETE"},
-        } | changes
-
-    @property
-    def sent(self):
-        return [f"{method} {path}" for method, path, _headers, _body in self.requests]
+@pytest.fixture
+def backend(serve):
+    return Backend(serve)
 
 
 @pytest.fixture
-def backend():
-    yield (backend := Backend())
-    backend.server.close()
-
-
-@pytest.fixture
-def other():
-    yield (backend := Backend())
-    backend.server.close()
+def other(serve):
+    return Backend(serve)
 
 
 def using(settings, act, stop=None):
@@ -182,18 +140,18 @@ def test_state_is_text_unless_it_is_json_and_is_never_empty(backend):
         using(backend.settings(), whole)
 
 
-def test_teardown_alone_is_sent_after_a_stop(backend):
+def test_state_and_teardown_are_sent_after_a_stop(backend):
     (stop := asyncio.Event()).set()
     question = replace(FIRST, variables={"thread": 41, "pass": TOKEN})
 
     async def act(client):
-        for hook in (client.set_up, client.read_state):
-            with pytest.raises(Stopped):
-                await hook(question)
+        with pytest.raises(Stopped):
+            await client.set_up(question)
+        await client.read_state(question)
         await client.tear_down(question)
 
     using(backend.settings(), act, stop)
-    assert backend.sent == ["DELETE /teardown/41"]
+    assert backend.sent == ["GET /state/41", "DELETE /teardown/41"]
 
 
 def test_teardown_does_not_wait_out_a_long_rate_limit(backend):
@@ -273,3 +231,52 @@ def test_a_wrong_hook_is_refused_by_name(backend, name, change, said):
 def test_hooks_come_back_from_a_task_file(backend):
     connection, _keys = agents.from_task_file(backend.settings(serial=True))
     assert agents.from_task_file(agents.to_task_file(connection)) == (connection, {})
+
+
+def tried(settings, **options):
+    conversation = agents.TrialConversation(FIRST, **options)
+    conversation.follow(agents.read_connection(settings))
+    return conversation
+
+
+def test_setup_is_tried_first_and_its_outputs_are_picked_afterwards(backend):
+    backend.replies["setup"] = {"note": "new", "id": 41, "session": "s", "auth": {"token": TOKEN}}
+    settings = backend.settings()
+    settings["setup"]["output"] = {}
+    conversation = tried(settings)
+    fields = agents.setup_fields(conversation.start("setup").result())
+
+    assert "Authorization" not in backend.requests[0][2]
+    assert [(field.name, field.path, field.sample) for field in fields] == [
+        ("id", "$.id", "41"),
+        ("token", "$.auth.token", MASK),
+        ("note", "$.note", "new"),
+        ("setup_session", "$.session", "s"),
+    ]
+    assert "“thread” is no known variable" in str(conversation.start("teardown").result().error)
+
+    settings["setup"]["output"] = {"thread": "$.id", "pass": "$.auth.token"}
+    conversation.follow(agents.read_connection(settings))
+    assert conversation.trials["setup"].shown_variables == {"thread": 41, "pass": MASK}
+    assert conversation.end().result().error is None
+    assert conversation.end().result() is None
+    assert backend.sent == ["POST /setup", "DELETE /teardown/41"]
+
+
+def test_a_conversation_that_is_left_open_in_debug_is_torn_down(backend):
+    settings = backend.settings(headers={}, teardown={"url": backend.url + "/teardown/{{session}}"})
+    shared, own = tried(settings | {"serial": True}, idle_seconds=0), tried(settings, idle_seconds=0)
+    until(lambda: "teardown" in own.trials)
+
+    assert backend.sent == ["POST /teardown/ours"]
+    assert (own.needs_teardown, shared.needs_teardown) == (False, True)
+
+
+def test_a_connection_stored_before_there_were_hooks_is_unchanged(backend):
+    plain = {"url": backend.url, "body": "{{query}}"}
+    saved = agents.create("Old", agents.read_connection(plain))
+    new_keys = {"setup": True, "state": True, "teardown": True, "serial": True, "tool_error": True}
+    released = saved.connection.model_dump(mode="json", exclude=new_keys | {"output": {"omits_empty"}})
+
+    assert agents.save(saved.agent_id, agents.read_connection(released)).number == 1
+    assert agents.to_task_file(saved.connection) == {"preset": "http"} | plain
