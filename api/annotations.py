@@ -1,11 +1,14 @@
-"""What people say of a result. Each has their own annotation, and its history is kept."""
+"""What people say of a result. Each has their own annotation, and its history is kept.
+
+A run's tool calls can also be taken as what its case expects.
+"""
 
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from api.results import Result, evaluators_of, get_result, index_of
 from api.shapes import Body, Id
@@ -13,7 +16,7 @@ from core import annotation, caller, people, tasks
 from core.errors import Forbidden
 from core.translations import msg
 
-router = APIRouter(prefix="/tasks/{task_id}/results/{result_id}/annotation", tags=["results"])
+router = APIRouter(prefix="/tasks/{task_id}/results/{result_id}", tags=["results"])
 
 By = Annotated[str | None, Query(description="Your name, on a server without sign-in.")]
 Whole = Annotated[
@@ -35,7 +38,7 @@ class AnnotationChange(Body):
     corrected_output: str | None = None
 
 
-@router.patch("")
+@router.patch("/annotation")
 def annotate(task_id: Id, result_id: Id, given: AnnotationChange, by: By = None, conversation: Whole = False) -> Result:
     changes = given.model_dump(exclude={"scores"}, exclude_unset=True)
     if given.tags is not None:
@@ -48,11 +51,52 @@ def annotate(task_id: Id, result_id: Id, given: AnnotationChange, by: By = None,
     return get_result(task_id, result_id)
 
 
-@router.delete("", status_code=204)
+@router.delete("/annotation", status_code=204)
 def withdraw_annotation(task_id: Id, result_id: Id, by: By = None, conversation: Whole = False) -> None:
     """Take back all that you said of this result."""
     with _named(by):
         annotation.withdraw(task_id, [result_id], whole=conversation)
+
+
+class Expectation(BaseModel):
+    """One cell of a set's draft, and what a run's tool calls make of it."""
+
+    evaluator: str
+    set_id: int
+    case_id: int = Field(description="For an evaluator of whole conversations, the last turn's.")
+    column: str
+    old: str | None = Field(description="What is replaced.")
+    new: str
+    changed: bool = Field(description="The cell or a query in the draft is no longer what the task ran.")
+    stamp: str
+
+    @staticmethod
+    def of(evaluator: str, found: annotation.Expectation) -> "Expectation":
+        return Expectation.model_validate(vars(found) | {"evaluator": evaluator, "column": found.header})
+
+
+class NewExpectation(Body):
+    evaluator: str
+    stamp: str | None = Field(None, description="From the preview. Needed if it says that the draft has `changed`.")
+
+
+@router.get("/expectations")
+def preview_expectations(task_id: Id, result_id: Id, evaluator: str | None = None) -> list[Expectation]:
+    """What this run's calls would replace, for each evaluator that reads expected calls from a column, or for one."""
+    plan = tasks.get(task_id).plan
+    annotation.read_case(task_id, result_id)
+    asked = annotation.expecting(plan) if evaluator is None else [index_of(evaluator, evaluators_of(plan))]
+    return [
+        Expectation.of(plan.evaluators[index].name, annotation.preview_expectation(task_id, result_id, index))
+        for index in asked
+    ]
+
+
+@router.post("/expectations")
+def use_as_expectation(task_id: Id, result_id: Id, given: NewExpectation) -> Expectation:
+    """Write this run's calls to the set's draft, in the cell from which the evaluator reads expected calls."""
+    index = index_of(given.evaluator, evaluators_of(tasks.get(task_id).plan))
+    return Expectation.of(given.evaluator, annotation.use_as_expectation(task_id, result_id, index, given.stamp))
 
 
 def _named(by: str | None) -> AbstractContextManager[None]:

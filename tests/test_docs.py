@@ -94,10 +94,13 @@ def test_the_agent_and_the_evaluators_make_a_plan(tmp_path, monkeypatch):
     llm.save_model("House judge", llm.Endpoint(url="http://127.0.0.1:9/v1", model="judge"))
     (tmp_path / "scorer.py").write_text(blocks("evaluators.md", "python")[0], encoding="utf-8")
     variant, scoring = (yaml.safe_load(blocks(page, "yaml")[0]) for page in ("agents.md", "evaluators.md"))
-    path = write_task(tmp_path, numbered(1), variants=[variant | {"override": {"model": "large"}}], **scoring)
+    hooks = yaml.safe_load(blocks("agents.md", "yaml")[1])["agent"]
+    variants = [variant | {"override": {"model": "large"}}, {"agent": hooks}]
+    cases = [numbered(1)[0] | {"expected_calls": "cancel_order", "order": "7"}]
+    path = write_task(tmp_path, cases, variants=variants, **scoring)
 
     estimate = tasks.estimate(tasks.read_task_file(path)[0])
-    assert (estimate.agent_calls, estimate.judge_calls) == (1, 2)
+    assert (estimate.agent_calls, estimate.judge_calls) == (2, 2 * 3)
 
 
 def test_an_operator_is_one_function(request):

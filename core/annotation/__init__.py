@@ -10,6 +10,7 @@ from core.annotation.choices import Chosen, choose, chosen, my_choice, pair_step
 from core.annotation.conversation_view import ConversationView, conversations
 from core.annotation.earlier import Offer, accept_offers, offers
 from core.annotation.edits import annotate, person_named, withdraw
+from core.annotation.expectations import Expectation, expecting, preview_expectation, use_as_expectation
 from core.annotation.labels import combined, field_names, score_field, text_of
 from core.annotation.marked import Problem
 from core.annotation.navigation import Step, step

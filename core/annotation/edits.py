@@ -129,7 +129,8 @@ def revise(
         ids = [result_id for run in some for result_id in run]
         if len(lock(session, task_id, ids)) < len(ids):
             raise gone()
-        standing, said = loader.annotations(session, ids), {}
+        standing = loader.annotations(session, ids)
+        said: dict[tuple[int, str], tuple[Label, str | None]] = {}
         for run in some:
             old = {each: turn_labels.own(standing[each], person) for each in run}
             if change is None:

@@ -131,7 +131,7 @@ def runs(session: Session, task_id: int, ids: Sequence[int]) -> list[list[int]]:
 
 def _shown(detail: dict[str, Any]) -> dict[str, Any]:
     """Read what a result's stored detail shows beside its output."""
-    found = {name: detail[name] for name in ("fields", "reasoning", "truncated", "state") if name in detail}
+    found = {name: value for name, value in detail.items() if name in ("fields", "reasoning", "truncated", "state")}
     for name, shape in (("tool_calls", ToolCall), ("context", Passage), ("transcript", TranscriptTurn)):
         if detail.get(name) is not None:
             found[name] = [shape(**item) for item in detail[name]]

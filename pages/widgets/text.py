@@ -25,7 +25,11 @@ def escaped(text: object) -> str:
 
 def formatted(text: str) -> None:
     """Draw an answer with its lists, tables and code, but none of its HTML, images or links."""
-    st.html(f'<div class="assay-text">{_markdown.render(text)}</div>')
+    st.html(f'<div class="assay-text">{as_html(text)}</div>')
+
+
+def as_html(text: str) -> str:
+    return str(_markdown.render(text))
 
 
 def plain(text: str) -> None:

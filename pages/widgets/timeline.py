@@ -51,6 +51,11 @@ def answer(turn: TranscriptTurn, name: str = "", markup: str | None = None) -> s
     return _message("agent", " · ".join(who), _calls(turn.tool_calls or ()) + _passages(turn.context or ()) + said)
 
 
+def aside(title: str, markup: str) -> str:
+    """Return the HTML of something that neither side said, such as a reference."""
+    return _message("aside", title, f'<div class="said">{markup}</div>')
+
+
 def call_text(call: ToolCall) -> str:
     arguments = "" if call.arguments is None else json_text(call.arguments)
     outcome = f"\n⚠ {call.error}" if call.error else "" if call.result is None else f"\n→ {call.result}"

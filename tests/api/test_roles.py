@@ -18,6 +18,7 @@ def changes(url):
     return {
         ("patch", annotation): (Role.ANNOTATOR, {"json": {"verdict": "fail"}}),
         ("delete", annotation): (Role.ANNOTATOR, {}),
+        ("post", "/tasks/{task_id}/results/{result_id}/expectations"): (Role.EDITOR, {"json": {"evaluator": "Exact"}}),
         ("post", "/sets"): (Role.EDITOR, {"json": {"name": "New"}}),
         ("post", "/sets/import"): (Role.EDITOR, {"data": {"name": "Up"}, "files": {"file": ("a.csv", b"query\nhi\n")}}),
         ("patch", "/sets/{set_id}"): (Role.EDITOR, {"json": {"description": "New"}}),
@@ -77,7 +78,9 @@ def test_every_route_with_no_credentials_and_with_each_role(client, filled, toke
             reply = client.request(method, address, headers=tokens[role], **request)
             if role < least:
                 assert (reply.status_code, reply.json()["error"]["code"]) == (403, "forbidden"), (path, role)
-            elif method == "get" or (role is least and not path.endswith(("retry-errors", "{generation_id}/resume"))):
+            elif method == "get" or (
+                role is least and not path.endswith(("expectations", "retry-errors", "{generation_id}/resume"))
+            ):
                 assert reply.is_success, (method, path, role, reply.text)
             else:
                 assert reply.status_code not in (401, 403, 500), (method, path, role)

@@ -6,7 +6,7 @@ from openpyxl import load_workbook
 from playwright.sync_api import expect
 
 from core import tasks
-from tests.support.reports import HOSTILE, label, spelled
+from tests.support.reports import EACH, HOSTILE, WHOLE, label, mixed_scenarios, spelled, talked
 from tests.support.servers import last_message
 from tests.support.tasks import chat_agent, judge, numbered, run_task
 
@@ -101,3 +101,25 @@ def test_a_large_download_comes_by_the_bell(app, visit, tmp_path):
     with tab.sees("Your file is ready.").page.expect_download() as download:
         tab.page.locator('[class*="st-key-announced-ready"] button').first.click()
     assert len(download.value.path().read_text().splitlines()) == 5_100
+
+
+def test_reports_of_scenarios_and_of_whole_conversations(app, visit, tmp_path, serve, chat_server):
+    app.start()
+    task = mixed_scenarios(tmp_path, serve, chat_server, repeats=3, name="Scenarios")
+    tab = visit(f"reports?task={task.id}").sees("passed 50.0% of conversations (12 of 24)").sees("9 scenarios")
+    tab.sees("How conversations ended").sees("Runs that must all pass (k)").shot("report-scenarios")
+    for count in ("Flagged: 3", "Not the agent's fault: 3", "Reached the turn limit: 3"):
+        tab.page.get_by_role("link", name=count).click()
+        tab.sees("1–3 of 3").page.go_back()
+        tab.sees("Turns taken")
+    open_tab(tab, "Performance").sees("Share of conversations").sees("Simulated user").shot("report-scenarios-speed")
+    open_tab(tab, "Configuration").sees("Teardown hook").shot("report-scenarios-configuration")
+    visit(f"reports?task={task.id}", language="zh").sees("会话如何结束").shot("report-scenarios-zh")
+
+    task = talked(tmp_path, {"old": "ppf fpp " * 4 + "pp", "new": "ppp " * 8 + "pf"}, [EACH, WHOLE], set_name="talks")
+    tab = visit(f"reports?task={task.id}").sees("Unit: the conversation").shot("report-conversations")
+    tab.page.get_by_role("link", name="Fixed: 8").click()
+    tab.sees("1–8 of 8").page.reload()
+    tab.sees("1–8 of 8").page.go_back()
+    tab.sees("each (by turn)").page.get_by_role("link", name="Passed: 18", exact=True).click()
+    tab.sees("1–18 of 18")

@@ -11,6 +11,8 @@ from tests.support.tasks import run_task
 #: Pass, fail, an evaluator error and an agent error.
 OUTPUTS = {"p": "1", "f": "0", "e": "no number", "x": None}
 SCORER = "def evaluate(output):\n    return float(output)\n"
+WHOLE = {"name": "whole", "code": "scorer.py", "scope": "conversation"}
+EACH = {"name": "each", "code": "scorer.py"}
 HOSTILE = [
     '=HYPERLINK("http://127.0.0.1:9/a","x")',
     "<script>document.title='run'</script><img src=http://127.0.0.1:9/b onerror=\"document.title='run'\">",
@@ -31,6 +33,19 @@ def spelled(folder, spellings, more=lambda number: {}, **keys):
     return run_task(
         folder, cases, **{"variants": variants, "evaluators": [{"name": "number", "code": "scorer.py"}]} | keys
     )
+
+
+def talked(folder, spellings, evaluators=(WHOLE,), more=lambda number, turn: {}, **keys):
+    """talked(folder, {"old": "pp pf"}) has a word for each conversation, with a letter of OUTPUTS for each turn."""
+    (folder / "scorer.py").write_text(SCORER)
+    cases = [
+        {"session_id": f"s{number}", "query": f"c{number} t{turn}", **more(number, turn)}
+        | dict(zip(spellings, map(OUTPUTS.get, letters), strict=True))
+        for number, words in enumerate(zip(*map(str.split, spellings.values()), strict=True))
+        for turn, letters in enumerate(zip(*words, strict=True), 1)
+    ]
+    variants = [{"name": name, "column": name} for name in spellings]
+    return run_task(folder, cases, variants=variants, evaluators=list(evaluators), **keys)
 
 
 def label(task, places, person="Li", variant=0, **changes):

@@ -9,7 +9,7 @@ from core import reports, tasks
 from core.reports import phrases
 from core.tasks import Task
 from core.translations import _
-from pages.reports.results import case, compare, filters, offered, person, place, table, team, upload
+from pages.reports.results import case, compare, filters, offered, person, place, table, team, unit, upload
 from pages.widgets.text import escaped
 from pages.widgets.watch import follow
 
@@ -18,7 +18,7 @@ REFRESH_SECONDS = 3
 
 def show(task: Task) -> None:
     done = tasks.progress(task.id).done if task.live else 0
-    wanted = place.wanted()
+    wanted = unit.listed(task, place.wanted())
     views = {"grid": _("Grid"), "case": _("One at a time")}
     if len(task.plan.variants) > 1:
         views["compare"] = _("Which is better?")
@@ -44,6 +44,7 @@ def show(task: Task) -> None:
         with st.container(gap="xsmall"):
             with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
                 if view != "compare":
+                    unit.switch(task, wanted)
                     _rates(task)
                 filters.chips(task, wanted)
             person.ask()

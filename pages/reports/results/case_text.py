@@ -1,54 +1,62 @@
-"""A case to read: its query and reference, and each variant's output with all that lies behind it."""
+"""A lone case to read, and the parts that it shares with a conversation: outputs, verdicts and scores."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import streamlit as st
 
 from core import tasks
 from core.annotation import CaseView, Side
 from core.annotation.results import ResultView
+from core.evaluators import Preference
 from core.reports import phrases
 from core.tasks import Task
-from core.text import json_text, shortened
+from core.text import shortened
 from core.translations import _
-from core.verdicts import Score, ScoreState, Verdict
-from pages.reports.results import differences, words
+from core.verdicts import ScoreState, Verdict
+from pages.evaluators.calls import draw_difference
+from pages.reports.results import behind, differences, expectation, unit, words
 from pages.streamlit_private import DeltaGenerator
 from pages.widgets.text import escaped, formatted
 
 COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red"}
+#: Makes a result the one that is annotated.
+TurnTo = Callable[[int], None] | None
 
 
-def case(task: Task, view: CaseView, blind: bool, turn_to: Callable[[int], None] | None) -> None:
-    result, first = view.own.result, next(iter(view.sides.values()))
-    ways = {"reference": _("Differences from the reference")} if result.reference else {}
-    if len(view.sides) > 1:
-        ways = {"variants": _("Differences between variants")} | ways
-    ways |= {"plain": _("Plain text"), "formatted": _("Formatted")}
-    way = wish if (wish := st.session_state.get("case:way")) in ways else next(iter(ways))
-    earlier(view.own)
-    question(result, result.output if way == "reference" else None)
-    # Many variants stand in two rows, or each would be too narrow to read.
-    across = len(view.sides) if len(view.sides) <= 3 else (len(view.sides) + 1) // 2
-    sides = list(view.sides.values())
-    for start in range(0, len(sides), across):
-        for column, side in zip(st.columns(across, gap="xsmall"), sides[start : start + across], strict=False):
-            rival = first if side is not first else view.own if side is not view.own else sides[-1]
-            other = {"reference": result.reference, "variants": rival.result.output}.get(way)
-            own = side is view.own and len(sides) > 1
-            with column, st.container(border=True, gap="xsmall", key="side-own" if own else None):
-                _heading(task, side.result, blind, None if side is view.own else turn_to)
-                output(side, other, way == "formatted")
-                if not blind:
-                    _scores(task, side.result)
-                _behind(side, blind)
+def case(task: Task, view: CaseView, blind: bool, turn_to: TurnTo) -> None:
+    result, ways = view.own.result, ways_to_show(bool(view.own.result.reference), len(view.sides) > 1)
+    way = chosen_way(ways)
+    question(task, result, result.output if way == "reference" else None)
+    for column, side in side_by_side(view):
+        other = {"reference": result.reference, "variants": rival(view, side).result.output}.get(way)
+        own = side is view.own and len(view.sides) > 1
+        with column, st.container(border=True, gap="xsmall", key="side-own" if own else None):
+            heading(task, side.result, _("Output"), blind, None if side is view.own else turn_to)
+            output(side, other, way == "formatted")
+            if not blind:
+                scores(task, side.result, side.result.scores)
+            behind.folds(side.result, blind)
     if not blind:
-        _preferences(task, view)
-    _columns(task, result)
+        preferences(task, view.preferences)
+    columns(task, [result])
+    way_switch(ways)
+
+
+def ways_to_show(reference: bool, variants: bool) -> dict[str, str]:
+    ways = {"variants": _("Differences between variants")} if variants else {}
+    ways |= {"reference": _("Differences from the reference")} if reference else {}
+    return ways | {"plain": _("Plain text"), "formatted": _("Formatted")}
+
+
+def chosen_way(ways: Mapping[str, str]) -> str:
+    return str(wish) if (wish := st.session_state.get("case:way")) in ways else next(iter(ways))
+
+
+def way_switch(ways: Mapping[str, str]) -> None:
     st.segmented_control(
         _("Show outputs as"),
         ways,
-        default=way,
+        default=(way := chosen_way(ways)),
         format_func=ways.__getitem__,
         required=True,
         label_visibility="collapsed",
@@ -57,129 +65,113 @@ def case(task: Task, view: CaseView, blind: bool, turn_to: Callable[[int], None]
     )
 
 
-def earlier(side: Side, key: str = "") -> None:
-    if side.earlier:
-        with st.expander(_("The conversation so far"), expanded=True, key=f"case:earlier:{key}"):
-            box = st.container(height=200 if len(side.earlier) > 2 else "content", border=False, gap="xsmall")
-            for turn in side.earlier:
-                with box, st.container(horizontal=True):
-                    st.caption(_("Turn {turn}", turn=turn.turn), width=56)
-                    differences.show(f"{turn.query}\n→ {turn.error if turn.output is None else turn.output}")
+def side_by_side(view: CaseView) -> Iterator[tuple[DeltaGenerator, Side]]:
+    """Yield each side with its column. Many variants stand in two rows, or each would be too narrow to read."""
+    sides = list(view.sides.values())
+    across = len(sides) if len(sides) <= 3 else (len(sides) + 1) // 2
+    for start in range(0, len(sides), across):
+        yield from zip(st.columns(across, gap="xsmall"), sides[start : start + across], strict=False)
 
 
-def question(result: ResultView, output: str | None = None) -> None:
+def rival(view: CaseView, side: Side) -> Side:
+    """Return the side against which this one's differences are marked."""
+    sides = list(view.sides.values())
+    return sides[0] if side is not sides[0] else view.own if side is not view.own else sides[-1]
+
+
+def question(task: Task, result: ResultView, output: str | None = None) -> None:
     query, reference = st.columns(2, gap="xsmall")
-    with query, st.container(border=True, gap="xxsmall", height="stretch"):
+    scenario = task.plan.user is not None
+    with query, st.container(border=True, gap="xxsmall", height="stretch", key="brief" if scenario else None):
         where = f" · {result.session_id} · " + _("Turn {turn}", turn=result.turn) if result.session_id else ""
-        st.caption(escaped(f"{_('Query')} #{result.place + 1}{where}"))
+        st.caption(escaped(f"{_('Brief') if scenario else _('Query')} #{result.place + 1}{where}"))
         differences.show(result.query)
-    with reference, st.container(border=True, gap="xxsmall", height="stretch"):
-        st.caption(_("Reference"))
+    with reference, st.container(border=True, gap="xxsmall", height="stretch", key="outcome" if scenario else None):
+        st.caption(_("Right outcome") if scenario else _("Reference"))
         differences.show(result.reference or "–", output)
 
 
 def output(side: Side, other: str | None, as_markdown: bool = False) -> None:
-    result = side.result
-    if result.output is None:
-        kind = tasks.ERROR_NAMES.get(result.error_kind or "", _("Agent error"))
-        st.error(escaped(_("{label}: {value}", label=kind, value=result.error)), icon=":material/error:")
-    elif not result.output.strip():
+    text = side.result.output
+    if text is not None and not text.strip():
         st.caption(_("The output is empty."))
-    elif as_markdown:
-        formatted(result.output)
-    else:
-        differences.show(result.output, other)
-    if side.answer and side.answer.truncated:
+    elif text and as_markdown:
+        formatted(text)
+    elif text:
+        differences.show(text, other)
+    trouble(side.result)
+
+
+def trouble(result: ResultView) -> None:
+    """Say what went wrong with a result, if anything did."""
+    if result.error_kind:
+        kind = tasks.ERROR_NAMES.get(result.error_kind, _("Agent error"))
+        told = escaped(_("{label}: {value}", label=kind, value=result.error))
+        if result.fault:
+            blameless = _("This is not the agent's fault, so it is unscored. It can be retried.")
+            st.warning(f"{told}  \n{blameless}", icon=":material/build:")
+        else:
+            st.error(told, icon=":material/error:")
+    if result.truncated:
         st.caption(_("The answer was cut off."))
 
 
-def _heading(task: Task, result: ResultView, blind: bool, turn_to: Callable[[int], None] | None) -> None:
+def heading(task: Task, result: ResultView, alone: str, blind: bool, turn_to: TurnTo) -> None:
+    """Draw a variant's name, or `alone` where it is the only one, with its verdicts."""
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        name = task.plan.variants[result.variant].name if len(task.plan.variants) > 1 else _("Output")
+        name = task.plan.variants[result.variant].name if len(task.plan.variants) > 1 else alone
         repeat = " · " + _("Repeat {n}", n=result.repeat) if task.plan.repeats > 1 else ""
         st.markdown(f"**{escaped(name)}**{repeat}", width="content")
-        verdicts = [(_("Machine"), result.machine)] if task.plan.scoring else []
-        for who, verdict in [] if blind else [*verdicts, *([(_("People"), result.people)] if result.people else [])]:
-            said = _("{label}: {value}", label=who, value=words.verdict(verdict))
-            st.badge(said, color=COLOURS.get(verdict, "gray"))  # type: ignore[arg-type]
-        if result.disputed and not blind:
-            st.badge(_("Disputed"), color="orange")
-        if turn_to and not blind:
-            st.button(
-                _("Annotate this"), f"case:turn:{result.id}", type="tertiary", on_click=turn_to, args=(result.id,)
-            )
+        if not blind:
+            verdicts(task, result, turn_to)
 
 
-def _scores(task: Task, result: ResultView) -> None:
-    for index, score in sorted(result.scores.items()):
-        evaluator = task.plan.evaluators[index]
+def verdicts(task: Task, result: ResultView, turn_to: TurnTo, of_turn: bool = False) -> None:
+    by_machine = task.plan.scoring and not (of_turn and unit.left_to_the_whole(task, result))
+    given = [(_("Machine"), result.machine)] if by_machine else []
+    for who, verdict in [*given, *([(_("People"), result.people)] if result.people else [])]:
+        said = _("{label}: {value}", label=who, value=words.verdict(verdict))
+        st.badge(said, color=COLOURS.get(verdict, "gray"))  # type: ignore[arg-type]
+    if result.disputed:
+        st.badge(_("Disputed"), color="orange")
+    if result.user_check and result.user_check.mistake:
+        st.badge(_("Flagged"), icon=":material/flag:", color="orange")
+    if turn_to:
+        st.button(_("Annotate this"), f"case:turn:{result.id}", type="tertiary", on_click=turn_to, args=(result.id,))
+
+
+def scores(task: Task, result: ResultView, evaluators: Iterable[int]) -> None:
+    for index in sorted(evaluators):
+        evaluator, score = task.plan.evaluators[index], result.scores[index]
         scale = evaluator.spec.scale
         colour = "gray" if score.state is not ScoreState.SCORED else "green" if score.passed else "red"
         about = f"{scale.low:g}–{scale.high:g}" + (" · " + _("Report only") if scale.report_only else "")
         st.markdown(f"{escaped(evaluator.name)} :{colour}-badge[{words.score(score)}] :gray[:small[{about}]]")
         if said := score.error or score.reason:
             st.caption(escaped(shortened(str(said), 4000)))
+        draw_difference(score.detail)
+        if not score.passed or score.detail.get("calls"):
+            expectation.button(task, result, index)
 
 
-def _behind(side: Side, blind: bool) -> None:
-    result, answer = side.result, side.answer
-    figures = [] if result.latency_ms is None else [_("Total {ms:,.0f} ms", ms=result.latency_ms)]
-    figures += [] if result.tokens is None else [_("{label}: {value}", label=_("Tokens"), value=f"{result.tokens:,}")]
-    if figures:
-        st.caption(" · ".join(figures))
-    if answer and answer.reasoning and (box := _fold(_("Reasoning"), "reasoning", result)):
-        with box:
-            differences.show(answer.reasoning)
-    if answer and answer.context and (box := _fold(f"{_('Passages')} ({len(answer.context)})", "passages", result)):
-        for number, passage in enumerate(answer.context, 1):
-            with box:
-                about = (f"{number}.", passage.source, None if passage.score is None else f"({passage.score:.3g})")
-                st.caption(escaped(" ".join(filter(None, about))))
-                differences.show(passage.text)
-    calls = answer.tool_calls if answer else None
-    if calls and (box := _fold(f"{_('Tool calls')} ({len(calls)})", "tools", result)):
-        for call in calls:
-            with box:
-                outcome = f"⚠ {call.error}" if call.error else f"→ {call.result}" if call.result is not None else ""
-                arguments = "" if call.arguments is None else json_text(call.arguments)
-                differences.show(f"{call.name}({arguments})\n{outcome}")
-    if answer and answer.fields and (box := _fold(_("Other output fields"), "fields", result)):
-        with box:
-            differences.show("\n".join(f"{name}: {value or ''}" for name, value in answer.fields.items()))
-    if side.exchange and (box := _fold(_("Raw exchange"), "exchange", result)):
-        for part in side.exchange.values():
-            with box:
-                head = {name: value for name, value in part.items() if name != "body"}
-                st.code(f"{json_text(head)}\n\n{part.get('body', '')}", language=None, wrap_lines=True)
-    records = [text for _index, score in sorted(result.scores.items()) for text in _record(score)]
-    if records and not blind and (box := _fold(_("Evaluators' raw replies"), "replies", result)):
-        for text in records:
-            box.code(text, language=None, wrap_lines=True)
-
-
-def _fold(label: str, name: str, result: ResultView) -> DeltaGenerator | None:
-    """Draw an expander and return it if open. It stays open from case to case, and what is closed is never sent."""
-    box = st.expander(label, key=f"case:{name}:{result.variant}", type="compact", on_change="rerun")
-    return box if box.open else None
-
-
-def _record(score: Score) -> list[str]:
-    parts = [part for value in score.detail.values() for part in (value if isinstance(value, list) else [value])]
-    return [part if isinstance(part, str) else json_text(part) for part in parts if part]
-
-
-def _preferences(task: Task, view: CaseView) -> None:
-    for (first, second), judged in sorted(view.preferences.items()):
+def preferences(task: Task, judged: Mapping[tuple[int, int], Preference]) -> None:
+    for (first, second), preference in sorted(judged.items()):
         a, b = task.plan.variants[first].name, task.plan.variants[second].name
         with st.container(border=True, gap="xxsmall"):
-            st.markdown(escaped(phrases.pair_sentence(a, b, judged)))
-            if said := judged.error or judged.reason:
+            st.markdown(escaped(phrases.pair_sentence(a, b, preference)))
+            if said := preference.error or preference.reason:
                 st.caption(escaped(shortened(str(said), 4000)))
 
 
-def _columns(task: Task, result: ResultView) -> None:
-    outputs = task.plan.output_columns
-    cells = {header: text for header, text in result.columns.items() if text and header not in outputs}
-    if cells:
+def columns(task: Task, turns: Sequence[ResultView]) -> None:
+    """Draw the custom columns of a case, or of a conversation's turns."""
+    lines = []
+    for header in [header for header in task.plan.headers if header not in task.plan.output_columns]:
+        cells = {turn.turn: text for turn in turns if (text := turn.columns.get(header))}
+        shared = len(cells) == len(turns) and len(set(cells.values())) == 1
+        for turn, text in list(cells.items())[: 1 if shared else None]:
+            label = header if shared else f"{header} · {_('Turn {turn}', turn=turn)}"
+            lines.append(_("{label}: {value}", label=label, value=text))
+    if lines:
         with st.expander(_("Columns"), expanded=True, type="compact", key="case:columns"):
-            differences.show("\n".join(_("{label}: {value}", label=name, value=text) for name, text in cells.items()))
+            differences.show("\n".join(lines))

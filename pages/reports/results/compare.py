@@ -10,7 +10,7 @@ from core.annotation.results import ResultFilter
 from core.caller import Role
 from core.tasks import Task
 from core.translations import _
-from pages.reports.results import case, case_text, person, place
+from pages.reports.results import case, case_text, conversation, person, place
 from pages.reports.results.keys import Keys
 from pages.widgets import refusals
 from pages.widgets.text import escaped
@@ -51,12 +51,14 @@ def show(task: Task, wanted: ResultFilter) -> None:
         if may_choose:
             withdraw = refusals.guarded(choose, None)
             st.button(_("Withdraw"), f"choice:{ids}", type="tertiary", on_click=withdraw, disabled=not given)
-    case_text.question(view.own.result)
+    case_text.question(task, view.own.result)
     for column, name, own, other in zip(st.columns(2, gap="xsmall"), "AB", (left, right), (right, left), strict=True):
         with column, st.container(border=True, gap="xsmall"):
             st.markdown(f"**{name}**")
-            case_text.earlier(sides[own], name)
-            case_text.output(sides[own], sides[other].result.output)
+            if task.plan.user or sides[own].earlier:
+                conversation.so_far(sides[own], sides[other].result.output)
+            else:
+                case_text.output(sides[own], sides[other].result.output)
     _tally(task)
     keys.ready(step.result_id)
 

@@ -17,16 +17,20 @@ LOPSIDED = 4
 
 
 def show(text: str, other: str | None = None) -> None:
-    parts = [html.escape(text)]
-    if other is not None and other != text:
-        ours, theirs = _TOKEN.findall(text), _TOKEN.findall(other)
-        if max(len(ours), len(theirs)) > MOST_TOKENS:
-            st.caption(_("Too long for differences to be marked."))
-        elif len(ours) <= LOPSIDED * len(theirs) + 20:
-            parts = []
-            for step in Levenshtein.opcodes(ours, theirs):
-                piece = html.escape("".join(ours[step.src_start : step.src_end]))
-                parts.append(
-                    piece if step.tag == "equal" or not piece else f'<mark class="assay-differs">{piece}</mark>'
-                )
-    st.html(f'<div class="assay-text assay-reading">{"".join(parts)}</div>')
+    st.html(f'<div class="assay-text assay-reading">{marked(text, other)}</div>')
+
+
+def marked(text: str, other: str | None) -> str:
+    """Return the text as HTML."""
+    if other is None or other == text:
+        return html.escape(text)
+    ours, theirs = _TOKEN.findall(text), _TOKEN.findall(other)
+    if max(len(ours), len(theirs)) > MOST_TOKENS:
+        return f"<small>{html.escape(_('Too long for differences to be marked.'))}</small>\n{html.escape(text)}"
+    if len(ours) > LOPSIDED * len(theirs) + 20:
+        return html.escape(text)
+    parts = []
+    for step in Levenshtein.opcodes(ours, theirs):
+        piece = html.escape("".join(ours[step.src_start : step.src_end]))
+        parts.append(piece if step.tag == "equal" or not piece else f'<mark class="assay-differs">{piece}</mark>')
+    return "".join(parts)

@@ -7,6 +7,7 @@ import streamlit as st
 
 from core import annotation, tasks
 from core.annotation.results import EVERY, ResultFilter
+from core.conversations import ENDING_NAMES, FAULT_NAMES
 from core.errors import AssayError
 from core.reports import trust
 from core.tasks import Task
@@ -49,6 +50,8 @@ AUDITED = {
     "both_fail": msg("Both say fail"),
     "disputed": msg("Disputed"),
 }
+FAULTS = {"any": msg("Every kind"), **FAULT_NAMES}
+CHECKS = {"flagged": msg("Flagged"), "clear": msg("No mistake"), "error": msg("The check failed")}
 #: Stands for every kind of error.
 _ANY = "*"
 
@@ -72,13 +75,13 @@ def bar(task: Task, wanted: ResultFilter) -> None:
 
 
 def chips(task: Task, wanted: ResultFilter) -> None:
-    if wanted == EVERY:
+    if wanted.but(unit=None) == EVERY:
         return
     with st.container(horizontal=True, gap="xsmall", vertical_alignment="center", width="content"):
         for words, fields in _described(task, wanted):
             label, cleared = escaped(shortened(words, 70)), {field: getattr(EVERY, field) for field in fields}
             st.button(label, key=f"chip:{fields[0]}", icon=":material/close:", on_click=place.narrow, kwargs=cleared)
-        st.button(_("Clear filters"), type="tertiary", on_click=place.narrow, kwargs=EVERY.model_dump())
+        st.button(_("Clear filters"), type="tertiary", on_click=place.narrow, kwargs=EVERY.model_dump(exclude={"unit"}))
 
 
 def _key(field: str) -> str:
@@ -96,6 +99,8 @@ def _more(task: Task, wanted: ResultFilter) -> None:
             _select("outcome", _("Its outcome"), OUTCOMES, wanted)
             _score_range(wanted)
         _errors(wanted)
+        if plan.user or any(each.hooks for each in plan.connections.values()):
+            _select("fault", _("Not the agent's fault"), FAULTS, wanted)
     with middle:
         if plan.headers:
             _select("column", _("Column"), {header: header for header in plan.headers}, wanted, value=None)
@@ -115,6 +120,10 @@ def _more(task: Task, wanted: ResultFilter) -> None:
             _select("change", _("Against the baseline"), CHANGES, wanted, versus=0, against=None)
         if plan.pairwise:
             _select("pairwise", _("Pairwise judge"), PAIRWISE, wanted)
+        if plan.user:
+            _select("ended", _("How it ended"), ENDING_NAMES, wanted)
+        if plan.user and plan.user.check:
+            _select("user_check", _("User check"), CHECKS, wanted)
         if plan.repeats > 1:
             _tick("unstable", _("Unstable across repeats"), wanted, True)
         _tick("basis", _("Filter on the machine's verdicts"), wanted, "machine")
@@ -171,7 +180,9 @@ def _errors(wanted: ResultFilter) -> None:
         kind = st.session_state[key]
         place.narrow(agent_error=True if kind == _ANY else None, error_kind=None if kind == _ANY else kind)
 
-    kinds = {_ANY: _("Every kind")} | {kind: str(name) for kind, name in tasks.ERROR_NAMES.items()}
+    kinds = {_ANY: _("Every kind")} | {
+        kind: str(name) for kind, name in tasks.ERROR_NAMES.items() if kind not in FAULTS
+    }
     chosen = wanted.error_kind if wanted.error_kind in kinds else _ANY if wanted.agent_error else None
     key = place.mirrored(_key("error"), chosen)
     st.selectbox(_("Agent error"), kinds, None, kinds.__getitem__, key, on_change=change, placeholder=_("Any"))
@@ -183,14 +194,17 @@ def _described(task: Task, wanted: ResultFilter) -> Iterator[tuple[str, tuple[st
     def said(label: str, value: object) -> str:
         return _("{label}: {value}", label=label, value=value)
 
-    plan, told = task.plan, {"text", "verdict", "annotation", "value", "versus", "against"}
+    plan, told = task.plan, {"unit", "text", "verdict", "annotation", "value", "versus", "against"}
     evaluators = {index: each.name for index, each in enumerate(plan.evaluators)}
     simple: dict[str, tuple[str, Mapping[Any, object]]] = {
         "variant": (_("Variant"), {index: each.name for index, each in enumerate(plan.variants)}),
         "evaluator": (_("Evaluator"), evaluators),
         "outcome": (_("Its outcome"), OUTCOMES),
         "agent_error": (_("Agent error"), {True: _("Every kind"), False: _("None")}),
-        "error_kind": (_("Agent error"), tasks.ERROR_NAMES),
+        "error_kind": (_("Error") if wanted.error_kind in FAULTS else _("Agent error"), tasks.ERROR_NAMES),
+        "fault": (_("Not the agent's fault"), FAULTS),
+        "ended": (_("How it ended"), ENDING_NAMES),
+        "user_check": (_("User check"), CHECKS),
         "set_id": (_("Set"), {each.set_id: each.name for each in plan.sets}),
         "turn": (_("Turn"), {}),
         "assignee": (_("Assigned to"), {}),

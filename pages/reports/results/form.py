@@ -1,23 +1,28 @@
 """One person's annotation of one result. Each field is saved as it is left, and is a kept draft until then."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 import streamlit as st
 
 from core import access, annotation
-from core.annotation import Side, results
+from core.annotation import Annotation, Side, results
 from core.annotation.results import ResultView
 from core.caller import Role
 from core.errors import AssayError
 from core.tasks import Task
 from core.text import shortened
 from core.translations import _, msg
-from pages.reports.results import bulk, person, words
+from pages.reports.results import bulk, person, unit, words
 from pages.widgets import dialogs, refusals
 from pages.widgets.forms import Form
 from pages.widgets.text import escaped, plain, when
 
-SOURCES = {"workbook": msg("from a workbook"), "earlier_task": msg("from an earlier task")}
+SOURCES = {
+    annotation.WHOLE: msg("on the whole conversation"),
+    "workbook": msg("from a workbook"),
+    "earlier_task": msg("from an earlier task"),
+}
 #: How many of the task's commonest tags get a button.
 OFFERED_TAGS = 8
 _OPEN = "case:form"
@@ -66,22 +71,25 @@ def save_typed(*, draft_too: bool = False) -> bool:
     return not opened.refused
 
 
-def show(task: Task, side: Side, kept: set[int], blind: bool) -> None:
-    result = side.result
-    opened = _fields(task, result, kept, blind) if person.may_annotate() else None
+def show(task: Task, side: Side, kept: set[int], blind: bool, whole: bool) -> None:
+    """Draw the form for a side's result or, with `whole`, for its conversation."""
+    turns = side.conversation.turns
+    result, covered = (side.conversation.whole, turns) if whole else (side.result, [side.result])
+    offered = unit.fields(task, whole, last=result.id == turns[-1].id, lone=len(turns) == 1)
+    opened = _fields(task, result, kept, blind, offered) if person.may_annotate() else None
     with st.container(horizontal=True):
         if opened:
             st.button(
                 _("Withdraw my annotation"),
                 opened.last_key,
                 type="tertiary",
-                on_click=refusals.guarded(_withdraw, opened),
-                disabled=not result.label_of(opened.person),
+                on_click=refusals.guarded(_withdraw, opened, whole),
+                disabled=not any(turn.label_of(opened.person) for turn in covered),
             )
         if not blind and access.may(Role.EDITOR):
             adding = dialogs.opener(_("Add to a set"), bulk.add_to_set, task, [result.id])
             st.button(_("Add to a set…"), f"case:add:{result.id}", type="tertiary", on_click=adding)
-    _said(task, side, blind)
+    _said(task, result, side.history, blind)
 
 
 def _opened() -> _Open | None:
@@ -94,7 +102,7 @@ def _mine(result: ResultView, name: str) -> str:
     return annotation.text_of(result.label_of(person.name()), name) or ""
 
 
-def _fields(task: Task, result: ResultView, kept: set[int], blind: bool) -> _Open:
+def _fields(task: Task, result: ResultView, kept: set[int], blind: bool, offered: Collection[str]) -> _Open:
     names = annotation.field_names(task.plan)
     stored = {name: _mine(result, name) for name in names}
     form, opened = person.form(f"result:{result.id}:annotation", stored), _opened()
@@ -103,6 +111,11 @@ def _fields(task: Task, result: ResultView, kept: set[int], blind: bool) -> _Ope
         st.session_state[_OPEN] = opened
 
     def draw(name: str, long: bool = False, **options: object) -> None:
+        if name not in offered and not stored[name]:
+            # Streamlit forgets the box, and its absence must not be saved as a change.
+            opened.stored.pop(name, None)
+            opened.shown.pop(name, None)
+            return
         if name in opened.stored and opened.stored[name] == form.get(name) != stored[name]:
             # It was changed in another tab, and a verdict here must not put the old text back.
             opened.follow(name, stored[name])
@@ -145,17 +158,17 @@ def _offer_tags(opened: _Open, known: list[str], result: ResultView) -> None:
             st.button(escaped(shortened(tag, 20)), key, on_click=add, args=(tag,), disabled=taken)
 
 
-def _withdraw(opened: _Open) -> None:
-    annotation.withdraw(opened.task_id, [opened.result_id])
+def _withdraw(opened: _Open, whole: bool) -> None:
+    annotation.withdraw(opened.task_id, [opened.result_id], whole=whole)
     opened.kept.add(opened.result_id)
     opened.form.clear()
 
 
-def _said(task: Task, side: Side, blind: bool) -> None:
-    for each in () if blind else side.result.annotations:
+def _said(task: Task, result: ResultView, changes: Sequence[Annotation], blind: bool) -> None:
+    for each in () if blind else result.annotations:
         if each.person != person.name():
             plain(shortened(words.annotation(task, each), 2000))
-    history = [each for each in reversed(side.history) if not blind or each.person == person.name()]
+    history = [each for each in reversed(changes) if not blind or each.person == person.name()]
     if history:
         with st.expander(_("History"), type="compact", key="case:history"):
             for each in history:

@@ -11,27 +11,11 @@ from core import caller, reports
 from core.annotation import results
 from core.reports import Basis, Dimension, sections
 from core.statistics import mcnemar, wilson
-from tests.support.reports import OUTPUTS, SCORER, every_count_leads_to_as_many_results, label
+from tests.support.reports import EACH, OUTPUTS, SCORER, WHOLE, every_count_leads_to_as_many_results, label, talked
 from tests.support.servers import last_message
 from tests.support.tasks import chat_agent, run_task
 
 pytestmark = pytest.mark.usefixtures("engine")
-
-WHOLE = {"name": "whole", "code": "scorer.py", "scope": "conversation"}
-EACH = {"name": "each", "code": "scorer.py"}
-
-
-def talked(folder, spellings, evaluators=(WHOLE,), more=lambda number, turn: {}, **keys):
-    """talked(folder, {"old": "pp pf"}) has a word for each conversation, with a letter of OUTPUTS for each turn."""
-    (folder / "scorer.py").write_text(SCORER)
-    cases = [
-        {"session_id": f"s{number}", "query": f"c{number} t{turn}", **more(number, turn)}
-        | dict(zip(spellings, map(OUTPUTS.get, letters), strict=True))
-        for number, words in enumerate(zip(*map(str.split, spellings.values()), strict=True))
-        for turn, letters in enumerate(zip(*words, strict=True), 1)
-    ]
-    variants = [{"name": name, "column": name} for name in spellings]
-    return run_task(folder, cases, variants=variants, evaluators=list(evaluators), **keys)
 
 
 def counts(variant):
