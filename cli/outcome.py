@@ -56,7 +56,8 @@ class CommandEnding:
         if self._junit:
             reports.write_junit(task_id, gates, self._junit)
         self.give(task_id, gates)
-        if task.frozen_plan and (warning := tasks.task_state_warning(task_id, task.plan)):
+        if self._as_json and task.frozen_plan and (warning := tasks.task_state_warning(task_id, task.plan)):
+            # The report's text has it among its notes.
             say(warning)
         for line in reports.gate_lines(task_id, gates):
             say(line)

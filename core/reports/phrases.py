@@ -174,6 +174,8 @@ def notes(report: Report) -> list[str]:
     figures = headline_figures(report)
     found = [*_basis_notes(report, figures), unit_note(report), *count_notes(report, [each.counts for each in figures])]
     found = [*filter(None, found)]
+    if unisolated := tasks.task_state_warning(report.task.id, report.plan):
+        found.append(str(unisolated))
     if moment := report.plan.rescored_at:
         found.append(_("Re-scored with other evaluators on {time}.", time=f"{moment:%Y-%m-%d %H:%M} UTC"))
     if report.audit and report.audit.rescored:

@@ -1,7 +1,7 @@
 import pytest
 from aiohttp import web
 
-from core import conversations, tasks
+from core import conversations, reports, tasks
 from tests.support.scenarios import CANCELLED, Shop, scripts
 from tests.support.servers import last_message
 from tests.support.tasks import chat_agent, run_task, start_task
@@ -137,7 +137,7 @@ def test_repeats_or_variants_of_an_agent_with_tools_and_no_setup_are_warned_of(t
 
     def warned(*variants, **keys):
         task = run(tmp_path, list(variants), evaluators=[], **keys)
-        return bool(tasks.state_warning(task.plan)), bool(tasks.task_state_warning(task.id, task.plan))
+        return bool(tasks.state_warning(task.plan)), "has no setup hook" in reports.as_text(task.id)
 
     assert warned(shop.agent(hooks=()), repeats=2) == warned(shop.agent("a", hooks=()), shop.agent("b")) == (True, True)
     assert warned(shop.agent(hooks=())) == warned(shop.agent(), repeats=2) == (False, False)
