@@ -79,19 +79,21 @@ class SimulatedUser:
             return UserCheck(error=error.message)
 
     def prompt(self, history: Sequence[EarlierTurn]) -> str:
-        return self._filled("play", history)
+        # Unless it is told last whose move it is, a small model answers the instructions, or speaks as the agent.
+        move = prompts.read("user/next" if history else "user/first", self._language)
+        return _prompt("play", self._language).fill(self._texts(history), move)
 
     def check_prompt(self, played: Turn) -> str:
-        return self._filled("check", played.question.history, prompts.read(f"user/{played.ended}", self._language))
+        ending = prompts.read(f"user/{played.ended}", self._language)
+        return _prompt("check", self._language).fill(self._texts(played.question.history, ending))
 
-    def _filled(self, name: str, history: Sequence[EarlierTurn], *ending: str) -> str:
+    def _texts(self, history: Sequence[EarlierTurn], *ending: str) -> dict[str, str]:
         turns = [
             prompts.filled("user/turn", self._language, number=str(number), query=query, output=output)
             for number, (query, output) in enumerate(history, 1)
         ]
         persona = placeholders.fill(self._user.persona, lambda name: self._case.columns[self._user.columns[name]] or "")
-        texts = {"brief": self._case.query, "persona": persona, "conversation": "\n".join([*turns, *ending])}
-        return _prompt(name, self._language).fill(texts)
+        return {"brief": self._case.query, "persona": persona, "conversation": "\n".join([*turns, *ending])}
 
     async def _ask(self, prompt: str, read: Callable[[str], T]) -> T:
         interview = Interview(_Asking(prompt="", language=self._language), self._chat, self.exchanges, self._paid)

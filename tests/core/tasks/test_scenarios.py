@@ -68,6 +68,13 @@ def test_the_user_sees_the_brief_the_persona_and_the_agents_words_alone(run, pla
     assert [word for word in ("ends cancelled", "cancel_order", "refund", "hidden") if word in sent] == []
 
 
+def test_the_user_is_told_last_whose_move_it_is(run, player):
+    run(briefs(1, "cancel | yes | bye"))
+    instructions = [last_message(body).rpartition("</conversation")[2] for body in player.requests]
+    assert ["you write first" in each for each in instructions] == [True, False, False]
+    assert ["Answer the assistant's last message" in each for each in instructions] == [False, True, True]
+
+
 def test_a_chinese_brief_is_played_from_the_chinese_prompt(run, player):
     run(
         [{"query": "王女士想取消订单 A1024：cancel"}, {"query": "Ms 王 wants to cancel her order: cancel"}],
