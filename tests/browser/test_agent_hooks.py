@@ -56,7 +56,8 @@ def test_debug_says_what_broke_in_chinese(visit, serve):
     tab = visit(f"agents?agent={agent.agent_id}", "zh").click("发送").sees("done")
 
     backend.replies["ask"] = {"text": "no", "calls": [{"name": "cancel", "result": "Error: shipped"}]}
-    tab.click("发送").sees("1 次调用失败").fill("智能体名称", "商店").click("保存智能体").sees("商店 · v1").sees("1 次调用失败")
+    tab.click("发送").sees("1 次调用失败")
+    tab.fill("智能体名称", "商店").click("保存智能体").sees("商店 · v1").sees("1 次调用失败")
     assert agents.latest(agent.agent_id).connection == agents.read_connection(settings)
 
     backend.replies |= {"teardown": lambda: web.Response(status=500, text="stuck"), "setup": {"name": "x"}}

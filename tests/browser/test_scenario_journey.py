@@ -43,7 +43,8 @@ def test_from_a_workbook_of_briefs_to_an_annotated_transcript(visit, serve, chat
     tab.page.get_by_role("tab", name="Results").click()
     tab.fill("Your name", "Tester").click("Start annotating").shot("scenario-results").pick("One at a time")
     tab.sees("Ann: cancel | yes").sees("It is cancelled.").click("Next case")
-    tab.sees("Bo: cancel | bye").sees("Left early").fill("Annotation note", "The user hung up").shot("scenario-transcript")
+    tab.sees("Bo: cancel | bye").sees("Left early")
+    tab.fill("Annotation note", "The user hung up").shot("scenario-transcript")
     tab.click("Pass").sees("You said: <b>hello</b>")
     task = tasks.get(1)
     assert [list(said(task, "Tester", field).values()) for field in ("verdict", "note")] == [
