@@ -9,6 +9,8 @@ from core import tasks
 from core.caller import Role
 
 TASK = {"name": "Next", "set": "FAQ", "variants": [{"agent": "Bot"}], "evaluators": ["Exact"]}
+# Routes that find nothing to act on here, so they refuse even a caller who has the role.
+NOTHING_TO_DO = ("expectations", "retry-errors", "rerun-flagged", "{generation_id}/resume")
 
 
 def changes(url):
@@ -47,6 +49,7 @@ def changes(url):
         ("post", "/tasks/{task_id}/resume"): (Role.EDITOR, {}),
         ("post", "/tasks/{task_id}/cancel"): (Role.EDITOR, {}),
         ("post", "/tasks/{task_id}/retry-errors"): (Role.EDITOR, {}),
+        ("post", "/tasks/{task_id}/rerun-flagged"): (Role.EDITOR, {}),
         ("delete", "/tasks/{task_id}"): (Role.EDITOR, {}),
         ("delete", "/evaluators/{evaluator_id}"): (Role.EDITOR, {}),
         ("delete", "/agents/{agent_id}"): (Role.ADMIN, {}),
@@ -78,9 +81,7 @@ def test_every_route_with_no_credentials_and_with_each_role(client, filled, toke
             reply = client.request(method, address, headers=tokens[role], **request)
             if role < least:
                 assert (reply.status_code, reply.json()["error"]["code"]) == (403, "forbidden"), (path, role)
-            elif method == "get" or (
-                role is least and not path.endswith(("expectations", "retry-errors", "{generation_id}/resume"))
-            ):
+            elif method == "get" or (role is least and not path.endswith(NOTHING_TO_DO)):
                 assert reply.is_success, (method, path, role, reply.text)
             else:
                 assert reply.status_code not in (401, 403, 500), (method, path, role)

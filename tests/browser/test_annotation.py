@@ -191,7 +191,7 @@ def test_one_case_at_a_time_and_blind_pairs_with_hostile_outputs(finished, annot
     for number in (1, 2, 3):
         tab.sees(f"{number} / 4").idle()
         left = tab.page.locator(".st-key-results .assay-reading").nth(2).inner_text()
-        tab.page.keyboard.press("a" if left.startswith("The answer") else "b")
+        tab.page.keyboard.press("a" if "The answer" in left else "b")
     tab.sees("3 of 4 annotated").shot("results-compare")
     assert annotation.chosen(task.id) == {(0, 1): annotation.Chosen(3, 0, 0)}
 
