@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from core import placeholders, prompts
 from core.answers import EarlierTurn
-from core.conversations import Case, Mistake, Turn, UserCheck
+from core.conversations import Case, Ending, Mistake, Turn, UserCheck
 from core.errors import AssayError
 from core.evaluators.interview import Interview, Prompt, Prompted
 from core.evaluators.json_objects import objects_with
@@ -70,9 +70,8 @@ class SimulatedUser:
 
     async def check(self, played: Turn) -> UserCheck:
         """Look for its own mistakes in a conversation that it played. `CallError` and `Stopped` pass through."""
-        history = played.question.history
         try:
-            return await self._ask(self.check_prompt(played), partial(_read_check, history=history))
+            return await self._ask(self.check_prompt(played), partial(_read_check, played=played))
         except CallError:
             raise
         except AssayError as error:
@@ -141,14 +140,16 @@ def _read_message(reply: str, *, opening: bool) -> Said:
     return said
 
 
-def _read_check(reply: str, *, history: Sequence[EarlierTurn]) -> UserCheck:
+def _read_check(reply: str, *, played: Turn) -> UserCheck:
     found = _only_object(reply, ("mistake",))
     mistake, reason = re.sub("[ -]", "_", folded(str(found["mistake"]))), str(found.get("reason") or "") or None
     if mistake == "none":
         return UserCheck(reason=reason)
     if mistake not in list(Mistake):
         raise UnusableReply(msg("The reply names no known kind of mistake."))
-    quote = str(found.get("quote") or "").strip()
+    if mistake == Mistake.LEFT_EARLY and played.ended == Ending.MAX_TURNS:
+        raise UnusableReply(msg("The reply says that the user left early, but the turn limit ended the conversation."))
+    history, quote = played.question.history, str(found.get("quote") or "").strip()
     turns = [number for number, turn in enumerate(history, 1) if quote and _bare(quote) in _bare(turn.query)]
     named = [number for number in turns if str(number) == str(found.get("turn"))] or turns
     if len(named) != 1:

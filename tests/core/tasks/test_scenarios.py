@@ -194,6 +194,13 @@ def test_a_finding_that_quotes_no_turn_of_the_user_flags_nothing_and_can_be_retr
     assert (tasks.flagged(task.id), len(player.requests)) == (1, 5)
 
 
+def test_a_user_whom_the_turn_limit_cut_off_is_not_flagged_for_leaving_early(run):
+    task = run([{"query": "Ann: cancel | bye | yes"}, {"query": "Bo: cancel | bye"}], {"check": True, "max_turns": 2})
+    cut_off, left = verdicts(task)
+    assert [(each.ended, each.user_check) for each in (cut_off, left)] == [("max_turns", "error"), ("done", "flagged")]
+    assert "turn limit" in json.dumps(cut_off.user_check_detail["error"])
+
+
 def test_a_rescoring_plays_nothing_again_and_checks_only_what_newly_fails(run, counts, player, shop):
     strict = run(briefs(1), evaluators=[{"rules": [{"op": "equals", "value": "never"}]}]).draft.evaluators
     task = run([*briefs(1), {"query": "Bo: cancel | bye"}], {"check": True})
