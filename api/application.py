@@ -7,13 +7,16 @@ from fastapi_offline import FastAPIOffline
 from api import (
     agents,
     annotations,
+    attachments,
     cases,
+    channels,
     errors,
     evaluators,
     generations,
     models,
     reports,
     results,
+    schedules,
     service,
     sets,
     tasks,
@@ -42,7 +45,23 @@ application = FastAPIOffline(
     redirect_slashes=False,
 )
 application.include_router(service.unguarded)
-AREAS = (service, sets, cases, generations, agents, models, evaluators, tasks, results, annotations, to_set, reports)
+AREAS = (
+    service,
+    sets,
+    cases,
+    attachments,
+    generations,
+    agents,
+    models,
+    evaluators,
+    tasks,
+    results,
+    annotations,
+    to_set,
+    reports,
+    schedules,
+    channels,
+)
 for area in AREAS:
     # This only describes the token. The gate has checked it.
     application.include_router(area.router, dependencies=[Depends(HTTPBearer(auto_error=False))])

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from api.sets import VersionNumber
-from api.shapes import LONGEST_PAGE, Body, Id, Page, Search, Window
-from core import sets
+from api.shapes import LONGEST_PAGE, Body, CaseAttachment, Id, Page, Search, Window
+from core import attachments, sets
 from core.errors import AssayError
 from core.translations import msg
 from core.written import Number, Part
@@ -23,6 +23,10 @@ class Case(BaseModel):
     query: str
     reference: str | None
     columns: dict[str, str | None]
+    attachments: list[CaseAttachment]
+
+
+Attachments = Annotated[list[str], Field(description="Data URLs, which may have `;name=`, and links.")]
 
 
 class NewCase(Part):
@@ -31,6 +35,7 @@ class NewCase(Part):
     session_id: str | None = None
     turn: Number | None = Field(None, description="By default, the conversation's next.")
     columns: dict[str, str | None] = Field({}, description="By header. A column that the set lacks is created.")
+    attachments: Attachments = []
 
 
 class NewCases(Body):
@@ -45,6 +50,7 @@ class CaseChange(Body):
     session_id: str | None = None
     turn: Number | None = None
     columns: dict[str, str | None] = {}
+    attachments: Attachments = []
 
 
 class Added(BaseModel):
@@ -66,7 +72,10 @@ def list_cases(set_id: Id, window: Window, search: Search = "", version: Version
 @router.post("", status_code=201)
 def add_cases(set_id: Id, given: NewCases) -> Added:
     """All of them or none."""
-    cases = [sets.NewCase(each.query, each.reference, each.session_id, each.turn, each.columns) for each in given.cases]
+    cases = [
+        sets.NewCase(each.query, each.reference, each.session_id, each.turn, each.columns, "\n".join(each.attachments))
+        for each in given.cases
+    ]
     return Added(ids=sets.add_cases(set_id, cases))
 
 
@@ -76,9 +85,11 @@ def change_case(set_id: Id, case_id: Id, given: CaseChange) -> Case:
     ids = {column.header: column.id for column in columns}
     for header in given.columns.keys() - ids.keys():
         raise AssayError("column_not_found", msg("The set has no column named “{header}”.", header=header))
-    roles = given.model_dump(exclude={"columns"}, exclude_unset=True)
+    roles = given.model_dump(exclude={"columns", "attachments"}, exclude_unset=True)
     changes = {role: None if value is None else str(value) for role, value in roles.items()}
     changes |= {ids[header]: text for header, text in given.columns.items()}
+    if "attachments" in given.model_fields_set:
+        changes[attachments.COLUMN] = "\n".join(given.attachments)
     return _shown(sets.edit_case(set_id, case_id, changes), columns)
 
 
@@ -95,5 +106,6 @@ def _shown(case: sets.SetCase, columns: Sequence[sets.Column]) -> Case:
         turn=case.turn,
         query=case.query,
         reference=case.reference,
-        columns={column.header: case.cells.get(column.id) for column in columns},
+        columns={column.header: case.cells.get(column.id) for column in columns if not column.holds_attachments},
+        attachments=[CaseAttachment(**each._asdict()) for each in case.attachments],
     )

@@ -20,6 +20,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 #: The request is sound, but the present state doesn't allow it.
 CONFLICTS = {"name_taken", "in_use", "wrong_status", "not_started", "set_busy", "edit_conflict", "stale_version"}
+CONFLICTS |= {"already_scheduled", "run_overlaps"}
 
 
 class Fault(BaseModel):

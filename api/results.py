@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from api.errors import as_core
-from api.shapes import Id, Page, Search, Window
+from api.shapes import CaseAttachment, Id, Page, Search, Window
 from core import annotation, tasks
 from core.annotation import results
 from core.conversations import Ending, Mistake
@@ -100,12 +100,13 @@ class Result(Published):
     annotations: list[Annotation]
     tool_calls: list[ResultToolCall] | None = Field(description="Null if unknown, and empty if there were none.")
     context: list[ResultPassage] | None = Field(description="The retrieved passages. Null if unknown.")
+    attachments: list[CaseAttachment]
     fields: dict[str, str | None] | None = Field(description="Further output fields. Null without an output.")
     reasoning: str | None
     state: Any = Field(description="The state hook's reply, on a conversation's last turn.")
     transcript: list[ResultTurn] | None = Field(description="Of a scenario.")
     ended: Ending | None = Field(description="Of a scenario.")
-    fault: Literal["hook", "user_error"] | None = Field(
+    fault: Literal["hook", "user_error", "no_earlier_output"] | None = Field(
         description="Set if `error` is a hook's or the simulated user's, and so not the agent's."
     )
     user_check: ResultUserCheck | None = Field(description="Of a failed scenario whose simulated user was checked.")
@@ -128,7 +129,7 @@ def list_results(
     agent_error: bool | None = None,
     annotation: Literal["annotated", "unannotated", "disputed", "overruled"] | None = None,
     tag: str | None = None,
-    fault: Literal["any", "hook", "user_error"] | None = None,
+    fault: Literal["any", "hook", "user_error", "no_earlier_output"] | None = None,
     ended: Ending | None = None,
     user_check: Checked | None = None,
     unit: Annotated[

@@ -28,6 +28,13 @@ Search = Annotated[str, Query(max_length=1_000)]
 _HALF_A_PAIR = re.compile("[\ud800-\udfff]")
 
 
+class CaseAttachment(BaseModel):
+    name: str
+    media_type: str
+    sha256: str | None = Field(description="Its content is at /attachments/{sha256}. A link has none.")
+    url: str | None = Field(description="Of a link.")
+
+
 class Body(Part):
     @model_validator(mode="before")
     @classmethod

@@ -42,6 +42,7 @@ class Task(BaseModel):
     variants: list[str]
     evaluators: list[str]
     cases: int
+    stopped_early: bool
     repeats: int
     trials: str | None = Field(description="The column that tells which conversations are trials of one case.")
     concurrency: int
@@ -63,7 +64,9 @@ def list_tasks(
 ) -> Page[Task]:
     """Newest first."""
     found = tasks.listed(search, set_id=set_id, offset=window.offset, limit=window.limit)
-    return window.page([_shown(task) for task in found], tasks.count(search, set_id=set_id))
+    progress = tasks.progress_of([task.id for task in found])
+    shown = [_shown(task, progress[task.id]) for task in found if task.id in progress]
+    return window.page(shown, tasks.count(search, set_id=set_id))
 
 
 @router.post("", status_code=201)
@@ -77,7 +80,7 @@ def create_task(given: NewTask, start: bool = False) -> Task:
 
 @router.get("/{task_id}")
 def get_task(task_id: Id) -> Task:
-    return _shown(tasks.get(task_id))
+    return _shown(tasks.get(task_id), tasks.progress(task_id))
 
 
 @router.put("/{task_id}")
@@ -107,7 +110,7 @@ def pause_task(task_id: Id) -> Task:
 
 @router.post("/{task_id}/resume")
 def resume_task(task_id: Id, given: Resumption | None = None) -> Task:
-    """Go on with a paused or failed task."""
+    """Go on with a paused or failed task, or run the rest of one that stopped early."""
     if given and given.token_budget is not None:
         tasks.revise(task_id, token_budget=given.token_budget)
     tasks.resume(task_id)
@@ -135,9 +138,9 @@ def rerun_flagged(task_id: Id) -> Task:
     return get_task(task_id)
 
 
-def _shown(task: tasks.Task) -> Task:
-    plan, progress = task.frozen_plan, tasks.progress(task.id)
-    same = ("id", "name", "description", "status", "cases", "token_budget", "tokens_used")
+def _shown(task: tasks.Task, progress: tasks.Progress) -> Task:
+    plan = task.frozen_plan
+    same = ("id", "name", "description", "status", "cases", "stopped_early", "token_budget", "tokens_used")
     return Task(
         label=task.draft.label or None,
         reason=Error.of(task.reason),

@@ -3,11 +3,14 @@
 import json
 import os
 import re
+from base64 import b64encode
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from assay.engine import AssayError, Json
 from assay.host.frameworks import adapted
@@ -107,10 +110,36 @@ def _set(cases: Any, scratch: Path, name: str) -> Any:
     path = scratch / (re.sub(r'[\\/:*?"<>|\x00-\x1f]', " ", name)[:50].strip() + " cases.jsonl")
     with path.open("w", encoding="utf-8") as lines:
         for number, case in enumerate(_records(cases), 1):
+            if isinstance(case, Mapping) and case.get("attachments") is not None:
+                case = {**case, "attachments": _attached(case["attachments"])}
             if not isinstance(record := case if isinstance(case, str) else plain(case), dict):
                 raise _refusal(f"Case {number} is not a dict. Give each as {{'query': ..., 'reference': ...}}.")
             print(json.dumps(record), file=lines)
     return {"file": str(path)}
+
+
+def _attached(given: Any) -> Any:
+    """Turn bytes, and the paths of files, into data URLs. The cases are read from another folder than the caller's."""
+    if isinstance(given, list | tuple):
+        return [_attached(each) for each in given]
+    if isinstance(given, bytes):
+        return f"data:;base64,{b64encode(given).decode()}"
+    is_text = isinstance(given, str) and len(given) < 5000
+    if is_text and "\n" in given:
+        return "\n".join(map(_attached, given.splitlines()))
+    if isinstance(given, os.PathLike) or (is_text and _is_file_here(given)):
+        try:
+            return f"data:;name={quote(Path(given).name)};base64,{b64encode(Path(given).read_bytes()).decode()}"
+        except OSError as error:
+            raise _refusal(f"The attachment {given} can't be read: {error.strerror}.") from None
+    return given
+
+
+def _is_file_here(text: str) -> bool:
+    """Say whether text names a file under the working folder. Text may come from anyone, unlike a Path."""
+    with suppress(OSError, ValueError):
+        return Path(text).is_file() and Path(text).resolve().is_relative_to(Path.cwd().resolve())
+    return False
 
 
 def _records(cases: Any) -> Iterable[Any]:

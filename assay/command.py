@@ -1,5 +1,7 @@
 """The `assay` command. Run as a file, this is the engine that `assay.evaluate` starts."""
 
+import atexit
+import gc
 import os
 import sys
 from pathlib import Path
@@ -14,6 +16,9 @@ def _find_own_packages() -> None:
 def main() -> None:
     """Run the command line."""
     _find_own_packages()
+    # Imports leave next to no garbage, and looking for it is a fifth of a short command's time.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
 
     from cli.main import app
 

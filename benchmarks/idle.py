@@ -90,7 +90,11 @@ async def _measure(pid: int, port: int, folder: Path, url: str) -> None:
         await asyncio.sleep(3)
         for tab in tabs:
             await tab.run()
-        print(f"{TABS} tabs and a running task, the task's own work included: {await _share(pid, tabs)}")
+        print(f"{TABS} tabs and a running task: {await _share(pid, tabs)}")
+        children = (
+            int(each) for path in Path(f"/proc/{pid}/task").glob("*/children") for each in path.read_text().split()
+        )
+        print(f"the child that runs it: {sum(map(_megabytes, children)):.0f} MB")
         report = await (await session.get(f"/api/v1/tasks/{json.loads(started.printed)['id']}/report")).json()
         print(f"latency recorded for a true 200 ms: {report['variants'][0]['latency_ms']}")
 

@@ -22,8 +22,9 @@ TABS = ("overview", "breakdown", "comparison", "performance")
 PAGE = """
 import streamlit as st
 from pages import reports
-from pages.widgets import links
+from pages.widgets import links, visitor
 
+st.session_state[visitor.OWNER] = "benchmark"
 links.register({"reports": st.Page(reports.page)})
 st.navigation([st.Page(reports.page)]).run()
 """

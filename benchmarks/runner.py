@@ -1,8 +1,9 @@
-"""`python -m benchmarks.runner [speed] [scenarios] [latency] [scale] [pause]`: `assay run` against a loopback endpoint.
+"""`python -m benchmarks.runner [scenarios] [latency] [scale] [pause]`: `assay run` against a loopback endpoint.
 
-`speed` installs pydantic-evals into benchmarks/.rival the first time. Unix only, for each process's CPU and memory.
+`speed` is among `benchmarks.targets`. Unix only, for each process's CPU and memory.
 """
 
+import compileall
 import json
 import os
 import signal
@@ -10,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,11 +51,8 @@ def assay_run(
     folder: Path, url: str, cases: int, milliseconds: int, concurrency: int, judged: bool, **more: object
 ) -> list[str | Path]:
     """Writes a set and a task file, and gives the command. Each run has a new workspace, and imports the set."""
-    with (folder / "cases.jsonl").open("w") as file:
-        for number in range(cases):
-            print(
-                json.dumps({"query": f"Can I return order {number}?", "reference": "Yes, within 30 days."}), file=file
-            )
+    lines = ({"query": f"Can I return order {n}?", "reference": "Yes, within 30 days."} for n in range(cases))
+    (folder / "cases.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in lines))
     agent = {"preset": "openai-chat", "url": f"{url}/agent/{milliseconds}/v1", "model": "agent"}
     judge = {"template": "correctness", "model": {"url": f"{url}/judge/{milliseconds}/v1", "model": "judge"}}
     task = {"set": "cases.jsonl", "variants": [{"agent": agent}], "evaluators": [judge] * judged}
@@ -73,12 +71,16 @@ def speed(folder: Path, url: str) -> None:
     print(f"first call to last: {calling:.2f} s, {calling / allowed:.2f}× the {allowed:.1f} s that the endpoints allow")
     print(f"most at once: agent {seen['agent']['most']}, judge {seen['judge']['most']}")
 
-    urls = (f"{url}/agent/100/v1", f"{url}/judge/100/v1")
-    theirs = measure([rival_python(), HERE / "rival.py", "cases.jsonl", *urls, str(concurrency)], folder)
-    assert int(theirs.printed) == endpoint.seen(url)["judge"]["calls"] == cases
-    print(f"whole process: {ours.seconds:.1f} s against {theirs.seconds:.1f} s, {ours.seconds / theirs.seconds:.2f}×")
-    cpu = [1000 * each.cpu_seconds / cases for each in (ours, theirs)]
-    print(f"CPU a case, start-up included: {cpu[0]:.1f} ms against {cpu[1]:.1f} ms, {cpu[0] / cpu[1]:.2f}×")
+    for at_once in (concurrency, 2 * concurrency):
+        urls = (f"{url}/agent/100/v1", f"{url}/judge/100/v1")
+        theirs = measure([rival_python(), HERE / "rival.py", "cases.jsonl", *urls, str(at_once)], folder)
+        assert int(theirs.printed) == endpoint.seen(url)["judge"]["calls"] == cases
+        cpu = [1000 * each.cpu_seconds / cases for each in (ours, theirs)]
+        print(
+            f"pydantic-evals with {at_once} calls in flight: whole process {ours.seconds:.1f} s against "
+            f"{theirs.seconds:.1f} s, {ours.seconds / theirs.seconds:.2f}×; "
+            f"CPU a case {cpu[0]:.1f} ms against {cpu[1]:.1f} ms, {cpu[0] / cpu[1]:.2f}×"
+        )
 
 
 def scenarios(folder: Path, url: str) -> None:
@@ -133,8 +135,15 @@ def rival_python() -> Path:
     return python
 
 
-if __name__ == "__main__":
-    for part in (speed, scenarios, latency, scale, pause):
+def run_named(*parts: Callable[[Path, str], None]) -> None:
+    """Run the parts that the command line names, or all. The source is compiled first, as an install's is."""
+    for folder in ("api", "assay", "cli", "core", "pages"):
+        compileall.compile_dir(HERE.parent / folder, quiet=1)
+    for part in parts:
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            with endpoint.running() as base_url, tempfile.TemporaryDirectory() as scratch:
-                part(Path(scratch), base_url)
+            with endpoint.running() as url, tempfile.TemporaryDirectory() as scratch:
+                part(Path(scratch), url)
+
+
+if __name__ == "__main__":
+    run_named(scenarios, latency, scale, pause)

@@ -29,8 +29,9 @@ VIEWS = {
 PAGE = """
 import streamlit as st
 from pages import sets
-from pages.widgets import links
+from pages.widgets import links, visitor
 
+st.session_state[visitor.OWNER] = "benchmark"
 links.register({"sets": st.Page(sets.page)})
 st.navigation([st.Page(sets.page)]).run()
 """
@@ -86,9 +87,9 @@ def import_it(path: Path) -> tuple[float, float, float]:
     return *seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def medians(small: Callable[[], object], large: Callable[[], object]) -> str:
+def medians(small: Callable[[], object], large: Callable[[], object], *, rounds: int = 15) -> str:
     """Taken in turns, so that a busy machine weighs on both alike."""
-    runs = [(timed(small), timed(large)) for _ in range(16)][1:]
+    runs = [(timed(small), timed(large)) for _ in range(rounds + 1)][1:]
     (wall_a, cpu_a), (wall_b, cpu_b) = (
         [statistics.median(run[size][clock] for run in runs) for clock in (0, 1)] for size in (0, 1)
     )

@@ -77,7 +77,7 @@ def serve() -> None:
 
 
 def _load() -> None:
-    from core import runtime  # noqa: F401
+    from core import task_runner  # noqa: F401
 
     gc.freeze()
     gc.enable()
@@ -85,7 +85,7 @@ def _load() -> None:
 
 def _run(request: Json, caller: _Caller) -> Json:
     from cli.wait import go_on
-    from core import hosts, reports, runtime, tasks
+    from core import alerts, hosts, reports, task_runner, tasks
     from core.errors import AssayError
     from core.translations import msg, verbatim
 
@@ -97,18 +97,20 @@ def _run(request: Json, caller: _Caller) -> Json:
         earlier = tasks.to_resume(draft, request["resume"], completed_too=request["retry"])
         if caller.interruptions or caller.is_gone:
             raise AssayError("interrupted", msg("Interrupted before the task began."))
-        with runtime.started("command"):
+        with task_runner.started():
             task_id = earlier.id if earlier else tasks.start(draft, keyring=keyring, rename=True)
             if earlier:
                 tasks.revise(task_id, token_budget=draft.token_budget or 0, keys_of=(draft, keyring))
                 go_on(earlier, request["retry"])
             task = _wait(task_id, caller)
+    for undelivered in alerts.deliver_for(task_id):
+        warn(undelivered)
     if task.status != "completed":
         advice = "" if task.status == "cancelled" else tasks.how_to_resume(task.name, task.plan)
         said = [f"{task.name}: {tasks.STATUS_NAMES[task.status]}", task.reason, advice]
         raise AssayError("unfinished", verbatim("\n".join(map(str, filter(None, said)))))
     for warning in filter(
-        None, [tasks.task_state_warning(task_id, task.plan), *(c.warning for c in task.plan.unreadable)]
+        None, [tasks.task_state_warning(task_id, task.plan), *(each.message for each in task.plan.warnings)]
     ):
         warn(warning)
     gates = [gate.to_json() for gate in reports.check_gates(task_id)]

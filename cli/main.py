@@ -6,7 +6,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from cli import backup, generate, host, serve, sets, tasks, worker
+from cli import backup, generate, host, schedules, serve, sets, tasks, worker
 from cli.output import Exit, refuse
 
 
@@ -35,6 +35,7 @@ app.command()(backup.backup)
 app.command()(backup.restore)
 app.command()(backup.rekey)
 app.add_typer(sets.app, name="sets")
+app.add_typer(schedules.app, name="schedules")
 
 
 @app.callback(invoke_without_command=True)

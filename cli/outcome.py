@@ -1,13 +1,15 @@
 """What a command does with a task's results: files, gates, the report and the exit status."""
 
 import shlex
+from contextlib import suppress
 from pathlib import Path
 
 import typer
 
 from cli.output import Exit, give, say
-from core import hosts, reports, tasks
+from core import alerts, hosts, reports, tasks
 from core.errors import AssayError
+from core.tasks import outbox
 from core.translations import _, msg
 
 
@@ -56,6 +58,15 @@ class CommandEnding:
         outcomes = [gate.to_json() for gate in gates or []]
         give(reports.document(task_id) | ({"gates": outcomes} if outcomes else {}), "", as_json=True)
 
+    def finish_run(self, task_id: int) -> None:
+        """Finish, and then wait a little for the task's channels, which never change the exit status."""
+        try:
+            self.finish(task_id)
+        finally:
+            with suppress(KeyboardInterrupt):
+                for warning in alerts.deliver_for(task_id) if outbox.has_news(task_id) else ():
+                    say(warning)
+
     def finish(self, task_id: int, must_be_complete: bool = True) -> None:
         task = tasks.get(task_id)
         asked = self.gates.model_dump(include={"fail_under", "against_previous"})
@@ -68,8 +79,8 @@ class CommandEnding:
         if self._as_json and task.frozen_plan and (warning := tasks.task_state_warning(task_id, task.plan)):
             # The report's text has it among its notes.
             say(warning)
-        for cells in task.plan.unreadable if self._as_json and task.frozen_plan else ():
-            say(cells.warning)
+        for found in task.plan.warnings if self._as_json and task.frozen_plan else ():
+            say(found.message)
         for line in reports.gate_lines(task_id, gates):
             say(line)
         if (must_be_complete or gates) and task.status != "completed":
@@ -77,6 +88,10 @@ class CommandEnding:
             if task.status != "cancelled" and not (task.reason and task.reason.code == hosts.NOT_HOSTED):
                 say(_("To go on: {command}", command=shlex.join(["assay", "resume", task.name, *self._flags()])))
             raise typer.Exit(Exit.UNFINISHED)
+        if task.stopped_early:
+            say(_("To run the rest: {command}", command=shlex.join(["assay", "resume", task.name, *self._flags()])))
+            if gates:
+                raise typer.Exit(Exit.UNFINISHED)
         if not all(gate.passed for gate in gates):
             raise typer.Exit(Exit.GATE_FAILED)
 

@@ -33,7 +33,7 @@ def refused() -> Iterator[None]:
     except OSError as error:
         raise Refusal("file_error", f"{error.filename}: {error.strerror}" if error.filename else str(error)) from None
     except Exception as error:
-        from core.runtime import refusal_for
+        from core.task_runner import refusal_for
 
         if (refusal := refusal_for(error)) is None:
             raise

@@ -1,5 +1,6 @@
 """`assay serve`."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -20,6 +21,7 @@ def serve(host: Host = "127.0.0.1", port: Port = 8501) -> None:
         runtime.check()
     from streamlit.web.cli import main as streamlit
 
+    gc.set_threshold(5_000)
     options = ["--server.address", host, "--server.port", str(port)]
     if not people.is_loopback(host):
         # Streamlit's welcome would ask a service on the internet for this machine's address.

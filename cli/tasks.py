@@ -39,7 +39,7 @@ def run(
     with refusals(as_json):
         from cli.interruption import Interruption
         from cli.outcome import CommandEnding
-        from core import hosts, runtime, tasks
+        from core import hosts, task_runner, tasks
         from core.errors import AssayError
         from core.tasks.keys import Keyring
         from core.translations import _, msg
@@ -60,11 +60,10 @@ def run(
             return
         with hosts.hosting():
             draft, keyring = read()
-            with Interruption() as interruption, runtime.started("command"):
-                task_id = tasks.start(draft, keyring=keyring, rename=True)
-                tasks.keep_flags(task_id, ending.gates)
+            with Interruption() as interruption, task_runner.started():
+                task_id = tasks.start(draft, keyring=keyring, rename=True, flags=ending.gates)
                 interruption.wait(task_id)
-        ending.finish(task_id)
+        ending.finish_run(task_id)
 
 
 def resume(
@@ -85,24 +84,24 @@ def resume(
     ] = False,
     against_previous: AgainstPrevious = False,
 ) -> None:
-    """Go on with a task that is paused, or whose process died."""
+    """Go on with a task that is paused, stopped early, or whose process died."""
     with refusals(as_json):
         from cli.interruption import Interruption
         from cli.outcome import CommandEnding, task_named
         from cli.wait import go_on
-        from core import hosts, runtime, tasks
+        from core import hosts, task_runner, tasks
 
         ending = CommandEnding(out, fail_under, baseline, junit, as_json, against_previous)
         task = task_named(name)
-        with hosts.hosting(), Interruption() as interruption, runtime.started("command"):
+        with hosts.hosting(), Interruption() as interruption, task_runner.started():
             tasks.revise(task.id, token_budget=token_budget, reread_keys=True)
-            go_on(task, retry_errors)
             tasks.keep_flags(task.id, ending.gates)
+            go_on(task, retry_errors)
             interruption.wait(task.id)
             if rerun_flagged and tasks.get(task.id).status == "completed" and tasks.flagged(task.id):
                 tasks.rerun_flagged(task.id)
                 interruption.wait(task.id)
-        ending.finish(task.id)
+        ending.finish_run(task.id)
 
 
 def report(

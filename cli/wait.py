@@ -10,7 +10,9 @@ from core.translations import _
 def go_on(task: tasks.Task, retry_errors: bool) -> None:
     if retry_errors and not task.live and tasks.preview_retry(task.id):
         tasks.retry_errors(task.id)
-    elif task.status not in ("completed", "cancelled"):
+    elif task.status not in ("completed", "cancelled") or (
+        task.status == "completed" and task.stopped_early and not retry_errors
+    ):
         tasks.resume(task.id)
 
 

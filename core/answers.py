@@ -7,6 +7,19 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, Field
 
 
+class Attachment(NamedTuple):
+    """An image or file that belongs to a case. It names stored content, or else a remote URL."""
+
+    name: str
+    media_type: str
+    sha256: str | None = None
+    url: str | None = None
+
+    @property
+    def is_image(self) -> bool:
+        return self.media_type.startswith("image/")
+
+
 class EarlierTurn(NamedTuple):
     query: str
     output: str
@@ -26,11 +39,25 @@ class Question:
     row: Mapping[str, str | None] = field(default_factory=dict)
     #: What the setup hook returned for this conversation, by name.
     variables: Mapping[str, Any] = field(default_factory=dict)
+    attachments: Sequence[Attachment] = ()
+    #: Those of earlier turns, by their place in the history.
+    earlier_attachments: Mapping[int, Sequence[Attachment]] = field(default_factory=dict)
+
+    @property
+    def attachments_by_turn(self) -> list[Sequence[Attachment]]:
+        """List each earlier turn's attachments, and last its own."""
+        return [*(self.earlier_attachments.get(place, ()) for place in range(len(self.history))), self.attachments]
+
+    @property
+    def all_attachments(self) -> tuple[Attachment, ...]:
+        return tuple(each for some in (*self.earlier_attachments.values(), self.attachments) for each in some)
 
     def answered(self, answer: "Answer | None") -> "Question":
         """Start the next question, with this turn in its history. A turn that failed is there with no text."""
         history = (*self.history, EarlierTurn(self.query, answer.output if answer else ""))
-        return Question("", history, self.session, answer.server_session if answer else None, variables=self.variables)
+        earlier = {**self.earlier_attachments, **({len(self.history): self.attachments} if self.attachments else {})}
+        session = answer.server_session if answer else None
+        return Question("", history, self.session, session, variables=self.variables, earlier_attachments=earlier)
 
 
 class ToolCall(BaseModel, frozen=True):
@@ -65,6 +92,8 @@ class Answer(BaseModel, frozen=True):
     server_session: str | int | None = None
     latency_ms: float | None = None
     first_token_ms: float | None = None
+    #: How much too long the latency may be, if the clock was held up. The task keeps count, and the answer doesn't.
+    doubt_ms: float | None = Field(default=None, exclude=True)
     #: The request as sent and the raw reply, with keys masked.
     exchange: dict[str, Any] | None = None
     #: The state hook's reply, on a conversation's last answer.
@@ -89,10 +118,12 @@ class TranscriptTurn(BaseModel, frozen=True):
     latency_ms: float | None = None
     #: Not a part of the public JSON.
     tokens: int | None = Field(default=None, exclude=True)
+    #: They are stored with the case, and not with a transcript.
+    attachments: tuple[Attachment, ...] = Field(default=(), exclude=True)
 
     @staticmethod
-    def of(query: str, answer: Answer | None) -> "TranscriptTurn":
+    def of(query: str, answer: Answer | None, attachments: tuple[Attachment, ...] = ()) -> "TranscriptTurn":
         if answer is None:
-            return TranscriptTurn(query=query)
+            return TranscriptTurn(query=query, attachments=attachments)
         shown = {name: getattr(answer, name) for name in ("output", "tool_calls", "context", "latency_ms")}
-        return TranscriptTurn(query=query, tokens=answer.total_tokens, **shown)
+        return TranscriptTurn(query=query, tokens=answer.total_tokens, attachments=attachments, **shown)

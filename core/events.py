@@ -51,6 +51,21 @@ class TaskFailed(TaskEvent):
     reason: Message
 
 
+class RunNeedsALook(TaskEvent):
+    text, link = msg("“{name}” needs a look: it got worse, broke what must pass, or scored nothing."), "reports"
+
+
+class ScheduleNeedsALook(Event):
+    text, link = msg("A schedule needs a look. {problem}"), "tasks?tab=schedules"
+    problem: Message
+
+
+class DeliveryFailed(Event):
+    text, link = msg("A message to {recipient} was given up. {problem}"), "agents?tab=channels"
+    recipient: str
+    problem: Message
+
+
 class ImportDone(Event):
     text, link = msg("The import into “{name}” is done. Cases: {n:,}."), "sets"
     set: int

@@ -17,6 +17,7 @@ from core.settings import settings
 #: The only keys of `extra` that are logged.
 FIELDS = (
     "task",
+    "schedule",
     "job",
     "kind",
     "subject",

@@ -18,7 +18,8 @@ T = TypeVar("T")
 ROUNDS_A_CALL = 3
 
 _starting = threading.Lock()
-_turns: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakKeyDictionary()
+_Lines = WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock]
+_turns, _spare_turns = _Lines(), _Lines()
 
 
 @cache
@@ -65,6 +66,16 @@ async def turn() -> None:
 
     When there is more work than CPU, the waiting then falls before a call's clock starts, not inside its latency.
     """
-    async with _turns.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
-        for _ in range(ROUNDS_A_CALL):
+    await _in_line(_turns, ROUNDS_A_CALL)
+
+
+async def spare_turn() -> None:
+    """Wait here before a millisecond of work that can wait, so that replies are timed between any two of those."""
+    await _in_line(_spare_turns, 1)
+
+
+async def _in_line(lines: _Lines, rounds: int) -> None:
+    running = asyncio.get_running_loop()
+    async with lines.get(running) or lines.setdefault(running, asyncio.Lock()):
+        for _ in range(rounds):
             await asyncio.sleep(0)

@@ -3,6 +3,7 @@
 from functools import cache
 from pathlib import Path
 from typing import Literal
+from urllib.parse import urlencode
 
 from platformdirs import user_data_path
 from pydantic import AliasChoices, Field, PositiveFloat, PositiveInt, SecretStr
@@ -47,6 +48,9 @@ class Settings(BaseSettings):
     max_reference_characters: PositiveInt = EXCEL_CELL_CHARACTERS
     max_cell_characters: PositiveInt = EXCEL_CELL_CHARACTERS
     max_turns: PositiveInt = 100
+    max_attachment_mb: PositiveFloat = 20
+    max_attachments: PositiveInt = 10
+    max_image_pixels: PositiveInt = 50_000_000
     max_task_sets: PositiveInt = 5
     max_task_variants: PositiveInt = 5
     max_task_evaluators: PositiveInt = 10
@@ -54,6 +58,8 @@ class Settings(BaseSettings):
     default_concurrency: PositiveInt = 5
     max_concurrency: PositiveInt = 200
     max_running_tasks: PositiveInt = 5
+    max_task_channels: PositiveInt = 10
+    max_mail_recipients: PositiveInt = 50
     max_generated_cases: PositiveInt = 200
     max_scenario_characters: PositiveInt = 4_000
     max_document_characters: PositiveInt = 2_000_000
@@ -70,3 +76,8 @@ class Settings(BaseSettings):
 @cache
 def settings() -> Settings:
     return Settings()
+
+
+def public_url(path: str = "", **query: str | int) -> str:
+    """Return the address at which people reach a page."""
+    return f"{settings().public_url.rstrip('/')}/{path}{'?' if query else ''}{urlencode(query)}"

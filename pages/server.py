@@ -15,7 +15,7 @@ from core.errors import AssayError
 from pages.account import visits
 from pages.account.gate import SignInGate
 from pages.streamlit_private import config, left_pages, single_sign_on
-from pages.widgets import keystrokes
+from pages.widgets import attachments, keystrokes
 
 # Should other people's text ever get past the escaping, it still can't make the browser fetch an image.
 POLICY = "img-src 'self' data: blob:; frame-ancestors 'self'"
@@ -35,6 +35,7 @@ def routes(api: ASGIApp) -> list[BaseRoute]:
     return [
         Mount(visits.path("api/v1"), api),
         Route(visits.path(keystrokes.PLACE), keystrokes.receive, methods=["POST"]),
+        Route(visits.path(attachments.PLACE + "/{sha256}"), attachments.serve),
     ]
 
 
@@ -42,7 +43,7 @@ def routes(api: ASGIApp) -> list[BaseRoute]:
 async def lifespan(_app: object) -> AsyncIterator[None]:
     engine = ExitStack()
     # Off the server's loop, which DBOS would otherwise adopt.
-    await asyncio.to_thread(engine.enter_context, runtime.started("server"))
+    await asyncio.to_thread(engine.enter_context, runtime.started("server", runs_apart=True))
     caller.find_with(visits.find_caller)
     left_pages.patch_runner()
     try:

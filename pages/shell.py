@@ -13,7 +13,7 @@ from core.translations import _, msg
 from pages import account, bell
 from pages.account import visits
 from pages.streamlit_private import choices
-from pages.widgets import dialogs, edits, forms, keystrokes, links, refusals, visitor, watch
+from pages.widgets import attachments, dialogs, edits, forms, keystrokes, links, refusals, visitor, watch
 
 log = logging.getLogger("assay.pages")
 
@@ -27,7 +27,10 @@ MENU = {
     "reports": (msg("Reports"), ":material/monitoring:"),
 }
 LANGUAGES = {"zh": "中文", "en": "EN"}
-_STYLE, _SCRIPT = (Path(__file__).with_suffix(kind).read_text(encoding="utf-8") for kind in (".css", ".js"))
+_PARTS = (Path(__file__), Path(attachments.__file__))
+_STYLE, _SCRIPT = (
+    "".join(part.with_suffix(kind).read_text(encoding="utf-8") for part in _PARTS) for kind in (".css", ".js")
+)
 
 
 def show() -> None:

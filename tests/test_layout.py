@@ -2,6 +2,8 @@
 
 import ast
 import json
+import subprocess
+import sys
 from collections import Counter
 from graphlib import TopologicalSorter
 from importlib import import_module
@@ -16,6 +18,16 @@ def test_every_name_that_a_release_exported_can_be_imported():
     released = json.loads((ROOT / "tests/compatibility/exports.json").read_bytes())
     names = [(package, name) for package, listed in released.items() for name in listed.split()]
     assert [(package, name) for package, name in names if not hasattr(import_module(package), name)] == []
+
+
+def test_a_package_that_loads_lazily_has_its_names_whatever_was_imported_first():
+    script = """
+import core.reports.report, core.tasks.progress
+from core import reports, tasks
+from core.sets import *
+print(type(reports.report).__name__, type(tasks.progress).__name__, reports.downloads.write.__name__, Case.__name__)"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True, check=True)
+    assert done.stdout.split() == ["function", "function", "write", "SetCase"]
 
 
 def test_the_openapi_document_is_the_recorded_one():

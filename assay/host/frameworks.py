@@ -11,6 +11,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from .attachments import content_of, responses_content
 from .replies import Unusable, field, text, usage
 
 #: Well above the conversations that can be under way at once.
@@ -149,35 +150,61 @@ def adapted(given: Any) -> Any:
     if "langgraph" in packages and hasattr(agent, "ainvoke"):
         return _graph(agent)
     if "pydantic_ai" in packages and hasattr(agent, "run"):
-        return _remembering(lambda query, past: agent.run(query, message_history=past or None), "all_messages")
+        return _remembering(
+            lambda prompt, past: agent.run(prompt, message_history=past or None), "all_messages", _prompt
+        )
     if "agents" in packages and hasattr(agent, "handoffs"):
         runner = importlib.import_module("agents").Runner
-        return _remembering(lambda query, past: runner.run(agent, [*past, _asked(query)]), "to_input_list")
+        return _remembering(
+            lambda said, past: runner.run(agent, [*past, _asked(said)]), "to_input_list", responses_content
+        )
     return given
 
 
-def _asked(query: str) -> dict[str, str]:
-    return {"role": "user", "content": query}
+def _asked(content: Any) -> dict[str, Any]:
+    return {"role": "user", "content": content}
+
+
+def _prompt(query: str, files: Any) -> Any:
+    """Return a query with its attachments as pydantic-ai takes them."""
+    kinds = importlib.import_module("pydantic_ai.messages")
+
+    def part(file: Mapping[str, Any]) -> Any:
+        if file["data"] is not None:
+            return file["text"] if "text" in file else kinds.BinaryContent(file["data"], media_type=file["media_type"])
+        return (kinds.ImageUrl if file["media_type"].startswith("image/") else kinds.DocumentUrl)(file["url"])
+
+    return [query, *map(part, files)] if files else query
 
 
 def _graph(graph: Any) -> Callable[..., Any]:
     if not getattr(graph, "checkpointer", None):
-        return _remembering(lambda query, past: graph.ainvoke({"messages": [*past, _asked(query)]}), "messages")
+        return _remembering(
+            lambda said, past: graph.ainvoke({"messages": [*past, _asked(said)]}), "messages", content_of
+        )
 
-    async def answer(query: str, session: str) -> Any:
-        return await graph.ainvoke({"messages": [_asked(query)]}, {"configurable": {"thread_id": session}})
+    async def answer(query: str, session: str, attachments: Any = None) -> Any:
+        said = _content(content_of, query, attachments)
+        return await graph.ainvoke({"messages": [_asked(said)]}, {"configurable": {"thread_id": session}})
 
     return answer
 
 
-def _remembering(run: Callable[[str, Any], Any], history_in: str) -> Callable[..., Any]:
+def _content(make: Callable[[str, Any], Any], query: str, attachments: Any) -> Any:
+    # A text column of that name is no file.
+    return make(query, attachments if isinstance(attachments, list) else None)
+
+
+def _remembering(
+    run: Callable[[Any, Any], Any], history_in: str, make: Callable[[str, Any], Any]
+) -> Callable[..., Any]:
     """Carry the agent's own messages from turn to turn, since its earlier tool calls are among them."""
     kept: OrderedDict[str, Any] = OrderedDict()
 
-    async def answer(query: str, session: str, history: list[Any]) -> Any:
+    async def answer(query: str, session: str, history: list[Any], attachments: Any = None) -> Any:
         if history and session not in kept:
             raise Unusable("The conversation's earlier turns are gone. Start it again.")
-        result = await run(query, kept.get(session, []))
+        result = await run(_content(make, query, attachments), kept.get(session, []))
         found = field(result, history_in)
         kept[session] = (found() if callable(found) else found) or []
         kept.move_to_end(session)

@@ -14,6 +14,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from .attachments import as_chat_message, with_bytes
 from .frameworks import adapted
 from .replies import Unusable
 
@@ -112,10 +113,14 @@ class Served:
 
     def for_a_turn(self, given: Mapping[str, Any], is_hook: bool) -> functools.partial[Any]:
         """Fill an agent's or a hook's parameters."""
-        query, history, row = given["query"], given.get("history") or [], given.get("row") or {}
-        messages = history if is_hook and history else [*history, {"role": "user", "content": query}]
+        query, row = given["query"], given.get("row") or {}
+        history = list(map(with_bytes, given.get("history") or []))
+        asked = with_bytes({"role": "user", "content": query, "attachments": given.get("attachments") or []})
+        messages = list(map(as_chat_message, history if is_hook and history else [*history, asked]))
         usual = {"query": query, "history": history, "messages": messages, "session": given.get("session"), "row": row}
-        usual["attachments"] = row.get("attachments", [])
+        usual["attachments"] = row.get("attachments", asked["attachments"])
+        if asked["attachments"] and not (is_hook or self._takes_rest or "attachments" in self or "messages" in self):
+            raise Unusable("The case has attachments. Give the function a parameter “attachments” or “messages”.")
         settings = given.get("settings") or {}
         if not self._takes_rest and (stray := [name for name in settings if name not in self]):
             raise Unusable(f"The function has no parameter “{stray[0]}” for the task to set.")
@@ -132,6 +137,7 @@ class Served:
 
     def for_a_score(self, given: Mapping[str, Any]) -> functools.partial[Any]:
         """Fill a scorer's parameters. An optional one keeps its default where there is no value."""
+        given = with_bytes(given)
         values = {alias: given[name] for alias, name in _SCORERS_ALIASES.items() if name in given and alias in self}
         optional = {p.name for p in self._named if p.default is not p.empty}
         return self._filled({k: v for k, v in {**values, **given}.items() if v is not None or k not in optional})

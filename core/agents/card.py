@@ -9,8 +9,9 @@ from core.agents.connection import Ability, Profile
 from core.agents.presets.a2a import Interface
 from core.agents.values import as_text, objects
 from core.llm import CallError, Fault
+from core.llm.exchange import Request, Response
 from core.llm.frames import parsed
-from core.llm.transport import Request, Response, Transport
+from core.llm.transport import Transport
 from core.translations import msg
 
 CARD_PATH = "/.well-known/agent-card.json"

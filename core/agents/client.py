@@ -1,30 +1,36 @@
 """The client that sends questions to an agent."""
 
 import asyncio
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from itertools import count
 from typing import Any, Self
 
-from core.agents import python
+from core import loop
+from core.agents import paths, python
 from core.agents.card import Card, fetch_card, find_interface
+from core.agents.carrier import FileUpload
 from core.agents.connection import Connection
 from core.agents.hook import HookName
 from core.agents.hook_client import HookClient
 from core.agents.hook_reply import HookReply
+from core.agents.multipart import as_multipart
 from core.agents.presets import a2a
 from core.agents.request import Sender
 from core.agents.response import Reader, Reading
 from core.agents.tokens import SetupTokens
 from core.agents.tool_errors import with_tool_errors
-from core.answers import Answer, Question
+from core.answers import Answer, Attachment, Question
 from core.conversations import HOOK, Target
 from core.errors import AssayError
 from core.hosts import FunctionClient
 from core.llm import Access, CallError, Fault
-from core.llm.frames import Frame, frames
+from core.llm.exchange import Request, Response
+from core.llm.faults import fault_of
+from core.llm.frames import Frame, frames, parsed
 from core.llm.masks import SHORTEST_REAL_KEY, KeyMasker
-from core.llm.transport import Request, Response, Transport
+from core.llm.transport import Transport
+from core.text import json_text
 from core.translations import msg
 
 
@@ -103,6 +109,10 @@ class AgentClient(Target):
         """Send a question and return the agent's answer. Raises CallError or Stopped."""
         if self._needs_session and question.history and question.server_session is None:
             raise CallError(Fault.reply, msg("The agent gave no session id, so the conversation can't go on."))
+        try:
+            self._connection.check_carries(question.attachments)
+        except AssayError as error:
+            raise CallError(Fault.request, error.message) from None
         seen: list[Frame] = []
         try:
             if self._function:
@@ -133,8 +143,34 @@ class AgentClient(Target):
         request = replace(self._sender.request(question), secrets=self._tokens.among(question.variables))
         return adapt(request, question) if (adapt := self._connection.service.adapt) else request
 
+    async def _with_attachments(self, request: Request, question: Question) -> Request:
+        if not (question.all_attachments and (carrier := self._connection.service.carrier)):
+            return request
+        body, stored = json.loads(request.body or ""), [each for each in question.attachments if not each.url]
+        ids = {each: await self._upload(request, carrier.upload, each) for each in stored if carrier.upload}
+        carrier.attach(body, question, ids)
+        return replace(request, body=json_text(body), attachments=() if carrier.upload else question.all_attachments)
+
+    async def _upload(self, like: Request, upload: FileUpload, attachment: Attachment) -> str:
+        """Upload a file to the service that the request is for, and return its id."""
+        service = self._connection.service
+        # A gateway may stand in for the version, which is the first part of a path.
+        own, wanted = service.path.split("/")[1:], upload.path.split("/")[1:]
+        shared = own[0] == wanted[0]
+        url = like.url.with_path("/".join([*like.url.path.split("/")[: shared - len(own)], *wanted[shared:]]))
+        request = replace(like, url=url, attachments=(attachment,))
+
+        async def read(response: Response) -> str:
+            if (found := paths.at(parsed(text := await response.text()), upload.id_at)) is None:
+                failed = msg("The upload of “{name}” gave no id: {said}", name=attachment.name, said=response.quoted())
+                raise CallError(fault_of(200, text, codes=service.faults), failed)
+            return str(found)
+
+        return await self._transport.call(as_multipart(request, [*upload.fields.items(), ("file", attachment)]), read)
+
     async def _ask_plainly(self, question: Question, seen: list[Frame]) -> Answer:
-        request, opening = self._request(question), self._connection.service.opening
+        request = await self._with_attachments(self._request(question), question)
+        opening = self._connection.service.opening
         try:
             return await self._send(request, question, seen)
         except CallError as error:
@@ -147,7 +183,8 @@ class AgentClient(Target):
         connection = self._connection
         values = python.values_for(question, python.settings_of(connection))
         holds_state = connection.holds_session or bool(connection.setup and connection.setup.python)
-        return python.answer_in(*await function.call("ask", values, question.session if holds_state else None))
+        session = question.session if holds_state else None
+        return python.answer_in(*await function.call("ask", values, session, question.all_attachments))
 
     async def _ask_a2a(self, question: Question, seen: list[Frame]) -> Answer:
         """Speak as the agent's card says. A server that doesn't understand is asked again in the other version."""
@@ -156,7 +193,8 @@ class AgentClient(Target):
             found = await find_interface(self._transport, like)
             if found and self._interface is None:
                 self._interface, self._sender.path = found, found.path or self._sender.path
-        interface, request = self._interface or a2a.Interface(), self._request(question)
+        request = await self._with_attachments(self._request(question), question)
+        interface = self._interface or a2a.Interface()
         try:
             return await self._send(a2a.adapted(request, interface), question, seen)
         except CallError as error:
@@ -177,17 +215,14 @@ class AgentClient(Target):
         async def read(response: Response) -> Answer:
             reading = Reading(self._reader, question, response.quoted, request.secrets)
             reading.headers(response.headers)
-            numbers = count(1)
             seen.clear()
             async for frame in frames(response):
                 if self._watch:
                     seen.append(frame)
                 reading.feed(frame)
-                if next(numbers) % 100 == 0:
-                    # A burst of frames must not hold up other calls' clocks.
-                    await asyncio.sleep(0)
-            latency = response.elapsed_ms()
-            return reading.answer().model_copy(update={"latency_ms": latency, "exchange": response.exchange()})
+            timed = {"latency_ms": response.watch.total_ms, "doubt_ms": response.watch.doubt_ms}
+            await loop.spare_turn()
+            return reading.answer().model_copy(update=timed | {"exchange": response.exchange()})
 
         answer = await self._transport.call(request, read)
         self._transport.settle(request, answer.tokens)

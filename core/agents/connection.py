@@ -1,6 +1,6 @@
 """How to call an agent, as a version or a task holds it. It never holds a key."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, JsonValue, model_validator
@@ -12,13 +12,15 @@ from core.agents.preset import Preset
 from core.agents.presets import PRESETS
 from core.agents.rules import OutputRule
 from core.agents.tool_errors import check_tool_error
-from core.agents.variables import is_free, unknown_among, variables_in
+from core.agents.variables import ATTACHMENTS, is_free, unknown_among, variables_in
+from core.answers import Attachment
 from core.errors import AssayError, validated
 from core.hosts import Function
 from core.llm.addresses import origin, parse_url
 from core.llm.endpoint import KEY_VARIABLE, MAIN_KEY
 from core.translations import msg
 
+FORM = "application/x-www-form-urlencoded"
 SETTING_NAMES = {"model": msg("the model"), "prompt": msg("the system prompt"), "parameters": msg("the parameters")}
 
 
@@ -170,6 +172,34 @@ class Connection(Spec):
     @property
     def resends_history(self) -> bool:
         return not {"messages", "history"}.isdisjoint(variables_in([self.url, self.headers, self.body_template]))
+
+    @property
+    def names_attachments(self) -> bool:
+        """Say whether its body has the built-in `{{attachments}}`."""
+        return ATTACHMENTS in variables_in(self.body) and ATTACHMENTS not in self.declared
+
+    def carries(self, attachment: Attachment) -> bool:
+        if function := self.python:
+            return function.takes(ATTACHMENTS) or "messages" in (*function.required, *function.optional)
+        if self.service.body:
+            # A host says for itself whether its function takes them.
+            return self.service.is_function or bool((carrier := self.service.carrier) and carrier.takes(attachment))
+        if any(name.lower() == "content-type" and FORM in value for name, value in self.headers.items()):
+            return False
+        return self.names_attachments or "messages" in variables_in(self.body)
+
+    def check_carries(self, attached: Iterable[Attachment]) -> None:
+        """Refuse attachments that its request has no place for."""
+        if (refused := next((each for each in attached if not self.carries(each)), None)) is None:
+            return
+        if self.python:
+            advice = msg("Give the function a parameter named attachments.")
+        elif self.service.body:
+            advice = msg("{service} has no place for a file like it.", service=self.service.name)
+        else:
+            advice = msg("Put {variable} into its body, as JSON or as a multipart form.", variable="{{attachments}}")
+        problem = msg("The agent can't be sent the attachment “{name}”. {advice}", name=refused.name, advice=advice)
+        raise AssayError("attachments_not_carried", problem)
 
     @property
     def rules(self) -> tuple[OutputRule, ...]:

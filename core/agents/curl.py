@@ -9,10 +9,10 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from core.agents import paths, shell
 from core.agents.body import read_json
-from core.agents.connection import Connection, read_connection
+from core.agents.connection import FORM, Connection, read_connection
 from core.agents.keys import lift_keys
+from core.agents.multipart import MULTIPART
 from core.agents.presets import PRESETS
-from core.agents.request import FORM
 from core.agents.request_parts import (
     SESSION_NAME,
     SYSTEM_PROMPT_NAME,
@@ -52,7 +52,8 @@ _OPTIONS = {
     "User-Agent": "-A --user-agent",
     "Referer": "-e --referer",
     "url": "--url",
-    "upload": "-F --form --form-string -T --upload-file",
+    "form": "-F --form --form-string",
+    "upload": "-T --upload-file",
     "unused": "-o --output -m --max-time --connect-timeout -x --proxy -w --write-out --retry --cacert --cert -E --key"
     " -c --cookie-jar --resolve --max-redirs --noproxy -D --dump-header -U --proxy-user",
 }
@@ -108,7 +109,7 @@ def _options(command: str) -> dict[str, list[str]]:
             options["flag" if word.startswith("-") else "url"].append(word)
     if options["upload"] or any(data.startswith("@") for data in options["data"] + options["json"]):
         raise AssayError(
-            "invalid_curl", msg("The command sends a file or a multipart form. Paste one with its body as text.")
+            "invalid_curl", msg("The command reads its body from a file. Paste one with its body as text.")
         )
     return options
 
@@ -133,13 +134,18 @@ def _request(options: dict[str, list[str]]) -> tuple[str, str, dict[str, str], A
         url, data = url + ("&" if "?" in url else "?") + data, ""
     kind = next((value for name, value in headers.items() if name.lower() == "content-type"), "")
     body: Any = data or None
-    if data.lstrip().startswith(("{", "[")) and data[:2] != "{{":
+    if options["form"]:
+        fields = (field.partition("=") for field in options["form"])
+        body = {name: "{{attachments}}" if value.startswith("@") else value.strip('"') for name, _, value in fields}
+        headers = {name: value for name, value in headers.items() if name.lower() != "content-type"}
+        headers["Content-Type"] = MULTIPART
+    elif data.lstrip().startswith(("{", "[")) and data[:2] != "{{":
         # The shell lets a line break stand inside a string, and so do many servers.
         body = lenient if (lenient := parsed(data)) is not data else read_json(data, msg("Body"))
     elif "=" in data and (not kind or FORM in kind):
         body = dict(parse_qsl(data, keep_blank_values=True))
         headers |= {} if kind else {"Content-Type": FORM}
-    return url, (options["method"] or ["POST" if data else "GET"])[-1].upper(), headers, body
+    return url, (options["method"] or ["POST" if data or options["form"] else "GET"])[-1].upper(), headers, body
 
 
 def _with_variables(request: Any) -> tuple[Any, str, dict[paths.Place, Any]]:

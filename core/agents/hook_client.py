@@ -13,8 +13,9 @@ from core.agents.request import HookSender
 from core.answers import Question
 from core.hosts import FunctionClient
 from core.llm import Access, CallError, Fault
+from core.llm.exchange import Response
 from core.llm.masks import SHORTEST_REAL_KEY, KeyMasker
-from core.llm.transport import Response, Transport
+from core.llm.transport import Transport
 from core.text import json_text
 from core.translations import msg
 
@@ -72,7 +73,9 @@ class HookClient:
         """Call a function. Unless setup's outputs are named, they are all that it returns."""
         # What was made outside the process must be cleaned up even if the process was started again.
         session = None if name == "teardown" else question.session
-        returned, exchange = await self._functions[name].call("hook", values_for(question, {}), session)
+        returned, exchange = await self._functions[name].call(
+            "hook", values_for(question, {}), session, question.all_attachments
+        )
         reply = self._reader.read(name, json_text(value := returned["value"]), {}, self._masker)
         if name != "setup" or self._connection.setup_outputs or value is None:
             return reply, exchange

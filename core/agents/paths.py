@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-import jsonpath
-
 from core.errors import AssayError
 from core.llm.frames import parsed
 from core.text import json_text
@@ -25,14 +23,16 @@ class Path:
     def __init__(self, text: str) -> None:
         first, *rest = re.split(r"\s*\|\s*json\b", text.strip())
         steps = [first if first.startswith("$") else f"${'' if first[:1] in '[.' else '.'}{first}"]
-        try:
-            self._steps = [_step(step) for step in steps + [f"${step}" for step in rest]]
-        except jsonpath.JSONPathError:
+        self._steps = [_step(step) for step in steps + [f"${step}" for step in rest]]
+        if None in self._steps:
             unreadable = msg("“{path}” isn't a path. One looks like $.data.items[0].text", path=text)
-            raise AssayError("invalid_path", unreadable) from None
+            raise AssayError("invalid_path", unreadable)
+        self._place = self._steps[0] if not rest and isinstance(self._steps[0], tuple) else None
 
     def find(self, data: Any) -> list[Any]:
         """List the values that the path finds. A null counts as nothing."""
+        if self._place is not None:
+            return [] if (value := at(data, self._place)) is None else [value]
         found = [data]
         for number, step in enumerate(self._steps):
             if number:
@@ -45,19 +45,25 @@ compiled = lru_cache(maxsize=1024)(Path)
 
 
 def _step(text: str) -> Any:
-    """Compile a step. A plain path is walked directly, several times faster: a stream has a frame for every word."""
+    """Compile a step, or return None. A plain one is walked directly, since a stream has a frame for every word."""
     text = _DOTTED_INDEX.sub(lambda found: f"[{found[1]}]" if found[1] else found[0], text)
     if _PLAIN.fullmatch(text, 1):
         return tuple(name or int(index) for name, index in re.findall(r"\.(\w+)|\[(\d+)\]", text))
+    import jsonpath
+
     # The library stumbles on a Chinese name after a dot.
-    return jsonpath.compile(
-        _WIDE_NAME.sub(lambda found: f"{found[1] or ''}['{found[2]}']" if found[2] else found[0], text)
-    )
+    quoted = _WIDE_NAME.sub(lambda found: f"{found[1] or ''}['{found[2]}']" if found[2] else found[0], text)
+    try:
+        return jsonpath.compile(quoted)
+    except jsonpath.JSONPathError:
+        return None
 
 
 def _matches(step: Any, data: Any) -> list[Any]:
     if isinstance(step, tuple):
         return [at(data, step)]
+    import jsonpath
+
     try:
         # The library would parse a string as JSON.
         return list(step.findall(data)) if isinstance(data, dict | list) else []
@@ -78,6 +84,8 @@ def at(data: Any, place: Place) -> Any:
 
 def place_of(path: str, data: Any) -> Place | None:
     """Find where a path leads in a request's body."""
+    import jsonpath
+
     try:
         match = jsonpath.match(path, data) if isinstance(data, dict | list) else None
     except jsonpath.JSONPathError:

@@ -4,11 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
+from core.agents.carrier import Carrier
 from core.agents.rules import OutputRule
 from core.answers import Passage, Question, ToolCall
 from core.llm import CallError, Fault
+from core.llm.exchange import Request
 from core.llm.frames import Frame
-from core.llm.transport import Request
 from core.translations import Message
 
 
@@ -44,6 +45,8 @@ class Preset:
     adapt: Callable[[Request, Question], Request] | None = None
     #: Given the refusal of a conversation's first request, it returns any request that must go before it.
     opening: Callable[[Request, CallError], Request | None] | None = None
+    #: Without one it can't be sent attachments.
+    carrier: Carrier | None = None
     rules: tuple[OutputRule, ...] = ()
     #: Where a frame names its event, if not on the `event:` line.
     event: str = ""

@@ -1,11 +1,13 @@
 """An agent or a hook that is a Python function: what it is sent, and how its reply is read."""
 
 from collections.abc import Collection, Mapping
+from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
 
 from assay.host.functions import OF_AN_AGENT
+from core import attachments
 from core.agents.connection import Connection
 from core.agents.request import chat_history
 from core.agents.variables import is_free
@@ -21,9 +23,11 @@ def settings_of(connection: Connection) -> dict[str, Any]:
 
 
 def values_for(question: Question, settings: Mapping[str, Any]) -> dict[str, Any]:
+    sent = partial(attachments.sent, with_text=True)
     return {
         "query": question.query,
-        "history": chat_history(question),
+        "history": chat_history(question, sent),
+        **({"attachments": list(map(sent, question.attachments))} if question.attachments else {}),
         "session": question.session,
         "row": dict(question.row),
         "variables": {**question.inputs, **question.variables},

@@ -1,7 +1,7 @@
 """Turns a question into a request. Values go into parsed JSON, so no quote or line break can change its shape."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
@@ -9,18 +9,19 @@ from uuid import uuid4
 
 from yarl import URL
 
-from core import placeholders
-from core.agents.connection import Connection
+from core import attachments, placeholders
+from core.agents.carrier import in_messages
+from core.agents.connection import FORM, Connection
 from core.agents.hook import Hook
+from core.agents.multipart import MULTIPART, as_multipart
 from core.agents.preset import Preset
 from core.agents.presets import PRESETS, a2a
-from core.answers import Question
+from core.agents.variables import ATTACHMENTS
+from core.answers import Attachment, Question
 from core.llm.addresses import origin
+from core.llm.exchange import Request
 from core.llm.frames import parsed
-from core.llm.transport import Request
 from core.text import json_text
-
-FORM = "application/x-www-form-urlencoded"
 
 #: A session id or setup's output that isn't known yet, or a key that wasn't given. Its field is left out.
 _UNSET: Any = object()
@@ -41,6 +42,11 @@ class _Template:
         self._body = None if body is None else _compiled(body)
         given_type = next((value for name, value in self._headers.items() if name.lower() == "content-type"), None)
         self._as_form = FORM in (given_type or "") and isinstance(body, dict)
+        self._as_parts = MULTIPART in (given_type or "") and isinstance(body, dict)
+        #: The fields of a multipart form that may hold files.
+        self._file_fields = (
+            [name for name, item in body.items() if _lone_variable(item) == ATTACHMENTS] if self._as_parts else []
+        )
         self._as_text = isinstance(body, str) and "json" not in (given_type or "")
         if body is not None and not given_type:
             self._headers["Content-Type"] = "text/plain; charset=utf-8" if self._as_text else "application/json"
@@ -49,7 +55,8 @@ class _Template:
     def address(self) -> str:
         return self._origin + self.path
 
-    def filled(self, values: Values) -> Request:
+    def filled(self, values: Values, files: Sequence[Attachment] | None = None) -> Request:
+        """Fill in the request. `files` are what the built-in `{{attachments}}` stands for in a multipart form."""
         path = placeholders.fill(self.path, lambda name: quote(_text(values, name), safe="", errors="replace"))
         url = self._origin + quote(path, safe="/%:@!$&'()*+,;=")
         pairs = [(name, _filled(value, values)) for name, value in self._query if not _is_unset(value, values)]
@@ -60,7 +67,14 @@ class _Template:
             for name, value in self._headers.items()
             if all(values.get(variable) is not _UNSET for variable in placeholders.variables(value))
         }
-        return Request(self._method, URL(url, encoded=True), headers, self._body_text(values))
+        request = Request(self._method, URL(url, encoded=True), headers)
+        if not (self._as_parts and self._body):
+            return replace(request, body=self._body_text(values))
+        fields: list[tuple[str, str | Attachment]] = []
+        for name, value in self._body(values).items():
+            own = files if files is not None and name in self._file_fields else [_as_text(value)]
+            fields += [(name, each) for each in own]
+        return as_multipart(request, fields)
 
     def _body_text(self, values: Values) -> str | None:
         if self._body is None:
@@ -85,7 +99,16 @@ class Sender(_Template):
         if self.server_names_session:
             known = (question.server_session, self._connection.first_session, _UNSET)
             values["session"] = next(session for session in known if session is not None)
-        return self.filled(values)
+        if self._connection.service.body or not question.all_attachments:
+            return self.filled(values, () if self._connection.names_attachments else None)
+        history = chat_history(question, attachments.sent)
+        if self._connection.names_attachments:
+            values[ATTACHMENTS] = list(map(attachments.sent, question.attachments))
+            values["messages"][:-1] = values["history"] = history
+        else:
+            in_messages("messages")(values, question, {})
+        files = question.attachments if self._connection.names_attachments else None
+        return replace(self.filled(values, files), attachments=question.all_attachments)
 
     def session(self, question: Question) -> str | int | None:
         """Return the id that the request holds for its conversation, if it holds one."""
@@ -108,6 +131,8 @@ class HookSender(_Template):
 
     def request(self, question: Question) -> Request:
         values = _values(self._connection, question) | self._constants
+        if ATTACHMENTS not in self._connection.declared:
+            values[ATTACHMENTS] = list(map(attachments.sent, question.attachments))
         if question.server_session is not None:
             values["session"] = a2a.context_of(question.server_session) or values["session"]
         if question.history:
@@ -115,8 +140,9 @@ class HookSender(_Template):
         # A cell that is the whole body, and holds JSON, is sent as that JSON.
         whole = _text(values, self._whole_body) if self._whole_body else ""
         if isinstance(parsed(whole), dict | list):
-            return replace(self._as_json.filled(values), body=whole)
-        return self.filled(values)
+            return replace(self._as_json.filled(values), body=whole, attachments=tuple(question.attachments))
+        files = None if ATTACHMENTS in self._connection.declared else question.attachments
+        return replace(self.filled(values, files), attachments=tuple(question.attachments))
 
 
 def _keys_for(url: str, connection: Connection, keys: Mapping[str, str]) -> dict[str, Any]:
@@ -125,17 +151,19 @@ def _keys_for(url: str, connection: Connection, keys: Mapping[str, str]) -> dict
     return {name: keys.get(name, "").strip() or _UNSET for name in names}
 
 
-def chat_history(question: Question) -> list[dict[str, str]]:
-    return [
-        {"role": role, "content": text}
-        for turn in question.history
-        for role, text in zip(("user", "assistant"), turn, strict=True)
-    ]
+def chat_history(question: Question, sent: Callable[[Attachment], Any] | None = None) -> list[dict[str, Any]]:
+    """List the earlier messages. With `sent`, one that had attachments lists them beside its text."""
+    messages: list[dict[str, Any]] = []
+    for turn, attached in zip(question.history, question.attachments_by_turn, strict=False):
+        files = {ATTACHMENTS: list(map(sent, attached))} if sent and attached else {}
+        messages += [{"role": "user", "content": turn.query, **files}, {"role": "assistant", "content": turn.output}]
+    return messages
 
 
 def _values(connection: Connection, question: Question) -> dict[str, Any]:
     history, ours = chat_history(question), question.session or str(uuid4())
     return {
+        ATTACHMENTS: [],
         **{name: question.inputs.get(name) or "" for name in connection.inputs},
         **{name: question.variables.get(name, _UNSET) for name in connection.setup_outputs},
         "query": question.query,

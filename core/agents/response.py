@@ -139,9 +139,11 @@ class Reading:
 
     def _apply(self, rule: OutputRule, frame: Frame) -> set[str]:
         """Apply a rule to a frame, and return the slots for which it found something."""
-        items, filled = [frame.data], set()
+        items, filled = [frame.data], set[str]()
         if rule.each:
-            items = [item for found in _find(rule.each, frame.data) for item in _listed(found)]
+            if not (each := _find(rule.each, frame.data)):
+                return filled
+            items = [item for found in each for item in _listed(found)]
         for item in items:
             key = self._key(rule, item)
             for slot, path in rule.take.items():

@@ -66,6 +66,7 @@ def start_trial(
 ) -> Future[AgentTrial]:
     """Start asking one question, without waiting. Cancelling the future ends the call."""
     connection, access = _prepared(connection, agent_id, keys)
+    connection.check_carries(question.attachments)
     secrets = (*access.keys.values(), *SetupTokens(connection).among(question.variables))
     masker, frames = KeyMasker(secrets, SHORTEST_REAL_KEY), list[Frame]()
 
@@ -74,7 +75,8 @@ def start_trial(
 
     async def ask() -> AgentTrial:
         async with AgentClient(connection, access, watch=frames.append) as client:
-            [turn] = [each async for each in converse(Script([Case(question.query, None, {})]), client, question)]
+            case = Case(question.query, None, {}, attachments=tuple(question.attachments))
+            [turn] = [each async for each in converse(Script([case]), client, question)]
         if isinstance(turn.outcome, AssayError) and not isinstance(turn.outcome, CallError):
             raise turn.outcome
         answer, error = turn.answer, turn.outcome if isinstance(turn.outcome, CallError) else None

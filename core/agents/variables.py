@@ -8,7 +8,9 @@ from core.agents import paths
 from core.llm.endpoint import KEY_VARIABLE
 
 #: `input` is another name for `query`.
-VARIABLES = ("query", "messages", "history", "session", "visitor", "uuid", "input")
+VARIABLES = ("query", "messages", "history", "session", "visitor", "uuid", "input", "attachments")
+#: An input field or a setup's output may have this name, and then wins.
+ATTACHMENTS = "attachments"
 
 
 def variables_in(template: Any) -> list[str]:
@@ -22,4 +24,6 @@ def unknown_among(names: Iterable[str], declared: tuple[str, ...]) -> list[str]:
 
 def is_free(name: str) -> bool:
     """Say whether a name can stand in double braces, and is neither a built-in variable's nor a key's."""
-    return placeholders.variables("{{" + name + "}}") == [name] and bool(unknown_among([name], ()))
+    return placeholders.variables("{{" + name + "}}") == [name] and (
+        name == ATTACHMENTS or bool(unknown_among([name], ()))
+    )

@@ -31,7 +31,7 @@ class ConversationView:
         return [TranscriptTurn(**{name: getattr(turn, name) for name in _SHOWN}) for turn in self.turns]
 
 
-_SHOWN = ("query", "output", "tool_calls", "context", "latency_ms")
+_SHOWN = ("query", "output", "tool_calls", "context", "latency_ms", "attachments")
 
 
 def conversations(task_id: int, result_ids: Sequence[int]) -> list[ConversationView]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from sqlmodel import col, select
 
+from core import attachments
 from core.access import requires
 from core.annotation import edits, loader, shared_cases
 from core.annotation.conditions import Scope
@@ -112,7 +113,8 @@ def _fingerprints(scope: Scope, results: Sequence[ResultView], whole: bool) -> l
 
 def _as_it_went(result: ResultView) -> Hashable:
     turns = [(turn.query, turn.output, _calls(turn.tool_calls)) for turn in result.transcript or ()]
-    return result.query, result.output, json_text([_calls(result.tool_calls), turns, result.state])
+    attached = attachments.contents(result.attachments)
+    return result.query, attached, result.output, json_text([_calls(result.tool_calls), turns, result.state])
 
 
 def _calls(calls: Sequence[ToolCall] | None) -> list[object]:

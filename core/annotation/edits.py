@@ -71,6 +71,8 @@ def person_named(name: str) -> str:
 def me() -> str:
     """Register and return the caller's name, to store with what they say."""
     name = person_named(caller.current().name)
+    if names.is_registered(name):
+        return name
     with writing() as session:
         return names.register(session, name)
 

@@ -56,7 +56,7 @@ class ResultFilter(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     agent_error: bool | None = None
     error_kind: str | None = None
     #: A hook or the simulated user broke, which is no agent error.
-    fault: Literal["any", "hook", "user_error"] | None = None
+    fault: Literal["any", "hook", "user_error", "no_earlier_output"] | None = None
     #: How a scenario ended, and what the check of its simulated user found.
     ended: Ending | None = None
     user_check: Literal["clear", "flagged", "error"] | None = None

@@ -7,10 +7,12 @@ from typing import Any
 from sqlalchemy import select as select_columns
 from sqlmodel import Session, col, select
 
+from core import attachments
 from core.annotation.shapes import Annotation, Label, ResultView
-from core.answers import Passage, ToolCall, TranscriptTurn
+from core.answers import Attachment, Passage, ToolCall, TranscriptTurn
 from core.batches import batches
 from core.conversations import Ending, UserCheck
+from core.conversations.lifecycle import opened_with
 from core.store.catalogue import LARGEST_ID
 from core.store.tables.annotations import AnnotationRow, AssignmentRow
 from core.store.tables.results import ResultRow, ScoreRow, VerdictRow
@@ -69,7 +71,7 @@ def views(session: Session, plan: Plan, ids: Sequence[int], *, detail: bool = Fa
             assignee=assignee,
             user_check=UserCheck(**(finding or {})) if checked else None,
             exchange=shown.get("exchange") if detail else None,
-            **_shown(shown),
+            **_shown(shown, attachments.in_cells(cells)),
         )
     return [found[result_id] for result_id in ids if result_id in found]
 
@@ -129,13 +131,15 @@ def runs(session: Session, task_id: int, ids: Sequence[int]) -> list[list[int]]:
     return list(found.values())
 
 
-def _shown(detail: dict[str, Any]) -> dict[str, Any]:
+def _shown(detail: dict[str, Any], attached: tuple[Attachment, ...]) -> dict[str, Any]:
     """Read what a result's stored detail shows beside its output."""
     found = {name: value for name, value in detail.items() if name in ("fields", "reasoning", "truncated", "state")}
     for name, shape in (("tool_calls", ToolCall), ("context", Passage), ("transcript", TranscriptTurn)):
         if detail.get(name) is not None:
             found[name] = [shape(**item) for item in detail[name]]
-    return found | {"ended": Ending(detail["ended"]) if detail.get("ended") else None}
+    if "transcript" in found:
+        found["transcript"] = opened_with(found["transcript"], attached)
+    return found | {"attachments": attached, "ended": Ending(detail["ended"]) if detail.get("ended") else None}
 
 
 def _scores(session: Session, plan: Plan, ids: Sequence[int], detail: bool) -> dict[int, dict[int, Score]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from sqlmodel import Session, col, select
 
-from core import sets
+from core import attachments, sets
 from core.annotation import labels, loader, results
 from core.annotation.shapes import ResultView
 from core.batches import batches
@@ -66,7 +66,8 @@ def pick(session: Session, task_id: int, ids: Sequence[int], whole: bool, withou
 
     def case(row: ResultView | CaseRow, columns: Mapping[str, str | None]) -> sets.NewCase:
         cells = {header: text for header, text in columns.items() if header not in without}
-        return sets.NewCase(row.query, row.reference, row.session_id, row.turn, cells)
+        attached = row.attachments if isinstance(row, ResultView) else attachments.in_cells(row.cells)
+        return sets.NewCase(row.query, row.reference, row.session_id, row.turn, cells, attachments.to_cell(attached))
 
     if whole:
         ids = [each for run in loader.runs(session, task_id, ids) for each in run]
@@ -110,6 +111,7 @@ def distinct(
         held: dict[object, list[tuple[int, list[str], tuple[str | None, ...]]]] = defaultdict(list)
         for case in draft.read(session, columns, draft.in_draft(row.id)):
             inputs = tuple(case.cells.get(ids.get(folded(header), "")) for header in headers)
+            inputs += attachments.contents(case.attachments)
             held[case.session_id or case.case_id].append((case.turn or 0, queries_of(case), inputs))
         for turns in held.values():
             turns.sort(key=lambda turn: turn[0])
@@ -117,7 +119,10 @@ def distinct(
             asked.add_conversation(queries, frozenset(given for _turn, _some, given in turns))
 
     def is_new(cases: Sequence[sets.NewCase]) -> bool:
-        inputs = frozenset(tuple(case.cells.get(header) for header in headers) for case in cases)
+        inputs = frozenset(
+            (*map(case.cells.get, headers), *attachments.contents(attachments.from_cell(case.attachments)))
+            for case in cases
+        )
         return asked.is_new([case.query for case in cases], inputs)
 
     by_worth = sorted(picked, key=lambda each: each.worth, reverse=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from core.answers import Passage, ToolCall, TranscriptTurn
+from core.answers import Attachment, Passage, ToolCall, TranscriptTurn
 from core.conversations import Ending, UserCheck
 from core.store.names import name_key
 from core.translations import Message
@@ -93,6 +93,7 @@ class ResultView:
     fault: str | None = None
     #: Of a failed scenario whose simulated user was checked.
     user_check: UserCheck | None = None
+    attachments: tuple[Attachment, ...] = ()
 
     @property
     def agent_error(self) -> bool:

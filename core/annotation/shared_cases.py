@@ -9,6 +9,7 @@ from hashlib import blake2b
 from sqlalchemy import select
 from sqlmodel import Session, col
 
+from core import attachments
 from core.store.database import reading
 from core.store.tables.sets import CaseRow
 from core.store.tables.tasks import TaskCaseRow
@@ -60,14 +61,18 @@ def _by_id(session: Session, task_id: int) -> dict[tuple[int, int], int]:
 
 
 def _wording(session: Session, task_id: int) -> dict[int, bytes]:
-    """Hash each case, by place: 16 bytes that stand for the queries so far, then 16 for the reference."""
+    """Hash each case, by place: 16 bytes for the queries and attachments so far, then 16 for the reference."""
     rows = (
         select(col(TaskCaseRow.place), col(TaskCaseRow.conversation), col(CaseRow.query), col(CaseRow.reference))
+        .add_columns(col(CaseRow.cells)[attachments.COLUMN].as_string())
         .where(col(TaskCaseRow.task_id) == task_id, col(CaseRow.id) == TaskCaseRow.case_row_id)
         .order_by(col(TaskCaseRow.conversation), col(CaseRow.turn))
     )
     found, last, so_far = {}, None, b""
-    for place, conversation, query, reference in session.connection().execute(rows.execution_options(yield_per=2000)):
-        so_far = blake2b(query.encode(), digest_size=16, key=so_far if conversation == last else b"").digest()
+    for place, conversation, query, reference, cell in session.connection().execute(
+        rows.execution_options(yield_per=2000)
+    ):
+        asked = "\0".join([query, *attachments.contents(attachments.from_cell(cell))])
+        so_far = blake2b(asked.encode(), digest_size=16, key=so_far if conversation == last else b"").digest()
         found[place], last = so_far + blake2b((reference or "").encode(), digest_size=16).digest(), conversation
     return found

@@ -11,6 +11,7 @@ from core.annotation import labels, loader, picked
 from core.annotation.picked import Picked
 from core.annotation.shapes import ResultView
 from core.answers import TranscriptTurn
+from core.attachments import from_cell
 from core.caller import Role
 from core.errors import AssayError
 from core.generation import brief_job, lifecycle, retold
@@ -71,8 +72,11 @@ def _retold(session: Session, task: tasks.Task, conversation: Picked) -> Retold:
     assert conversation.telling
     [ids] = loader.runs(session, task.id, [-conversation.telling[2]])
     run, cases = loader.views(session, task.plan, ids), conversation.cases
-    turns = [TranscriptTurn(query=each.query, output=each.output, tool_calls=each.tool_calls) for each in run]
-    turns += [TranscriptTurn(query=case.query) for case in cases[len(run) :]]
+    turns = [
+        TranscriptTurn(query=each.query, output=each.output, tool_calls=each.tool_calls, attachments=each.attachments)
+        for each in run
+    ]
+    turns += [TranscriptTurn(query=case.query, attachments=from_cell(case.attachments)) for case in cases[len(run) :]]
     first = run[0]
     connection = task.plan.connections.get(first.variant)
     logged = next((text for header, text in first.columns.items() if folded(header) == "system_prompt"), None)

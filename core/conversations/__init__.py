@@ -5,6 +5,7 @@ from core.conversations.driver import (
     ERROR_NAMES,
     FAULT_NAMES,
     HOOK,
+    NO_OUTPUT,
     USER_ERROR,
     Case,
     Script,

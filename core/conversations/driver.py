@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping, Sequenc
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from core.answers import Answer, EarlierTurn, Question, TranscriptTurn
+from core.answers import Answer, Attachment, EarlierTurn, Question, TranscriptTurn
 from core.conversations.scenarios import Ending
 from core.errors import AssayError
 from core.translations import msg
@@ -13,9 +13,14 @@ from core.translations import msg
 BLANK = "blank"
 EARLIER_TURN = "earlier_turn"
 HOOK = "hook"
+NO_OUTPUT = "no_earlier_output"
 USER_ERROR = Ending.USER_ERROR.value
 #: Errors that are not the agent's. They leave a result unscored.
-FAULT_NAMES = {HOOK: msg("A hook failed"), USER_ERROR: msg("The simulated user broke")}
+FAULT_NAMES = {
+    HOOK: msg("A hook failed"),
+    USER_ERROR: msg("The simulated user broke"),
+    NO_OUTPUT: msg("The earlier task has no output"),
+}
 ERROR_NAMES = {BLANK: msg("No output in the column"), EARLIER_TURN: msg("An earlier turn failed"), **FAULT_NAMES}
 
 
@@ -29,6 +34,7 @@ class Case:
     #: In a task: its place among the cases, and the number of its conversation.
     place: int = 0
     conversation: int = 0
+    attachments: tuple[Attachment, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,11 @@ class Subject:
     def turns(self) -> Sequence[TranscriptTurn]:
         earlier = (TranscriptTurn(query=query, output=output) for query, output in self.history)
         return self.transcript or [*earlier, TranscriptTurn.of(self.query, self.answer)]
+
+    @property
+    def all_attachments(self) -> tuple[Attachment, ...]:
+        """List those of all its turns, since a question may be about an earlier turn's picture."""
+        return tuple(each for turn in self.transcript for each in turn.attachments)
 
     def whole(self) -> "Subject":
         """Return it with the tool calls and passages of all turns, and the sums of their latency and tokens.
@@ -144,7 +155,8 @@ async def converse(user: User, target: Target, so_far: Question) -> AsyncGenerat
 
 
 def asking(so_far: Question, case: Case) -> Question:
-    return replace(so_far, query=case.query, row={"query": case.query, "reference": case.reference, **case.columns})
+    row = {"query": case.query, "reference": case.reference, **case.columns}
+    return replace(so_far, query=case.query, row=row, attachments=case.attachments)
 
 
 def replay(outcomes: Iterable[tuple[Case, Answer | AssayError]]) -> Iterator[Turn]:
@@ -153,12 +165,14 @@ def replay(outcomes: Iterable[tuple[Case, Answer | AssayError]]) -> Iterator[Tur
     transcript: tuple[TranscriptTurn, ...] = ()
     for case, outcome in outcomes:
         transcript = _with(transcript, case, outcome)
-        yield (turn := Turn(case, replace(so_far, query=case.query), outcome, transcript))
+        yield (turn := Turn(case, replace(so_far, query=case.query, attachments=case.attachments), outcome, transcript))
         so_far = turn.question.answered(turn.answer)
 
 
 def _with(transcript: Sequence[TranscriptTurn], case: Case, outcome: Answer | AssayError) -> tuple[TranscriptTurn, ...]:
-    return *transcript, TranscriptTurn.of(case.query, outcome if isinstance(outcome, Answer) else None)
+    return *transcript, TranscriptTurn.of(
+        case.query, outcome if isinstance(outcome, Answer) else None, case.attachments
+    )
 
 
 def _earlier_turn_failed() -> AssayError:

@@ -6,7 +6,7 @@ from contextlib import aclosing
 from dataclasses import replace
 from typing import Protocol
 
-from core.answers import Answer, EarlierTurn, Question, TranscriptTurn
+from core.answers import Answer, Attachment, EarlierTurn, Question, TranscriptTurn
 from core.conversations.driver import (
     FAULT_NAMES,
     HOOK,
@@ -82,7 +82,13 @@ def scenario_turn(
 ) -> Turn:
     """Make a scenario's one Turn. Its question is the brief, with the whole conversation as its history."""
     history = [EarlierTurn(turn.query, turn.output or "") for turn in transcript]
-    return Turn(case, Question(case.query, history), outcome, transcript, ended, is_scenario=True)
+    turns = opened_with(transcript, case.attachments)
+    return Turn(case, Question(case.query, history), outcome, turns, ended, is_scenario=True)
+
+
+def opened_with(transcript: Sequence[TranscriptTurn], attachments: tuple[Attachment, ...]) -> list[TranscriptTurn]:
+    """Give a scenario's attachments to its first message, which is the one that they go with."""
+    return [*(turn.model_copy(update={"attachments": attachments}) for turn in transcript[:1]), *transcript[1:]]
 
 
 async def _play(case: Case, player: Player, target: Target, start: Question, turns: list[Turn]) -> Turn:

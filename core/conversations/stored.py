@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from sqlmodel import Session, col, select
 
+from core import attachments
 from core.answers import Answer, TranscriptTurn
 from core.conversations.driver import Case, Subject, Turn, replay
 from core.conversations.lifecycle import scenario_turn
@@ -64,7 +65,8 @@ def in_turn_order(rows: Iterable[tuple[int, int, CaseRow]], cells: Cells) -> dic
     """Group (place, conversation, row) by conversation."""
     found: dict[int, list[Case]] = defaultdict(list)
     for place, number, row in sorted(rows, key=lambda each: (each[1], each[2].turn or 0)):
-        found[number].append(Case(row.query, row.reference, cells(row.set_id, row.cells), place, number))
+        attached = attachments.in_cells(row.cells)
+        found[number].append(Case(row.query, row.reference, cells(row.set_id, row.cells), place, number, attached))
     return found
 
 

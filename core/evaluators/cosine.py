@@ -66,14 +66,17 @@ class MeaningScorer(KindScorer):
         self._scale, self._embedder = spec.scale, Embedder(client) if client else None
 
     def calls_needed(self, values: Values, stored: StoredCalls) -> int:
-        return int(not stored.replies(_asked(_texts(values))))
+        return int(not stored.replies(asked := _asked(_texts(values))) and stored.is_new(asked))
 
     async def score(self, values: Values, paid: PaidCalls | None) -> Score:
         if not (texts := _texts(values))[0].strip():
             return self._scale.score(0, reason=msg("The output is empty."))
         asked, call = _asked(texts), partial(self._cosine, texts)
-        reply = next(iter(paid.replies(asked)), None) if paid else None
-        reply = reply or await (paid.make(asked, call) if paid else call())
+        if paid:
+            async with paid.alone(asked):
+                reply = next(iter(paid.replies(asked)), None) or await paid.make(asked, call)
+        else:
+            reply = await call()
         cosine, used = float(reply.text), {"tokens_in": reply.tokens_in, "tokens_out": reply.tokens_out}
         reason = msg("Cosine: {cosine}.", cosine=f"{cosine:.3f}")
         return self._scale.score(min(max(cosine, 0), 1), reason=reason, detail={"replies": [reply.text]}, **used)

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 from pydantic import Field
 
 from core import hosts
-from core.evaluators.returned import ROW, arguments, score_of
+from core.evaluators.returned import ROW, arguments, score_of, with_content
 from core.evaluators.specs import Kind, KindScorer, ScorerTools
 from core.evaluators.variables import BUILT_IN, Values, canonical_names
 from core.settings import Language
@@ -80,9 +80,8 @@ class FunctionScorer(KindScorer):
             await self._client.close()
 
     async def score(self, values: Values, paid: object) -> Score:
-        reply, _exchange = await self._client.call(
-            "score", arguments(values, self._spec.python.required, self._optional)
-        )
+        sent = with_content(arguments(values, self._spec.python.required, self._optional), values)
+        reply, _exchange = await self._client.call("score", sent, attachments=values.attachments)
         score = score_of(reply, self._spec.scale)
         assert score
         return score

@@ -3,21 +3,24 @@
 import hashlib
 import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from typing import Any, TypeVar
 
 from pydantic import Field
 
 from core import placeholders, prompts
+from core.attachments import IMAGE_TOKENS
+from core.conversations import Subject
 from core.errors import AssayError
+from core.evaluators.judge_attachments import ShownAttachments, refusal_of
 from core.evaluators.paid_calls import Exchange, PaidCalls, StoredCalls
 from core.evaluators.replies import UnusableReply
 from core.evaluators.specs import BaseSpec
 from core.evaluators.text import rough_tokens
-from core.llm import ChatClient, Reply
+from core.llm import CallError, ChatClient, Reply
 from core.settings import Language
-from core.translations import Message, msg
+from core.translations import Message, _, msg
 
 T = TypeVar("T")
 
@@ -44,6 +47,8 @@ class Prompted(BaseSpec):
     max_tokens: int | None = Field(default=None, ge=1)
     temperature: float | None = Field(default=None, ge=0, le=2)
     top_p: float | None = Field(default=None, ge=0, le=1)
+    #: Whether it is shown the attachments of the conversation so far.
+    attachments: bool = True
 
     @property
     def stored_model_id(self) -> int | None:
@@ -58,11 +63,18 @@ class Prompted(BaseSpec):
         return f"{prompt}\n\n{prompts.read('judges/parts/again', self.language)}"
 
     def details(self) -> list[tuple[Message, str]]:
-        return [(msg("Prompt"), self.prompt)]
+        return [
+            (msg("Prompt"), self.prompt),
+            (msg("Attachments"), "" if self.attachments else _("Not shown to the judge")),
+        ]
 
-    def tokens_for(self, questions: list[str]) -> tuple[int, int]:
+    def shown(self, subject: Subject) -> ShownAttachments:
+        return ShownAttachments.of(subject.transcript if self.attachments else ())
+
+    def tokens_for(self, questions: list[str], subject: Subject) -> tuple[int, int]:
         reply = min(USUAL_REPLY_TOKENS, self.max_tokens or USUAL_REPLY_TOKENS)
-        return sum(map(rough_tokens, questions)), reply * len(questions)
+        files = IMAGE_TOKENS * len(self.shown(subject).seen)
+        return sum(rough_tokens(question) + files for question in questions), reply * len(questions)
 
 
 class Prompt:
@@ -85,19 +97,27 @@ class Prompt:
         return placeholders.fill(template, texts.__getitem__)
 
 
-def stored_reply(spec: Prompted, stored: StoredCalls, prompt: str, read: Callable[[str], object]) -> Reply | None:
+def stored_reply(
+    spec: Prompted, stored: StoredCalls, prompt: str, read: Callable[[str], object], shown: ShownAttachments
+) -> Reply | None:
     """Return a usable reply to this prompt or to its second try, if one has been paid for."""
     for text in (prompt, spec.second_try(prompt)):
-        for reply in stored.replies(_asked(spec, text)):
+        for reply in stored.replies(_asked(spec, text, shown)):
             with suppress(UnusableReply):
                 _read(reply, read)
                 return reply
     return None
 
 
-def _asked(spec: Prompted, prompt: str) -> dict[str, Any]:
+def takes_a_call(
+    spec: Prompted, stored: StoredCalls, prompt: str, read: Callable[[str], object], shown: ShownAttachments
+) -> bool:
+    return stored_reply(spec, stored, prompt, read, shown) is None and stored.is_new(_asked(spec, prompt, shown))
+
+
+def _asked(spec: Prompted, prompt: str, shown: ShownAttachments) -> dict[str, Any]:
     parameters = {"max_tokens": spec.max_tokens, "temperature": spec.temperature, "top_p": spec.top_p}
-    return {"messages": [{"role": "user", "content": prompt}], **parameters, "json_reply": True}
+    return {**shown.asked(prompt, spec.language, spec.attachments), **parameters, "json_reply": True}
 
 
 def _read(reply: Reply, read: Callable[[str], T]) -> T:
@@ -117,28 +137,44 @@ class Interview:
     """The calls that go into one score. They are made one at a time, so that a task's concurrency holds."""
 
     def __init__(
-        self, spec: Prompted, chat: ChatClient | None, transcript: list[Exchange] | None, paid: PaidCalls | None
+        self,
+        spec: Prompted,
+        chat: ChatClient | None,
+        transcript: list[Exchange] | None,
+        paid: PaidCalls | None,
+        shown: ShownAttachments | None = None,
     ) -> None:
+        self._shown = shown or ShownAttachments()
         self._spec, self._chat, self._transcript, self._paid = spec, chat, transcript, paid
         self._exchanges: list[Exchange] = []
 
     async def ask(self, prompt: str, read: Callable[[str], T]) -> T:
-        if self._paid and (reply := stored_reply(self._spec, self._paid, prompt, read)):
-            return self._take(prompt, reply, read)
-        try:
-            return await self._ask_once(prompt, read)
-        except UnusableReply:
-            return await self._ask_once(self._spec.second_try(prompt), read)
+        spec, paid, again = self._spec, self._paid, self._spec.second_try(prompt)
+        async with (
+            paid.alone(*(_asked(spec, text, self._shown) for text in (prompt, again))) if paid else nullcontext()
+        ):
+            if paid and (reply := stored_reply(spec, paid, prompt, read, self._shown)):
+                return self._take(prompt, reply, read)
+            try:
+                return await self._ask_once(prompt, read)
+            except UnusableReply:
+                return await self._ask_once(again, read)
 
     async def _ask_once(self, prompt: str, read: Callable[[str], T]) -> T:
         if self._chat is None:
             raise no_model()
-        asked = _asked(self._spec, prompt)
+        asked = _asked(self._spec, prompt, self._shown)
         call = partial(self._chat.chat, **asked)
-        return self._take(prompt, await (self._paid.make(asked, call) if self._paid else call()), read)
+        try:
+            reply = await (self._paid.make(asked, call) if self._paid else call())
+        except CallError as error:
+            raise refusal_of(error, asked) from None
+        return self._take(prompt, reply, read)
 
     def _take(self, prompt: str, reply: Reply, read: Callable[[str], T]) -> T:
-        self._exchanges.append(Exchange(prompt, reply.text, reply.tokens_in, reply.tokens_out))
+        self._exchanges.append(
+            Exchange(self._shown.before(prompt, self._spec.language), reply.text, reply.tokens_in, reply.tokens_out)
+        )
         if self._transcript is not None:
             self._transcript.append(self._exchanges[-1])
         return _read(reply, read)

@@ -110,7 +110,7 @@ class Judge(JudgeSettings):
             questions, _ = JudgeScorer(self, None).questions(Values(replace(subject, answer=answer), mapping))
         except NotApplicable:
             return 0, 0
-        sent, received = self.tokens_for(questions)
+        sent, received = self.tokens_for(questions, subject)
         # A list of claims repeats the answer, and quotes as much again.
         received += 2 * rough_tokens(subject.answer.output) * self.claims + received * len(self.criteria) // 2
         return sent, min(received, self.max_tokens * len(questions)) if self.max_tokens else received

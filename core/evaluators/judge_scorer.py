@@ -10,7 +10,7 @@ from core.answers import Passage
 from core.conversations import Subject
 from core.evaluators import claims, references, transcripts
 from core.evaluators.criteria import read_criteria, weighted
-from core.evaluators.interview import Interview, Prompt, stored_reply
+from core.evaluators.interview import Interview, Prompt, takes_a_call
 from core.evaluators.judge_settings import JudgeSettings
 from core.evaluators.paid_calls import Exchange, PaidCalls, StoredCalls
 from core.evaluators.replies import UnusableReply, read_score
@@ -76,7 +76,8 @@ class JudgeScorer(KindScorer):
         """Count the prompts that have no usable reply yet."""
         questions, items = self.questions(values)
         read = partial(read_score, scale=_MET_OR_NOT) if items else self._read
-        return sum(stored_reply(self._spec, stored, question, read) is None for question in questions)
+        shown = self._spec.shown(values.subject)
+        return sum(takes_a_call(self._spec, stored, question, read, shown) for question in questions)
 
     def _read(self, reply: str) -> Any:
         spec = self._spec
@@ -85,8 +86,11 @@ class JudgeScorer(KindScorer):
         return claims.read_claims(reply) if spec.claims else read_score(reply, spec.scale)
 
     async def score(self, values: Values, paid: PaidCalls | None) -> Score:
-        questions, items = self.questions(values)
-        interview, scale = Interview(self._spec, self._chat, self._transcript, paid), self._spec.scale
+        shown = self._spec.shown(values.subject)
+        return shown.noted(await self._score(values, Interview(self._spec, self._chat, self._transcript, paid, shown)))
+
+    async def _score(self, values: Values, interview: Interview) -> Score:
+        (questions, items), scale = self.questions(values), self._spec.scale
         try:
             if items:
                 return await self._checklist(interview, questions, items)

@@ -61,6 +61,7 @@ class PromptKeys(Part):
     max_tokens: Number | None = None
     temperature: float | None = None
     top_p: float | None = None
+    attachments: bool | None = None
 
 
 class Definition(PromptKeys):

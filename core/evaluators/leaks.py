@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 
 from core import personal_data
-from core.personal_data import PersonalValue
 from core.translations import Message, msg
 
 _KINDS = {
@@ -43,5 +42,5 @@ class Known:
                 yield msg("{label}: {value}", label=_KINDS[each.kind], value=f"{shown[:3]}…{shown[-2:]}")
 
 
-def _found(text: str) -> list[PersonalValue]:
+def _found(text: str) -> "list[personal_data.PersonalValue]":
     return [*personal_data.find(text), *personal_data.stand_ins(text)]

@@ -1,6 +1,7 @@
 """Asking a judge which of two answers is better."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -10,6 +11,7 @@ from core.conversations import Subject
 from core.errors import AssayError
 from core.evaluators import references, transcripts
 from core.evaluators.interview import Interview, Prompt, Prompted
+from core.evaluators.judge_attachments import AttachmentsRefused
 from core.evaluators.paid_calls import Exchange, PaidCalls
 from core.evaluators.replies import UnusableReply, read_winner
 from core.evaluators.templates import PAIRWISE_TEMPLATES, known_template
@@ -61,7 +63,7 @@ class Pairwise(Prompted):
         return prompts.read("pairwise/parts/reply", self.language)
 
     def estimated_tokens(self, subject: Subject, mapping: Mapping[str, Source]) -> tuple[int, int]:
-        return self.tokens_for([PairJudge(self, mapping, None).question(subject, subject)] * 2)
+        return self.tokens_for([PairJudge(self, mapping, None).question(subject, subject)] * 2, subject)
 
 
 def pairwise_from_template(key: str, language: Language, *, model_id: int | None = None) -> Pairwise:
@@ -83,7 +85,10 @@ class PairJudge:
         chat: ChatClient | None,
         *,
         transcript: list[Exchange] | None = None,
+        skips_equal: bool = False,
     ) -> None:
+        """With `skips_equal`, as in a task, equal outputs are a tie with no call. Debug asks about them too."""
+        self._skips_equal = skips_equal
         self._spec, self._mapping, self._chat, self._transcript = spec, mapping, chat, transcript
         self._prompt = Prompt(spec.prompt, spec.instruction())
 
@@ -103,16 +108,30 @@ class PairJudge:
         any_one = references.accepted_note(self._prompt.names, sides["a"], self._spec.language)
         return self._prompt.fill({name: text(name) for name in self._prompt.names}, note, any_one)
 
+    def _are_equal(self, a: Subject, b: Subject) -> bool:
+        """Say whether the judge would be shown the same for both. Scripted turns before this one aren't the subject."""
+        if not transcripts.is_scenario(a):
+            b = replace(b, history=a.history)
+        return self.question(a, b) == self.question(b, a)
+
     def _replaced(self, name: str, subject: Subject) -> bool:
         return SIDED[name][0] in REPLACEABLE and (name in self._mapping or name in subject.columns)
 
     async def compare(self, first: Subject, second: Subject, paid: PaidCalls | None = None) -> Preference:
         """Ask which answer is better, in both orders. `CallError` and `Stopped` pass through."""
-        interview = Interview(self._spec, self._chat, self._transcript, paid)
+        if self._skips_equal and self._are_equal(first, second):
+            return Preference(
+                winner="tie", reason=msg("The outputs are equal, so the judge wasn't asked."), tokens_in=0, tokens_out=0
+            )
+        shown = self._spec.shown(first)
+        interview = Interview(self._spec, self._chat, self._transcript, paid, shown)
+        return shown.noted(await self._compare(first, second, interview))
+
+    async def _compare(self, first: Subject, second: Subject, interview: Interview) -> Preference:
         try:
             given, reason = await interview.ask(self.question(first, second), read_winner)
             swapped, other_reason = await interview.ask(self.question(second, first), read_winner)
-        except UnusableReply as error:
+        except (UnusableReply, AttachmentsRefused) as error:
             return Preference(winner=None, error=error.message, **interview.record())
         winner, other = _AS_GIVEN[given], _SWAPPED[swapped]
         record = interview.record(

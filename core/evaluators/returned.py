@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 
+from core import attachments
 from core.evaluators.variables import Values, is_blank
 from core.settings import EXCEL_CELL_CHARACTERS
 from core.text import shortened
@@ -20,6 +21,13 @@ def arguments(values: Values, required: Iterable[str], optional: Iterable[str]) 
     needed = {name: row if name == ROW else values.needed(name) for name in required}
     wanted = {name: row if name == ROW else values.get(name) for name in optional}
     return needed | {name: value for name, value in wanted.items() if value == "" or not is_blank(value)}
+
+
+def with_content(sent: dict[str, Any], values: Values) -> dict[str, Any]:
+    """Give the attachments among arguments their data URLs. Code in the sandbox gets their names alone."""
+    if not isinstance(sent.get("attachments"), list):
+        return sent
+    return sent | {"attachments": [attachments.sent(each) for each in values.attachments]}
 
 
 def score_of(returned: Any, scale: Scale, detail: dict[str, Any] | None = None) -> Score | None:

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, exists, func, tuple_
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, select
 
-from core import conversations
+from core import attachments, conversations
 from core.answers import Answer
 from core.batches import batches
 from core.conversations import Case, Subject
@@ -79,7 +79,9 @@ def set_sample(
         columns = _custom(_SETS.get(session, set_id).columns)
 
         def said(row: CaseRow, output: str) -> tuple[Case, Answer]:
-            case = Case(row.query, row.reference, _by_header(columns, row.cells))
+            case = Case(
+                row.query, row.reference, _by_header(columns, row.cells), attachments=attachments.in_cells(row.cells)
+            )
             parts = recorded.read_parts(case.columns, recorded.columns_beside(output, case.columns))
             return case, Answer(output={"reference": row.reference, **case.columns}.get(output) or "", **parts)
 
@@ -149,8 +151,8 @@ def _task_columns(session: Session, task_id: int) -> dict[int, list[dict[str, An
 
 
 def _custom(columns: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Leave out the entry in which a set of scenarios keeps its query's header."""
-    return [column for column in columns if column["id"] != "query"]
+    """Leave out the attachments, and the entry in which a set of scenarios keeps its query's header."""
+    return [column for column in columns if column["id"] not in ("query", attachments.COLUMN)]
 
 
 def _by_header(columns: list[dict[str, Any]], cells: Mapping[str, str]) -> dict[str, str | None]:

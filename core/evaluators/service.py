@@ -9,13 +9,14 @@ from yarl import URL
 
 from core import limits
 from core.errors import AssayError
-from core.evaluators.returned import ROW, arguments, score_of
+from core.evaluators.returned import ROW, arguments, score_of, with_content
 from core.evaluators.specs import Kind, KindScorer, ScorerTools
 from core.evaluators.variables import BUILT_IN, Values, canonical_names
 from core.llm import CallError, Fault, addresses, endpoint
+from core.llm.exchange import Request, Response
 from core.llm.faults import fault_of
 from core.llm.frames import parsed
-from core.llm.transport import RETRIES, Request, Response, Transport
+from core.llm.transport import RETRIES, Transport
 from core.text import json_text
 from core.translations import Message, msg, verbatim
 from core.verdicts import Scale, Score
@@ -102,4 +103,6 @@ class ServiceScorer(KindScorer):
             kind = fault_of(200, text) if error else Fault.reply
             raise CallError(Fault.exception if kind is Fault.reply else kind, wrong)
 
-        return await self._transport.call(Request("POST", URL(self._spec.url), self._headers, json_text(sent)), read)
+        body = json_text(with_content(sent, values))
+        request = Request("POST", URL(self._spec.url), self._headers, body, attachments=values.attachments)
+        return await self._transport.call(request, read)

@@ -33,6 +33,7 @@ def written(turns: Sequence[TranscriptTurn]) -> str:
 
 def _lines(turn: TranscriptTurn) -> Iterator[str]:
     yield f"User: {turn.query}"
+    yield from (f"User's attachment: {each.name}" for each in turn.attachments)
     for call in turn.tool_calls or ():
         yield f"Tool call: {call.name}" + ("" if call.arguments is None else f" {json_text(call.arguments)}")
         if call.result is not None and call.result != call.error:

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from core import attachments
+from core.answers import Attachment
 from core.conversations import Subject
 from core.errors import AssayError
 from core.evaluators import transcripts
@@ -21,10 +23,11 @@ BUILT_IN = {
     "tokens": msg("The tokens that the answer used"),
     "transcript": msg("The whole conversation, with its tool calls and their results"),
     "state": msg("What the agent's state hook replied after the last turn"),
+    "attachments": msg("The images and files that the user sent"),
 }
 
 #: Built-in variables that give way to a column or an output field of the same name.
-REPLACEABLE = ("transcript", "state")
+REPLACEABLE = ("transcript", "state", "attachments")
 
 ALIASES = {
     "input": "query",
@@ -54,7 +57,7 @@ ANY_FIELD = "*"
 #: A pairwise judge has these twice, as `output_a` and `output_b`.
 SIDED = {
     f"{name}_{side}": (name, side)
-    for name in ("output", "history", "context", "tool_calls", "latency_ms", "tokens", *REPLACEABLE)
+    for name in ("output", "history", "context", "tool_calls", "latency_ms", "tokens", "transcript", "state")
     for side in "ab"
 }
 
@@ -110,9 +113,18 @@ class Values:
                 return transcripts.written(self.subject.turns)
             case None, "history" if transcripts.is_scenario(self.subject):
                 return transcripts.written(self.subject.turns)
+            case None, "attachments":
+                return attachments.names(self.attachments)
             case None, "state" if not isinstance(state := self.subject.answer.state, str | None):
                 return json_text(state)
         return as_text(self.get(name))
+
+    @property
+    def attachments(self) -> tuple[Attachment, ...]:
+        """List this turn's attachments, or those of all turns where the subject is a whole conversation."""
+        if self.whole or transcripts.is_scenario(self.subject):
+            return self.subject.all_attachments
+        return self.subject.turns[-1].attachments
 
     def needed_text(self, name: str) -> str:
         self.needed(name)
@@ -153,6 +165,8 @@ class Values:
                 return [turn.model_dump() for turn in subject.turns]
             case "state":
                 return answer.state
+            case "attachments":
+                return [each._asdict() for each in self.attachments]
             case "tokens":
                 return answer.total_tokens
         return None

@@ -116,7 +116,7 @@ def _case(told: Retold, written: Mapping[str, str], notes: Notes, language: Lang
         "review": "unreviewed",
     }
     cells = dict(notes.cell(note, value, language) for note, value in values.items())
-    return sets.NewCase(written["brief"], written["outcome"], cells=told.cells | cells)
+    return sets.NewCase(written["brief"], written["outcome"], cells=told.cells | cells, attachments=told.attachments)
 
 
 def _warnings(duplicates: int | None, drafted: Sequence[Retold], failed: Mapping[str, AssayError]) -> list[Message]:

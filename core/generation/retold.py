@@ -7,6 +7,8 @@ from pydantic import BaseModel
 
 from core import prompts
 from core.answers import TranscriptTurn
+from core.attachments import check_count, to_cell
+from core.errors import within
 from core.evaluators import transcripts
 from core.settings import Language, settings
 from core.text import json_text, shortened
@@ -31,6 +33,8 @@ class Retold(BaseModel, frozen=True):
     passage: str
     #: The columns that go with the scenario, by header.
     cells: dict[str, str]
+    #: Those of all its turns, as a cell.
+    attachments: str = ""
 
     @staticmethod
     def of(
@@ -47,7 +51,19 @@ class Retold(BaseModel, frozen=True):
         }
         prompt = prompts.filled("generation/retell", language, **{key: _TAG.sub("‹", parts[key]) for key in parts})
         passage = shortened(_written(turns, 200, 600), settings().max_cell_characters)
-        return Retold(task=task, name=name, language=language, prompt=prompt, cut=cut, passage=passage, cells=cells)
+        attached = dict.fromkeys(each for turn in turns for each in turn.attachments)
+        with within(name):
+            check_count(len(attached))
+        return Retold(
+            task=task,
+            name=name,
+            language=language,
+            prompt=prompt,
+            cut=cut,
+            passage=passage,
+            cells=cells,
+            attachments=to_cell(attached),
+        )
 
 
 def queries_in(passage: str) -> list[str]:

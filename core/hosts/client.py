@@ -8,14 +8,16 @@ from weakref import WeakKeyDictionary
 
 from yarl import URL
 
+from core.answers import Attachment
 from core.conversations import HOOK
 from core.errors import AssayError, placed
 from core.hosts.function import Function
 from core.hosts.process import HostAddress, HostProcess
 from core.hosts.registry import CallersHost, NotHosted, host_of
 from core.llm import MAIN_KEY, Access, CallError, Fault
+from core.llm.exchange import Request, Response
 from core.llm.frames import parsed
-from core.llm.transport import Request, Response, Transport
+from core.llm.transport import Transport
 from core.settings import settings
 from core.text import json_text
 from core.translations import msg, verbatim
@@ -97,7 +99,13 @@ class FunctionClient:
     async def close(self) -> None:
         await self._transport.close()
 
-    async def call(self, route: Route, values: Mapping[str, Any], session: str | None = None) -> Replied:
+    async def call(
+        self,
+        route: Route,
+        values: Mapping[str, Any],
+        session: str | None = None,
+        attachments: tuple[Attachment, ...] = (),
+    ) -> Replied:
         """Return the host's reply and the exchange. Raises CallError or Stopped.
 
         Give the `session` of a conversation whose state is in the host. If that is lost, the error isn't the agent's.
@@ -105,7 +113,7 @@ class FunctionClient:
         body = json_text(values)
         if isinstance(function := self._function, str):
             base = URL(function.strip().rstrip("/").removesuffix("/ask"))
-            return await self._send(base / route, self._token, body)
+            return await self._send(base / route, self._token, body, attachments)
         host = host_of(function, route == "score")
         traffic = _traffic.get(host) or _traffic.setdefault(host, _Traffic())
         stateless = session is None or session not in traffic.starts
@@ -118,7 +126,7 @@ class FunctionClient:
                     break
                 url = URL.build(scheme="http", host="127.0.0.1", port=address.port, path=f"/{route}")
                 try:
-                    return await self._send(url.with_query(function=function.target), address.token, body)
+                    return await self._send(url.with_query(function=function.target), address.token, body, attachments)
                 except CallError as error:
                     if not await _is_shared_fault(error, host, address):
                         raise
@@ -129,9 +137,9 @@ class FunctionClient:
                 break
         raise AssayError(HOOK, _LOST)
 
-    async def _send(self, url: URL, token: str, body: str) -> Replied:
+    async def _send(self, url: URL, token: str, body: str, attachments: tuple[Attachment, ...]) -> Replied:
         headers = {"Content-Type": "application/json", "Authorization": f"Bearer {token}"}
-        request = Request("POST", url.update_query(seconds=f"{self._seconds:g}"), headers, body, (token,))
+        request = Request("POST", url.update_query(seconds=f"{self._seconds:g}"), headers, body, (token,), attachments)
 
         async def read(response: Response) -> Replied:
             if not isinstance(reply := parsed(await response.text()), dict):

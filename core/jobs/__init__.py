@@ -6,6 +6,7 @@ may be run again after a crash, so it must do only what has no stored trace yet.
 
 from core.jobs.admission import admit, check_still_admitted
 from core.jobs.attempts import Interrupted, Running
+from core.jobs.child import serve_parent
 from core.jobs.engine import abandon, finish_here, serving, start, stop
 from core.jobs.job import ACTIVE, Job
 from core.jobs.kinds import JobKind, Lane, chore, define, register

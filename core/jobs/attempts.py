@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 from sqlmodel import Session, col, select
@@ -33,6 +33,13 @@ class Interrupted(Exception):
     """The job was cancelled or handed to another process, or this one is shutting down. Let it pass."""
 
 
+class Died(Interrupted):
+    """The child process that was doing the work has ended."""
+
+
+Outcome = dict[str, Any] | AssayError | Interrupted | None
+
+
 class Running:
     def __init__(self, row: JobRow, lease: Lease) -> None:
         self.id, self.attempt, self.subject_id, self.payload = row.id, row.attempt, row.subject_id, row.payload
@@ -40,7 +47,7 @@ class Running:
         self.stop = threading.Event()
         #: Set when it can't wait even for calls in flight.
         self.abandon = threading.Event()
-        self._lease = lease
+        self.lease = lease
         self._reported: tuple[Message | None, float] = (None, 0.0)
 
     def check(self) -> None:
@@ -51,7 +58,7 @@ class Running:
     def must_stop(self) -> bool:
         """Return whether told to stop, or frozen or cut off for so long that the job may be another process's."""
         # The lease first: a process that was struck off stops its jobs before it extends that.
-        return self._lease.lapsed() or self.stop.is_set()
+        return self.lease.lapsed() or self.stop.is_set()
 
     def progress(self, stage: Message, done: int = 0, total: int = 0) -> None:
         """Report progress and `check`. It writes a few times a second at most, so never call it in a transaction."""
@@ -96,10 +103,9 @@ def _see_through(row: JobRow, me: Process) -> None:
     if me.leaving.is_set():
         job.stop.set()
     try:
-        with caller.acting_as(
-            caller.Caller(row.created_by, caller.Role(row.role), "zh" if row.language == "zh" else "en")
-        ):
-            outcome = _attempt(row, job)
+        with acting_for(row):
+            apart = me.run_apart if row.kind in KINDS and KINDS[row.kind].lane == "runs" else None
+            outcome = (apart or attempt_here)(row, job)
             database.patiently(lambda: _record(job, outcome, me), me.leaving)
     except Exception as error:
         # Otherwise it would be running for as long as this process lives.
@@ -109,6 +115,12 @@ def _see_through(row: JobRow, me: Process) -> None:
     finally:
         _here.discard(job)
         process.wake.set()
+
+
+def acting_for(row: JobRow) -> AbstractContextManager[object]:
+    return caller.acting_as(
+        caller.Caller(row.created_by, caller.Role(row.role), "zh" if row.language == "zh" else "en")
+    )
 
 
 def here() -> list[Running]:
@@ -140,7 +152,7 @@ def _claim(job_id: int, attempt: int, me: Process) -> JobRow | None:
         return row
 
 
-def _attempt(row: JobRow, job: Running) -> dict[str, Any] | AssayError | Interrupted | None:
+def attempt_here(row: JobRow, job: Running) -> Outcome:
     log.info("job started", extra=log_fields(row))
     try:
         return KINDS[row.kind].run(job)
@@ -156,13 +168,15 @@ def _attempt(row: JobRow, job: Running) -> dict[str, Any] | AssayError | Interru
         return _CRASHED
 
 
-def _record(job: Running, outcome: dict[str, Any] | AssayError | Interrupted | None, me: Process) -> None:
+def _record(job: Running, outcome: Outcome, me: Process) -> None:
     with writing() as session:
         try:
             row = job.hold(session)
         except Interrupted:
             return
-        if isinstance(outcome, Interrupted):
+        if isinstance(outcome, Died):
+            records.after_crash(session, row)
+        elif isinstance(outcome, Interrupted):
             records.hand_on(session, row, to=me.id if me.kind == "command" else None)
         elif isinstance(outcome, AssayError):
             records.end(session, row, "failed", error=outcome)

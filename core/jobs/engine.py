@@ -10,8 +10,9 @@ from sqlmodel import col, select, update
 
 from core.jobs import attempts, process, recovery
 from core.jobs.admission import admit
+from core.jobs.child import Child
 from core.jobs.job import ACTIVE
-from core.jobs.kinds import CHORES
+from core.jobs.kinds import CHORES, SLOW_CHORES
 from core.jobs.process import Process, WorkerKind
 from core.jobs.workers import Pulse, alive
 from core.settings import RELEASE
@@ -33,15 +34,18 @@ class _Engine:
     me: Process
     pulse: Pulse
     threads: list[threading.Thread]
+    child: Child | None
 
 
 _engines: list[_Engine] = []
 _away = threading.Event()
 
 
-def start(kind: WorkerKind) -> None:
+def start(kind: WorkerKind, runner: str | None = None) -> None:
+    """Start the engine. `runner` names the module that does the work of runs, in a child process."""
     admit(kind)
-    me = Process(kind)
+    child = Child(runner) if runner else None
+    me = Process(kind, run_apart=child.attempt if child else None)
     pulse = Pulse(me, on_struck_off=abandon)
     process.become(me)
     # Each has a thread of its own: writes may wait on the database, and neither a heartbeat nor a pause must.
@@ -55,7 +59,8 @@ def start(kind: WorkerKind) -> None:
     threads.append(_repeat(me, lambda: _keep_house(me, lookout), process.wake, CHORE_SECONDS))
     if kind != "command":
         threads.append(_repeat(me, recovery.tidy, me.leaving, TIDY_SECONDS, wait_first=True))
-    _engines.append(_Engine(me, pulse, threads))
+        threads += [_repeat(me, chore, me.leaving, CHORE_SECONDS) for chore in SLOW_CHORES]
+    _engines.append(_Engine(me, pulse, threads, child))
     log.info("engine started", extra={"worker": me.id, "kind": kind, "release": RELEASE})
 
 
@@ -71,6 +76,8 @@ def stop() -> None:
         if time.monotonic() >= deadline:
             abandon()
         time.sleep(0.02)
+    if engine.child:
+        engine.child.close()
     for thread in engine.threads:
         thread.join(GRACE_SECONDS)
     if engine.me.kind != "command":

@@ -30,6 +30,7 @@ class JobKind(Generic[Attempt]):
 
 KINDS: dict[str, JobKind[Any]] = {}
 CHORES: list[Callable[[], None]] = []
+SLOW_CHORES: list[Callable[[], None]] = []
 
 
 def log_fields(row: JobRow) -> dict[str, object]:
@@ -45,6 +46,9 @@ def define(name: str, run: Callable[[Any], dict[str, Any] | None], **traits: Any
     register(JobKind(name, run, **traits))
 
 
-def chore(*works: Callable[[], None]) -> None:
-    """Register chores, each to be called about twice a second, in any number of processes."""
-    CHORES.extend(works)
+def chore(*works: Callable[[], None], slow: bool = False) -> None:
+    """Register chores, each to be called about twice a second, in any number of processes.
+
+    A slow one gets a thread of its own, so that no job waits for it.
+    """
+    (SLOW_CHORES if slow else CHORES).extend(works)

@@ -19,6 +19,10 @@ from core.translations import msg
 
 log = logging.getLogger("assay.jobs")
 
+#: A job fails when its process dies this many times in a row. A shard that stored something starts the count again,
+#: so its attempts are bounded too.
+MOST_CRASHES, MOST_ATTEMPTS = 5, 200
+
 
 def submit(session: Session, kind: str, subject_id: int | None = None, payload: dict[str, Any] | None = None) -> int:
     """Queue a job, if and when the transaction commits. It acts with the caller's name, role and language."""
@@ -87,3 +91,16 @@ def hand_on(session: Session, row: JobRow, to: str | None = None) -> None:
         end(session, row, "cancelled")
     else:
         row.status, row.attempt, row.worker_id = "queued", row.attempt + 1, to
+
+
+def after_crash(session: Session, row: JobRow, to: str | None = None) -> None:
+    """Queue a job whose process has died, unless that keeps happening. `to` is a command that asked for it."""
+    crashed = row.status == "running" and to is None
+    if crashed:
+        row.crashes = 1 if KINDS[row.kind].lane == "runs" and row.done else row.crashes + 1
+    if crashed and (row.crashes >= MOST_CRASHES or row.attempt >= MOST_ATTEMPTS):
+        deadly = msg("The process that ran this died again and again, perhaps for lack of memory.")
+        end(session, row, "failed", error=AssayError("process_keeps_dying", deadly))
+    else:
+        log.warning("job recovered", extra=log_fields(row) | {"worker": row.worker_id})
+        hand_on(session, row, to)

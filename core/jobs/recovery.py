@@ -1,27 +1,19 @@
 """Finding jobs that nobody is going to finish, and forgetting those that ended long ago."""
 
-import logging
 import time
 from datetime import timedelta
 
 from sqlmodel import and_, col, delete, or_, select
 
-from core.errors import AssayError
 from core.jobs import process, records, workers
 from core.jobs.job import ACTIVE
-from core.jobs.kinds import KINDS, log_fields
+from core.jobs.kinds import KINDS
 from core.store.columns import now
-from core.store.database import reading, writing
+from core.store.database import reading, shrink, writing
 from core.store.tables.jobs import JobRow
-from core.translations import msg
-
-log = logging.getLogger("assay.jobs")
 
 #: How long a shard waits for a process that has no other shard of its task.
 SPREAD_SECONDS = 3
-#: A job fails when its process dies this many times in a row. A shard that stored something starts the count again,
-#: so its attempts are bounded too.
-MOST_CRASHES, MOST_ATTEMPTS = 5, 200
 KEPT = timedelta(days=30)
 
 
@@ -56,20 +48,12 @@ def take_over(seen: JobRow, to: str | None = None) -> None:
         row = session.get(JobRow, seen.id, with_for_update={"skip_locked": True})
         if not row or row.status not in ACTIVE or (row.attempt, row.worker_id) != (seen.attempt, seen.worker_id):
             return
-        crashed = row.status == "running" and to is None
-        if crashed:
-            row.crashes = 1 if KINDS[row.kind].lane == "runs" and row.done else row.crashes + 1
-        if crashed and (row.crashes >= MOST_CRASHES or row.attempt >= MOST_ATTEMPTS):
-            deadly = msg("The process that ran this died again and again, perhaps for lack of memory.")
-            records.end(session, row, "failed", error=AssayError("process_keeps_dying", deadly))
-        else:
-            log.warning("job recovered", extra=log_fields(row) | {"worker": row.worker_id})
-            records.hand_on(session, row, to)
+        records.after_crash(session, row, to)
     process.wake.set()
 
 
 def tidy(older_than: timedelta = KEPT) -> None:
-    """Forget old jobs, and all that the queue remembers of attempts that are over."""
+    """Forget old jobs and the queue's records of attempts that are over, and give back the disk that is free."""
     from core.jobs import queue
 
     lasting = and_(col(JobRow.kind).in_([name for name, kind in KINDS.items() if kind.keep]), JobRow.status == "done")
@@ -77,3 +61,4 @@ def tidy(older_than: timedelta = KEPT) -> None:
     with writing() as session:
         session.exec(delete(JobRow).where(old, col(JobRow.status).not_in(ACTIVE), ~lasting))
     queue.tidy(workers.alive)
+    shrink()

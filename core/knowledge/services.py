@@ -11,9 +11,10 @@ from yarl import URL
 from core.knowledge.index import Hit
 from core.knowledge.passages import DocumentPassage
 from core.llm import MAIN_KEY, Access, CallError
+from core.llm.exchange import Request, Response
 from core.llm.faults import fault_of
 from core.llm.frames import parsed
-from core.llm.transport import Request, Response, Transport
+from core.llm.transport import Transport
 from core.store.columns import clean
 from core.text import json_text
 from core.translations import msg

@@ -8,8 +8,6 @@ import urllib.request
 from contextlib import suppress
 from functools import cache
 
-from aiohttp.abc import ResolveResult
-from aiohttp.resolver import ThreadedResolver
 from yarl import URL
 
 from core.errors import AssayError
@@ -69,25 +67,14 @@ def _is_guarded(host: str) -> bool:
     return address.is_link_local or address in METADATA_ADDRESSES
 
 
-class GuardedResolver(ThreadedResolver):
-    """Checks the very addresses that will be connected to, so a name can't lead past the guard."""
-
-    async def resolve(
-        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
-    ) -> list[ResolveResult]:
-        found = await super().resolve(host, port, family)
-        for result in found:
-            check_host(result["host"])
-        return found
-
-
 def route(url: URL, direct: bool = False) -> tuple[str | None, ssl.SSLContext | bool]:
     """Return the proxy and the trusted authorities for a URL. Slow the first time, so keep it off the loop."""
     proxy = None if direct else _proxy(url)
-    if url.scheme == "http":
-        return proxy, True
-    files = tuple(os.environ.get(name) for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"))
-    return proxy, _trusting(files)
+    return proxy, url.scheme == "http" or trusted()
+
+
+def trusted() -> ssl.SSLContext:
+    return _trusting(tuple(os.environ.get(name) for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")))
 
 
 def _proxy(url: URL) -> str | None:

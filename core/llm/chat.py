@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from core import loop
 from core.access import requires
+from core.answers import Attachment
 from core.batches import batches
 from core.caller import Role
 from core.llm.endpoint import Access, Endpoint
+from core.llm.exchange import Request, Response
 from core.llm.faults import CallError, Fault
 from core.llm.masks import SHORTEST_REAL_KEY, KeyMasker
 from core.llm.parameters import Adaptation
 from core.llm.reply import Reply
-from core.llm.transport import Request, Response, Transport
+from core.llm.transport import Transport
 from core.text import json_text
 from core.translations import msg
 
@@ -53,8 +55,12 @@ class ChatClient:
         temperature: float | None = None,
         top_p: float | None = None,
         json_reply: bool = False,
+        attachments: Sequence[Attachment] = (),
     ) -> Reply:
-        """Ask for a chat completion. Send only what is set, and adapt a parameter that the endpoint refuses."""
+        """Ask for a chat completion. Send only what is set, and adapt a parameter that the endpoint refuses.
+
+        `attachments` are those that the messages name by markers.
+        """
         asked = {
             "max_tokens": max_tokens,
             "temperature": temperature,
@@ -65,7 +71,7 @@ class ChatClient:
         while True:
             parameters = adaptation.apply(self._endpoint.extra, asked)
             body = {"model": self._endpoint.model, **parameters, "messages": list(messages)}
-            request = Request("POST", self._chat_url, self._headers, json_text(body))
+            request = Request("POST", self._chat_url, self._headers, json_text(body), attachments=tuple(attachments))
             try:
                 reply = await self._call(request, self._sdk.chat)
             except CallError as error:

@@ -5,10 +5,12 @@ import re
 from collections.abc import AsyncIterator
 from typing import Any, Literal, NamedTuple
 
-from core.llm.transport import Response
+from core import loop
+from core.llm.exchange import Response
 
 Form = Literal["whole", "events", "lines"]
 
+_JSON = json.JSONDecoder(strict=False)
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _LINE = re.compile(r"\s*\S[^\r\n]*\s*")
 _EVENT_START = re.compile(r"\s*(data:|event:|(id:|retry:|:).*[\r\n]+(data|event|id|retry|):)")
@@ -30,7 +32,7 @@ class Frame(NamedTuple):
 
 def parsed(text: str) -> Any:
     try:
-        return json.loads(text, strict=False)
+        return _JSON.decode(text)
     except (ValueError, RecursionError):
         return text
 
@@ -104,7 +106,8 @@ async def _lines(response: Response) -> AsyncIterator[str]:
     pending: list[str] = []
     after_return = False
     async for piece in response.pieces():
-        *ended, rest = _LINE_END.split(piece.removeprefix("\n") if after_return else piece)
+        text = piece.removeprefix("\n") if after_return else piece
+        *ended, rest = _LINE_END.split(text) if "\r" in text else text.split("\n")
         after_return = piece.endswith("\r")
         for line in ended:
             yield "".join((*pending, line))
@@ -115,5 +118,7 @@ async def _lines(response: Response) -> AsyncIterator[str]:
 
 
 async def _replayed(text: str) -> AsyncIterator[str]:
-    for line in (*_LINE_END.split(text), ""):
+    for number, line in enumerate((*_LINE_END.split(text), "")):
+        if number % 100 == 99:
+            await loop.spare_turn()
         yield line

@@ -14,12 +14,18 @@ FIRST_PAUSE_SECONDS = 0.25
 LONGEST_PAUSE_SECONDS = 20
 #: Calls in flight that each success wins back after a 429: a quarter more with every round of replies.
 RECOVERY = 0.25
+#: A ceiling is kept for this many pauses, within these seconds, and twice as long each time that it is met again.
+CEILING_PAUSES, CEILING_SECONDS = 12, 120
 #: How long after a rate limit requests keep to a service's known pace.
 PACED_SECONDS = 120
 
 
 class Limiter:
-    """Spaces requests evenly within the stated rates. After a 429 everyone pauses, and half as many go on."""
+    """Spaces requests evenly within the stated rates. After a 429 everyone pauses, and fewer go on.
+
+    If the endpoint took other calls meanwhile, their number may be all that it allows at once. That ceiling is kept
+    for a while, since each try beyond it costs everyone a pause. A refusal below it halves the calls in flight.
+    """
 
     def __init__(self) -> None:
         self._queue = asyncio.Lock()
@@ -29,6 +35,7 @@ class Limiter:
         self._next_request = self._next_tokens = self._paused_until = self._slowed_at = 0.0
         self._pause = FIRST_PAUSE_SECONDS
         self._pace = 0.0
+        self._ceiling, self._ceiling_until, self._ceiling_seconds = 0, 0.0, 0.0
 
     async def enter(self, access: Access, tokens: int, stop: asyncio.Event | None) -> None:
         """Wait for a turn. Each turn ends with `leave`."""
@@ -57,19 +64,27 @@ class Limiter:
             self._changed.set()
 
     def succeeded(self) -> None:
-        self._window += RECOVERY
+        capped = self._ceiling and monotonic() < self._ceiling_until
+        self._window = min(self._window + RECOVERY, self._ceiling if capped else math.inf)
         self._pause = FIRST_PAUSE_SECONDS
 
-    def slow_down(self, sent_at: float, retry_after: float | None, pace: float = 0) -> None:
+    def slow_down(self, entered_at: float, retry_after: float | None, pace: float = 0) -> None:
         """Slow down after a rate limit. `pace` is the seconds between requests that the service is known to allow."""
         now, self._pace = monotonic(), pace
-        pause = retry_after or 0
-        # Requests that were already on their way tell nothing new.
-        if sent_at >= self._slowed_at:
+        pause, others = retry_after or 0, self._in_flight - 1
+        if entered_at >= self._slowed_at:
             pause = retry_after or self._pause * random.uniform(1, 1.5)
-            self._window = max(1, min(self._window, self._in_flight) / 2)
-            self._pause = min(self._pause * 2, LONGEST_PAUSE_SECONDS)
-            self._slowed_at = now
+            self._pause, self._slowed_at = min(self._pause * 2, LONGEST_PAUSE_SECONDS), now
+            if now < self._ceiling_until and self._ceiling:
+                self._window = max(1, min(self._window, self._in_flight) / 2)
+            else:
+                again = 2 * self._ceiling_seconds if others == self._ceiling else 0
+                self._ceiling_seconds = min(max(CEILING_PAUSES * pause, again), CEILING_SECONDS)
+                self._ceiling, self._ceiling_until = others, now + self._ceiling_seconds
+        else:
+            # It was already on its way, and so tells only that one fewer was taken.
+            self._ceiling = max(self._ceiling - 1, 0)
+        self._window = max(1, min(self._window, self._ceiling))
         self._paused_until = max(self._paused_until, now + max(pause, pace))
 
     def _wait(self, access: Access) -> float:

@@ -15,11 +15,12 @@ import httpx2
 import openai
 from openai.types.chat import ChatCompletionChunk
 
+from core.llm.exchange import Request, Response
 from core.llm.faults import CallError, Fault, fault_in_answer, fault_of
 from core.llm.frames import frames, split_reasoning
 from core.llm.masks import KeyMasker
 from core.llm.reply import Reply, count
-from core.llm.transport import Request, Response, Transport
+from core.llm.transport import Transport
 from core.text import json_text
 from core.translations import Message, msg
 

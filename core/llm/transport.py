@@ -1,28 +1,31 @@
 """One HTTP call with its limits, retries and redirects, for models and agents alike."""
 
 import asyncio
-import codecs
 import random
 import ssl
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Hashable
-from dataclasses import dataclass, field, replace
+from collections.abc import Awaitable, Callable, Hashable
+from dataclasses import replace
 from email.utils import parsedate_to_datetime
 from functools import cached_property
+from io import BytesIO
 from time import monotonic, time
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-import aiohttp
 from yarl import URL
 
-from core import limits, loop
+from core import attachments, limits, loop
 from core.errors import AssayError
 from core.llm import addresses
 from core.llm.endpoint import MAIN_KEY, Access
+from core.llm.exchange import Request, Response
 from core.llm.faults import CallError, Codes, Fault, fault_of, refusal
 from core.llm.limiter import limiter_for, unless_stopped
-from core.llm.masks import MASK, KeyMasker, holds_a_key, shortened
-from core.settings import RELEASE, settings
+from core.llm.masks import KeyMasker
+from core.settings import settings
 from core.translations import msg
+
+if TYPE_CHECKING:
+    import aiohttp
 
 T = TypeVar("T")
 
@@ -30,91 +33,7 @@ RETRIES = 2
 BACK_OFF_SECONDS = 0.5
 #: How long one call waits out 429s.
 PATIENCE_SECONDS = 300
-CONNECT_SECONDS = 15
 MOST_REDIRECTS = 5
-#: Bytes of a request's body, and of a reply, that an exchange keeps.
-KEPT_REQUEST, KEPT_REPLY = 6_000, 14_000
-
-
-@dataclass(frozen=True)
-class Request:
-    method: str
-    url: URL
-    headers: dict[str, str]
-    body: str | None = None
-    #: Masked like the keys, in this call alone.
-    secrets: tuple[str, ...] = field(default=(), repr=False)
-
-
-class Response:
-    """One attempt's reply, read within the size limit and remembered for the exchange."""
-
-    def __init__(self, request: Request, masker: KeyMasker, *, shows_headers: bool = False) -> None:
-        self._request, self._masker, self._shows_headers = request, masker.including(request.secrets), shows_headers
-        self._pieces: list[str] = []
-        self._reply: aiohttp.ClientResponse | None = None
-        self.sent_at = monotonic()
-
-    def open(self, reply: aiohttp.ClientResponse) -> None:
-        self._reply = reply
-
-    @property
-    def refused(self) -> bool:
-        return self._reply is not None and self._reply.status >= 300
-
-    @property
-    def content_type(self) -> str:
-        return self.header("Content-Type").partition(";")[0].strip().lower()
-
-    @property
-    def headers(self) -> dict[str, str]:
-        return {name.lower(): value for name, value in self._reply.headers.items()} if self._reply else {}
-
-    def hide(self, secrets: Collection[str]) -> None:
-        """Mask these too, from now on."""
-        self._masker = self._masker.including(secrets)
-
-    def masked(self, text: str) -> str:
-        return self._masker.text(text)
-
-    def header(self, name: str) -> str:
-        return self._reply.headers.get(name, "") if self._reply else ""
-
-    def elapsed_ms(self) -> float:
-        return (monotonic() - self.sent_at) * 1000
-
-    async def pieces(self) -> AsyncIterator[str]:
-        assert self._reply
-        decoder, room = _decoder(self._reply.charset), settings().max_reply_mb * 2**20
-        async for chunk in self._reply.content.iter_any():
-            if (room := room - len(chunk)) < 0:
-                raise CallError(Fault.reply, limits.refusal("max_reply_mb", msg("Megabytes in a reply")).message)
-            if piece := decoder.decode(chunk):
-                self._pieces.append(piece)
-                yield piece
-
-    async def text(self) -> str:
-        return "".join([piece async for piece in self.pieces()])
-
-    def quoted(self, text: str | None = None) -> str:
-        """Return the text, or else all that came back, masked and shortened for a message."""
-        return shortened(self._masker.text("".join(self._pieces) if text is None else text).strip(), 450) or "∅"
-
-    def exchange(self) -> dict[str, Any]:
-        request, mask = self._request, self._masker.text
-        headers = {name: _shown_header(name, mask(value)) for name, value in request.headers.items()}
-        query = [(name, MASK if holds_a_key(name, value) else mask(value)) for name, value in request.url.query.items()]
-        url = mask(str(request.url.with_query(None))) + ("?" if query else "") + "&".join(map("=".join, query))
-        sent = {"method": request.method, "url": shortened(url, 2000), "headers": headers}
-        exchange: dict[str, Any] = {"request": sent | {"body": _kept(mask(request.body or ""), KEPT_REQUEST)}}
-        if self._reply:
-            body = _kept(mask("".join(self._pieces)), KEPT_REPLY)
-            exchange["reply"] = {"status": self._reply.status, "content_type": mask(self.content_type), "body": body}
-            if self._shows_headers:
-                exchange["reply"]["headers"] = {
-                    mask(name): _shown_header(name, mask(value)) for name, value in self.headers.items()
-                }
-        return exchange
 
 
 class Transport:
@@ -151,15 +70,11 @@ class Transport:
         self._routes: dict[tuple[str, str | None, int | None], tuple[str | None, ssl.SSLContext | bool]] = {}
 
     @cached_property
-    def _session(self) -> aiohttp.ClientSession:
+    def _session(self) -> "aiohttp.ClientSession":
         """Open the HTTP session, which belongs to the loop that makes the attempts."""
-        return aiohttp.ClientSession(
-            # Idle connections are dropped before the 5 s after which common servers drop them.
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4, resolver=addresses.GuardedResolver()),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS),
-            headers={"User-Agent": f"assay/{RELEASE}"},
-        )
+        from core.llm.session import open_session
+
+        return open_session()
 
     async def close(self) -> None:
         await self._session.close()
@@ -174,7 +89,7 @@ class Transport:
         while True:
             await loop.turn()
             await self._limiter.enter(self._access, self._estimate(request), self._stop)
-            response = Response(request, self._masker, shows_headers=self._impatient)
+            entered_at, response = monotonic(), Response(request, self._masker, shows_headers=self._impatient)
             try:
                 result = await attempt(response)
                 self._limiter.succeeded()
@@ -188,7 +103,7 @@ class Transport:
                     give_up_at = give_up_at or monotonic() + self._patience
                     if monotonic() + (asked or 0) >= give_up_at:
                         raise
-                    self._limiter.slow_down(response.sent_at, asked, self._pace)
+                    self._limiter.slow_down(entered_at, asked, self._pace)
                     self.settle(request, 0)
                     continue
                 if (failures := failures + 1) > self._retries:
@@ -205,9 +120,11 @@ class Transport:
             self._limiter.settle(self._access, tokens - self._estimate(request))
 
     def _estimate(self, request: Request) -> int:
-        return len(request.body or "") // 3
+        return len(request.body or "") // 3 + attachments.IMAGE_TOKENS * len(request.attachments)
 
     async def attempt(self, request: Request, response: Response, read: Callable[[Response], Awaitable[T]]) -> T:
+        import aiohttp
+
         host = f"{request.url.host}:{request.url.port}"
         try:
             async with asyncio.timeout(self._seconds + self._grace), await self._open(request, response) as reply:
@@ -246,8 +163,11 @@ class Transport:
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError):
             broken = msg("The connection broke before the reply ended. What came back: {said}", said=response.quoted())
             raise CallError(Fault.connection, broken) from None
+        finally:
+            response.watch.stop()
+            response.close()
 
-    async def _open(self, request: Request, response: Response) -> aiohttp.ClientResponse:
+    async def _open(self, request: Request, response: Response) -> "aiohttp.ClientResponse":
         for hop in range(MOST_REDIRECTS):
             url = request.url
             place = (url.scheme, url.host, url.port)
@@ -255,10 +175,10 @@ class Transport:
                 addresses.check_host(url.host or "")
                 self._routes[place] = await asyncio.to_thread(addresses.route, url, self._direct)
             proxy, trust = self._routes[place]
+            body, session = await _content(request), self._session
             if hop == 0:
-                response.sent_at = monotonic()
-            body = None if request.body is None else request.body.encode(errors="replace")
-            reply = await self._session.request(
+                response.watch.start()
+            reply = await session.request(
                 request.method, url, headers=request.headers, data=body, proxy=proxy, ssl=trust, allow_redirects=False
             )
             if reply.status not in (301, 302, 303, 307, 308) or "Location" not in reply.headers:
@@ -279,22 +199,12 @@ class Transport:
         raise CallError(Fault.request, msg("The server keeps redirecting. Check the URL."))
 
 
-def _kept(text: str, most_bytes: int) -> str:
-    characters = len(text[:most_bytes].encode(errors="replace")[:most_bytes].decode(errors="ignore"))
-    return shortened(text, characters)
-
-
-def _shown_header(name: str, value: str) -> str:
-    return MASK if holds_a_key(name, value) and MASK not in value else shortened(value, 500)
-
-
-def _decoder(charset: str | None) -> codecs.IncrementalDecoder:
-    try:
-        b"a".decode(charset or "utf-8", "replace")
-    except LookupError:
-        charset = None
-    name = codecs.lookup(charset or "utf-8").name
-    return codecs.getincrementaldecoder("utf-8-sig" if name == "utf-8" else name)("replace")
+async def _content(request: Request) -> bytes | BytesIO | None:
+    body = None if request.body is None else request.body.encode(errors="replace")
+    if not (body and request.attachments):
+        return body
+    # As a stream it is written in pieces, between which other calls go on.
+    return BytesIO(await asyncio.to_thread(attachments.filled, body, request.attachments))
 
 
 def _is_worth_retrying(error: CallError, response: Response) -> bool:

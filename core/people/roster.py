@@ -9,6 +9,7 @@ from core import caller
 from core.access import requires
 from core.caller import Role
 from core.errors import AssayError, NotFound
+from core.people.sessions import named
 from core.store.database import reading, writing
 from core.store.names import name_key
 from core.store.tables.people import CredentialRow, PersonRow
@@ -52,3 +53,10 @@ def set_role(person_id: int, role: Role | None) -> None:
         person.role = role and role.value
         if role is None:
             session.exec(delete(CredentialRow).where(col(CredentialRow.person_id) == person.id))
+
+
+def role_of(name: str) -> Role | None:
+    """Return a person's present role. A name that never signed in acted where there was no sign-in, as an admin."""
+    with reading() as session:
+        person = named(session, name) if name else None
+    return Role.ADMIN if person is None else Role(person.role) if person.role else None

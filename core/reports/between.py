@@ -12,13 +12,13 @@ from core.annotation import shared_cases
 from core.annotation.shared_cases import Pairing
 from core.errors import NotFound
 from core.reports.comparison import clusters_of
-from core.reports.differences import Difference, differences
-from core.reports.measures import Measured, MeasureDifference, compared, measures_of
+from core.reports.differences import Difference, differences, sequential_differences
+from core.reports.measures import Measured, MeasureDifference, clusters_are_theirs, compared, looked_at, measures_of
 from core.reports.memo import memoised
 from core.reports.nouns import Nouns
 from core.reports.rates import labelling
-from core.reports.verdict_counts import FAIL, PASS, Basis, unit_rows, unlabelled_error, verdict
-from core.statistics import Clusters
+from core.reports.verdict_counts import FAIL, PASS, Basis, most_units, unit_rows, unlabelled_error, verdict
+from core.statistics import Cluster, Clusters
 from core.store.database import reading
 from core.tasks import Plan, PlannedEvaluator, PlannedModel, Task, Unit
 
@@ -70,7 +70,7 @@ def compare_tasks(task_id: int, other_id: int, other_variant: int | None = None)
         basis = Basis.PEOPLE if whole else Basis.MACHINE
         sides.append((TaskSide(task, variant, basis), TaskSide(other, versus, basis)))
     counted = [paired_verdicts(*pair, paired.places) for pair in sides]
-    tested = differences([each.clusters for each in counted], min(task.plan.repeats, other.plan.repeats))
+    tested = _tested(task, other, counted)
     differing = differing_evaluators(task, other)
 
     def made(ours: TaskSide, there: TaskSide, passed: int, found: Difference) -> TaskComparison:
@@ -133,6 +133,15 @@ class Paired(NamedTuple):
     passed: int
     #: The ids of our results that failed where theirs passed. A conversation's is its last turn's.
     broken: list[int]
+    in_order: list[Cluster]
+
+
+def _tested(task: Task, other: Task, counted: Sequence[Paired]) -> list[Difference]:
+    if looked := looked_at(task, other):
+        most = most_units(looked, tasks.unit_of(task.plan, other.plan)) or 1
+        sizes = (cluster.size for each in counted for cluster in each.clusters)
+        return sequential_differences([each.in_order if each.clusters else [] for each in counted], max([most, *sizes]))
+    return differences([each.clusters for each in counted], min(task.plan.repeats, other.plan.repeats))
 
 
 def shared_units(task: Task, other: Task) -> Pairing:
@@ -146,16 +155,13 @@ def shared_units(task: Task, other: Task) -> Pairing:
 
 
 def paired_verdicts(ours: TaskSide, theirs: TaskSide, places: Mapping[int, int]) -> Paired:
-    """Pair the two sides' verdicts by `shared_units` and repeat, where both passed or failed.
-
-    The clusters are ours, unless only the other task knows which conversations are trials of one case.
-    """
-    by_theirs = theirs.task.plan.trials and not ours.task.plan.trials
+    """Pair the two sides' verdicts by `shared_units` and repeat, where both passed or failed."""
+    by_theirs = clusters_are_theirs(ours.task, theirs.task)
     unit = tasks.unit_of(ours.task.plan, theirs.task.plan)
-    before = {(place, repeat): outcome for _id, place, repeat, *outcome in _decided(theirs, unit)}
+    before = {(place, repeat): outcome for _id, place, repeat, *outcome in decided(theirs, unit)}
     clusters: dict[int, list[int]] = defaultdict(lambda: [0, 0, 0, 0])
     passes, broken = 0, []
-    for result_id, place, repeat, cluster, passed, erred in _decided(ours, unit):
+    for result_id, place, repeat, cluster, passed, erred in decided(ours, unit):
         if outcome := before.get((places.get(place, -1), repeat)):
             their_cluster, had_passed, had_erred = outcome
             counts = clusters[their_cluster if by_theirs else cluster]
@@ -166,7 +172,30 @@ def paired_verdicts(ours: TaskSide, theirs: TaskSide, places: Mapping[int, int])
             passes += passed
             if had_passed and not passed:
                 broken.append(result_id)
-    return Paired(clusters_of(Counter(map(tuple, clusters.values()))), passes, broken)
+    in_order = [Cluster(*clusters[number][:3]) for number in sorted(clusters)]
+    return Paired(clusters_of(Counter(map(tuple, clusters.values()))), passes, broken, in_order)
+
+
+class RunChange(NamedTuple):
+    theirs: TaskSide
+    difference: Difference
+    #: As in `Paired`.
+    broken: list[int]
+
+
+def change_between(ours: TaskSide, theirs: TaskSide) -> RunChange:
+    counted = paired_verdicts(ours, theirs, shared_units(ours.task, theirs.task).places)
+    [found] = _tested(ours.task, theirs.task, [counted])
+    return RunChange(theirs, found, counted.broken)
+
+
+def change_since(ours: TaskSide, other: Task) -> RunChange | None:
+    """Compare a variant with its namesake in an earlier run, or else with that run's only one. Otherwise None."""
+    names = [each.name for each in other.plan.variants]
+    name = ours.task.plan.variants[ours.variant].name
+    if name not in names and len(names) > 1:
+        return None
+    return change_between(ours, TaskSide(other, names.index(name) if name in names else 0, ours.basis))
 
 
 def differing_evaluators(task: Task, other: Task) -> list[str]:
@@ -197,7 +226,8 @@ def _endpoint(model: PlannedModel) -> object:
     return model.endpoint.model_dump(include={"url", "model", "extra"})
 
 
-def _decided(side: TaskSide, unit: Unit) -> Iterator[tuple[int, int, int, int, bool, bool]]:
+def decided(side: TaskSide, unit: Unit) -> Iterator[tuple[int, int, int, int, bool, bool]]:
+    """Yield each unit that passed or failed: its result's id, place, repeat, cluster, and if it passed and erred."""
     row = unit_rows(side.task, unit)
     given, keys = verdict(side.basis, row), (row.result_id, row.place, row.repeat, row.cluster)
     rows = select(*keys, given == PASS, unlabelled_error(side.basis, row)).where(

@@ -12,7 +12,7 @@ from core.annotation.columns import cell
 from core.errors import AssayError
 from core.evaluators import recorded
 from core.reports.rates import Rate, counts, rate_of
-from core.reports.verdict_counts import Basis, unit_rows
+from core.reports.verdict_counts import Basis, in_prefix, most_units, unit_rows
 from core.store.database import reading
 from core.store.tables.sets import CaseRow
 from core.store.tables.tasks import TaskCaseRow
@@ -72,7 +72,7 @@ def categories(task: Task) -> list[Dimension]:
     step = max(1, task.cases // _PEEK)
     cases = select(col(CaseRow.set_id), col(CaseRow.cells)).join(TaskCaseRow).where(col(TaskCaseRow.task_id) == task.id)
     with reading() as session:
-        peeked = session.execute(cases.where(col(TaskCaseRow.place).in_(range(0, task.cases, step))))
+        peeked = session.execute(cases.where(col(TaskCaseRow.place).in_(range(0, task.cases + task.cases_left, step))))
         rows = [task.plan.cells(set_id, cells) for set_id, cells in peeked]
     left_out, most = _read_by(task.plan, task.plan.scoring.values()), min(MOST_GROUPS, len(rows) - 1)
     if logged := guess_column(recorded.OUTPUT, task.plan.headers):
@@ -106,7 +106,7 @@ def breakdown(task: Task, basis: Basis, dimension: Dimension, offset: int = 0, l
         found[value][variant][tuple(shape)] = number
     variants = range(len(task.plan.variants))
     groups = [
-        Group(value, _name(task, dimension, value), [rate_of(its[variant]) for variant in variants])
+        Group(value, _name(task, dimension, value), [rate_of(its[variant], most_units(task)) for variant in variants])
         for value, its in found.items()
     ]
     return Breakdown(dimension, groups, shapes[0].total if shapes else 0)
@@ -124,7 +124,9 @@ def _with_values(task: Task, dimension: Dimension) -> Any:
     row, value = unit_rows(task), _value(task, dimension)
     names: tuple[str, ...] = ("cluster", "conversation", "variant", "repeat", "machine", "people")
     names += ("agent_error", "evaluator_error", "fault")
-    rows = select(value.label("value"), *(getattr(row, name) for name in names)).where(row.task_id == task.id)
+    rows = select(value.label("value"), *(getattr(row, name) for name in names)).where(
+        row.task_id == task.id, *in_prefix(task, row)
+    )
     cases = (col(TaskCaseRow.task_id) == task.id, col(CaseRow.id) == TaskCaseRow.case_row_id)
     if not task.plan.by_conversation or task.conversations == task.cases:
         return rows.where(*cases, TaskCaseRow.place == row.place).subquery()

@@ -58,6 +58,8 @@ def _task(task: Task) -> list[Setting]:
         Setting(_("Repeats"), plan.repeats),
         Setting(_("Trials of one case, by column"), plan.trials or ""),
         Setting(_("Concurrency"), plan.concurrency),
+        Setting(_("Stop when it's clear"), _("Yes") if plan.early_stop else ""),
+        Setting(_("Cases left out by that"), task.cases_left or ""),
         Setting(_("Cases that must pass"), _values(plan.must_pass)),
         Setting(_("Least pass rate"), "" if gates.fail_under is None else f"{gates.fail_under * 100:.6g}%"),
         Setting(_("Not worse than"), _("The previous run") if gates.against_previous else gates.baseline or ""),

@@ -1,12 +1,14 @@
 """The difference between paired verdicts: how large it is, whether it is clear, and what it would take to be."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from core import statistics
-from core.statistics import ALPHA, Clusters, Interval
+from core.statistics import ALPHA, Cluster, Clusters, Interval
+from core.tasks.pairs import totals
 
 Conclusion = Literal["better", "worse", "unclear"]
 
@@ -30,6 +32,8 @@ class Difference:
     detectable: float | None = None
     #: About how many cases it would take to show the observed difference as often. None if that is 0, or clear.
     cases_needed: int | None = None
+    #: The test allows for looking again and again, and so has neither of those two figures.
+    is_sequential: bool = False
 
 
 def differences(comparisons: Sequence[Clusters], repeats: int = 1) -> list[Difference]:
@@ -42,11 +46,33 @@ def differences(comparisons: Sequence[Clusters], repeats: int = 1) -> list[Diffe
     ]
 
 
+def sequential_differences(comparisons: Sequence[Sequence[Cluster]], most: int) -> list[Difference]:
+    """The same for a task that is looked at as it runs. Its clusters are in order, and have at most `most` pairs."""
+    tested = {index: statistics.sequential_test(totals(each), most) for index, each in enumerate(comparisons) if each}
+    adjusted = dict(zip(tested, statistics.holm([each.p_value for each in tested.values()]), strict=True))
+
+    def difference(index: int) -> Difference:
+        (value, interval, p_value), (pairs, fixed, broken) = (
+            tested[index],
+            statistics.total(Counter(comparisons[index])),
+        )
+        conclusion = _conclusion(value, adjusted[index])
+        interval = interval and agreeing(interval, conclusion != "unclear", value, p_value)
+        return Difference(
+            pairs, broken, fixed, value, interval, p_value, adjusted[index], conclusion, is_sequential=True
+        )
+
+    return [difference(index) if each else Difference() for index, each in enumerate(comparisons)]
+
+
+def _conclusion(value: float, adjusted_p_value: float) -> Conclusion:
+    return "unclear" if adjusted_p_value > ALPHA else "better" if value > 0 else "worse"
+
+
 def _difference(clusters: Clusters, p_value: float, adjusted: float, alpha: float, repeats: int) -> Difference:
     pairs, fixed, broken = statistics.total(clusters)
     value, discordant, effect = (fixed - broken) / pairs, (fixed + broken) / pairs, statistics.design_effect(clusters)
-    conclusion: Conclusion = "unclear" if adjusted > ALPHA else "better" if value > 0 else "worse"
-    needed = None
+    conclusion, needed = _conclusion(value, adjusted), None
     if conclusion == "unclear" and value:
         needed = _rounded_up(max(statistics.pairs_needed(value, discordant, alpha) * effect, pairs + 1) / repeats)
     detectable = statistics.detectable_difference(pairs / effect, discordant, alpha)

@@ -8,6 +8,7 @@ from core.reports import phrases
 from core.reports.classification import Classification
 from core.reports.comparison import Comparison, Preferences
 from core.reports.differences import Difference
+from core.reports.early_stop import calls_saved
 from core.reports.measures import MeasureDifference
 from core.reports.performance import Timing
 from core.reports.rates import Rate
@@ -40,7 +41,14 @@ def document(task_id: int) -> Json:
         "conversations": task.conversations,
         "repeats": task.plan.repeats,
         "trials": {"column": task.plan.trials, "cases": task.clusters} if task.plan.trials else None,
-        "warnings": [{"code": "unreadable_cells", "message": str(each.warning)} for each in task.plan.unreadable],
+        "warnings": [
+            {"code": each.code, "message": str(each.message)}
+            for each in (*task.plan.warnings, task.clock_warning)
+            if each
+        ],
+        "stopped_early": task.stopped_early,
+        "cases_left": task.cases_left,
+        "calls_saved": calls_saved(machine),
         "started_at": _time(task.started_at),
         "finished_at": _time(task.finished_at),
         "rescored_at": _time(task.plan.rescored_at),

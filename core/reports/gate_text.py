@@ -41,10 +41,15 @@ def lines_of(found: Report, gate: Gate) -> list[str]:
     """Say how a gate went in one line, and list the first results that it holds against the variant."""
     outcome = msg("Gate passed ({gate}): {message}") if gate.passed else msg("GATE FAILED ({gate}): {message}")
     lines = [_(outcome.template, gate=_NAMES[gate.name], message=gate.message)]
-    listed, more = results.get(found.task.id, gate.broken[:LISTED_BROKEN]), len(gate.broken) - LISTED_BROKEN
-    if gate.name == MUST_PASS:
-        return lines + _not_passed(found.plan, listed, more)
-    for result in listed:
+    if gate.name != MUST_PASS:
+        return lines + broken_lines(found.task.id, gate.broken)
+    listed = results.get(found.task.id, gate.broken[:LISTED_BROKEN])
+    return lines + _not_passed(found.plan, listed, len(gate.broken) - LISTED_BROKEN)
+
+
+def broken_lines(task_id: int, result_ids: Sequence[int], most: int = LISTED_BROKEN) -> list[str]:
+    lines, more = [], len(result_ids) - most
+    for result in results.get(task_id, result_ids[:most]):
         query, answer = in_a_line(result.query), in_a_line(str(result.error or result.output or ""))
         lines.append("  " + _("Broken: {query} → {answer}", query=query, answer=answer))
     return lines + (["  " + _("More that broke: {n:,}.", n=more)] if more > 0 else [])

@@ -91,6 +91,10 @@ def _checked(task: Task, gates: PlannedGates) -> list[Gate]:
     def gate(name: str, variant: int, outcome: _Outcome) -> Gate:
         if task.status != "completed":
             outcome = _Outcome(False, _("“{name}” has not finished, so it passes no gate.", name=task.name))
+        elif task.stopped_early:
+            outcome = _Outcome(
+                False, _("“{name}” stopped early, so it passes no gate. Run the rest of it.", name=task.name)
+            )
         elif machine[variant].value is None and name != MUST_PASS:
             outcome = _Outcome(False, _("No result of “{name}” was scored.", name=names[variant]))
         return Gate(name, names[variant], *outcome)
@@ -224,12 +228,12 @@ def _baseline(task: Task, gated: Mapping[int, int], other: Task) -> list[_Outcom
             *_erred_notes(machine[variant], strict[variant], nouns),
         ]
         passed = bool(found.pairs) and found.conclusion != "worse"
-        failed = _first_failures(task, variant, broken) if nouns is Nouns.CONVERSATIONS else broken
+        failed = first_failures(task, variant, broken) if nouns is Nouns.CONVERSATIONS else broken
         outcomes.append(_Outcome(passed, phrases.joined(sentences + caveats), failed))
     return outcomes
 
 
-def _first_failures(task: Task, variant: int, last_turns: Sequence[int]) -> list[int]:
+def first_failures(task: Task, variant: int, last_turns: Sequence[int]) -> list[int]:
     """Find the first turn that failed in each of some runs, given the ids of their last turns."""
     failed = verdict(Basis.GATE) == FAIL
     rows = select(col(VerdictRow.result_id), col(VerdictRow.conversation), col(VerdictRow.repeat), failed)

@@ -3,9 +3,10 @@
 These are the machine's scores. People's corrections stand beside them in `scores.py`.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from math import fsum
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import func, select
@@ -13,6 +14,7 @@ from sqlmodel import col
 
 from core import statistics
 from core.reports.differences import Conclusion, agreeing
+from core.reports.verdict_counts import in_prefix
 from core.statistics import ALPHA, Interval, Tested
 from core.store.database import reading
 from core.store.tables.results import ResultRow, ScoreRow, TurnRow, VerdictRow
@@ -73,7 +75,7 @@ def measures_of(task: Task, *variants: int) -> list[Measure]:
 def observed(task: Task, variant: int, measure: Measure) -> Observed:
     row = VerdictRow
     rows = select(col(row.place), col(row.repeat), col(row.cluster))
-    rows = rows.where(col(row.task_id) == task.id, col(row.variant) == variant)
+    rows = rows.where(col(row.task_id) == task.id, *in_prefix(task), col(row.variant) == variant)
     if measure.evaluator is None:
         rows = _with_amount(rows, task, variant, measure.kind)
     else:
@@ -117,13 +119,28 @@ def by_cluster(values: Iterable[tuple[int, Any]]) -> list[list[Any]]:
     groups = defaultdict(list)
     for cluster, value in values:
         groups[cluster].append(value)
-    return list(groups.values())
+    return [groups[cluster] for cluster in sorted(groups)]
+
+
+def _most(task: Task, measure: Measure) -> int | None:
+    whole = measure.evaluator is not None and task.plan.evaluators[measure.evaluator].spec.scope == "conversation"
+    return task.plan.most_in_a_cluster(whole)
+
+
+def _totals(groups: Sequence[Sequence[float]]) -> list[statistics.Total]:
+    return [(len(group), fsum(group)) for group in groups]
+
+
+def mean_interval(task: Task, measure: Measure, groups: Sequence[Sequence[float]]) -> Interval:
+    if most := _most(task, measure):
+        return statistics.confidence_sequence(Counter(_totals(groups)), most)
+    return statistics.score_interval(groups)
 
 
 def score_intervals(task: Task) -> dict[tuple[int, int], Interval]:
     """Return the interval of each mean score, by evaluator and variant."""
     return {
-        (index, variant): statistics.score_interval(groups)
+        (index, variant): mean_interval(task, Measure("mean", index), groups)
         for index in task.plan.scoring
         for variant in range(len(task.plan.variants))
         if (groups := by_cluster(observed(task, variant, Measure("mean", index)).values()))
@@ -137,6 +154,7 @@ def against_baseline(task: Task) -> list[MeasureDifference]:
             (Measured(task, variant, measure), Measured(task, 0, measure))
             for variant in range(1, len(task.plan.variants))
             for measure in measures_of(task, 0, variant)
+            if not (task.plan.early_stop and measure.kind == "macro_f1")
         ]
     )
 
@@ -170,8 +188,13 @@ def _paired(
     ours: Measured, theirs: Measured, places: Mapping[int, int] | None
 ) -> tuple[tuple[int, float, float], Tested] | None:
     """Return the number of pairs with the baseline's and the variant's value over them, and their difference."""
-    # The clusters are ours, unless only the other task knows which conversations are trials of one case.
-    by_theirs, earlier = theirs.task.plan.trials and not ours.task.plan.trials, observed(*theirs)
+    by_theirs, earlier, looked = (
+        clusters_are_theirs(ours.task, theirs.task),
+        observed(*theirs),
+        looked_at(ours.task, theirs.task),
+    )
+    if looked and ours.measure.kind == "macro_f1":
+        return None
     groups = by_cluster(
         (other[0] if by_theirs else cluster, (other[1], value))
         for (place, repeat), (cluster, value) in observed(*ours).items()
@@ -191,4 +214,32 @@ def _paired(
     )
     # Rounded, so that the noise of binary fractions is no difference.
     gaps = [[round(new - old, 12) for old, new in group] for group in groups]
-    return (pairs, statistics.mean(before), statistics.mean(after)), test(gaps)
+    figures = (pairs, statistics.mean(before), statistics.mean(after))
+    if looked is None:
+        return figures, test(gaps)
+    if ours.measure.of_quality:
+        most = _most(looked, (ours if looked is ours.task else theirs).measure) or 1
+        return figures, statistics.sequential_test(_totals(gaps), max(most, *map(len, gaps)))
+    return figures, _sequential_amounts(before, after, statistics.mean(gaps))
+
+
+def _sequential_amounts(before: list[list[float]], after: list[list[float]], value: float) -> Tested:
+    """Bet on each cluster's relative change. An amount has no upper bound, so there is no interval."""
+    sums = ((fsum(old), fsum(new)) for old, new in zip(before, after, strict=True))
+    changes = [(1, (new - old) / (new + old) if new != old else 0.0) for old, new in sums]
+    agrees = fsum(change for _size, change in changes) * value > 0
+    return Tested(value, None, statistics.sequential_p_value(changes, 1) if agrees else 1.0)
+
+
+def looked_at(task: Task, other: Task) -> Task | None:
+    """Return the task whose looks a comparison must allow for. Between two tasks, that is one which stopped early."""
+    return next(
+        (each for each in (task, other) if each.stopped_early or (task.id == other.id and each.plan.early_stop)), None
+    )
+
+
+def clusters_are_theirs(task: Task, other: Task) -> bool:
+    """Say whether only the other task knows which conversations are trials of one case, or else their order."""
+    if bool(task.plan.trials) != bool(other.plan.trials):
+        return bool(other.plan.trials)
+    return other.stopped_early and not task.stopped_early

@@ -20,6 +20,6 @@ def memoised(work: Callable[..., T], *given: Task | int) -> T:
     return found
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=512)
 def _remembered(work: Callable[..., Any], *keys: Any) -> Any:
     return work(*(tasks.get(key[0]) if isinstance(key, tuple) else key for key in keys))

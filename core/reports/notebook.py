@@ -5,7 +5,7 @@ from core.reports.gates import shown_gates
 from core.reports.markup import safe
 from core.reports.report import report
 from core.reports.verdict_counts import Basis
-from core.settings import settings
+from core.settings import public_url
 from core.translations import _
 
 #: Readable on a light theme and on a dark one.
@@ -16,7 +16,7 @@ _COLOURS = (
 
 
 def url_of(task_id: int) -> str:
-    return f"{settings().public_url.rstrip('/')}/reports?task={task_id}"
+    return public_url("reports", task=task_id)
 
 
 def as_notebook_html(task_id: int) -> str:

@@ -39,6 +39,8 @@ def count_notes(report: Report, counts: Sequence[Rate]) -> list[str]:
         broke = _("Left out because a hook or the simulated user broke: {counted}.", counted=nouns.n_results(faults))
         if not report.plan.user:
             broke = _("Left out because a hook broke: {counted}.", counted=nouns.n_results(faults))
+        if report.plan.reused:
+            broke = _("Left out through no fault of the agent's: {counted}.", counted=nouns.n_results(faults))
         found += [broke, first_fault(report)]
     if errors := sum(rate.agent_errors + rate.labelled_errors for rate in report.rates):
         found.append(_agent_errors(nouns, errors))

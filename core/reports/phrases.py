@@ -9,6 +9,7 @@ from core.evaluators import Preference
 from core.reports.between import TaskComparison, compare_measures
 from core.reports.comparison import Preferences
 from core.reports.differences import Difference
+from core.reports.early_stop import stop_notes, stop_sentences
 from core.reports.faults import erring_evaluators, idle_evaluators
 from core.reports.headline import SOURCE_NAMES, Figure, Source, headline_figures
 from core.reports.measures import Measure, MeasureDifference
@@ -86,7 +87,7 @@ def headline(report: Report) -> list[str]:
     sentences += measure_sentences(report, report.measures, names, conclusions)
     sentences += [preference_sentence(names, each) for each in report.preferences if each.difference.pairs]
     broken = [must_pass_sentence(report, each) for each in report.must_pass if each.failed]
-    return broken + sentences
+    return broken + sentences + stop_sentences(report)
 
 
 def must_pass_sentence(report: Report, found: MustPass) -> str:
@@ -220,7 +221,7 @@ def preference_sentence(names: list[str], found: Preferences) -> str:
 
 def size_advice(difference: Difference, nouns: Nouns = Nouns.CASES) -> str:
     """Say whether the set is big enough. Blank unless there is no clear difference."""
-    if difference.conclusion != "unclear" or not difference.pairs:
+    if difference.conclusion != "unclear" or not difference.pairs or difference.is_sequential:
         return ""
     if difference.detectable is None:
         shown = _("These {cases} are too few to show any difference.", cases=nouns.cases)
@@ -258,7 +259,7 @@ def notes(report: Report) -> list[str]:
     found = [*filter(None, found)]
     if unisolated := tasks.task_state_warning(report.task.id, report.plan):
         found.append(str(unisolated))
-    found += [str(each.warning) for each in report.plan.unreadable]
+    found += [*(str(each.message) for each in report.plan.warnings), *stop_notes(report)]
     if report.measures_wait and report.plan.scoring:
         found.append(_("The scores' intervals, label tables and comparisons appear when the task stops."))
     if moment := report.plan.rescored_at:
@@ -341,6 +342,11 @@ def other_side(found: TaskComparison) -> str:
 
 def side_name(task: tasks.Task, variant: int) -> str:
     return f"{task.name} · {task.plan.variants[variant].name}" if len(task.plan.variants) > 1 else task.name
+
+
+def run_name(task: tasks.Task, variant: int) -> str:
+    """Name one variant's run, with its release if it has one."""
+    return f"{side_name(task, variant)} ({task.draft.label})" if task.draft.label else side_name(task, variant)
 
 
 def task_sentences(report: Report, found: list[TaskComparison]) -> list[str]:

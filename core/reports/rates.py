@@ -15,6 +15,8 @@ from core.reports.verdict_counts import (
     UNSCORED,
     Basis,
     count_if,
+    in_prefix,
+    most_units,
     shapes,
     summed,
     unit_rows,
@@ -89,10 +91,14 @@ def counts(basis: Basis, row: Any = VerdictRow) -> list[ColumnElement[int]]:
     return [*(count_if(given == each) for each in (PASS, FAIL, UNSCORED)), count_if(unlabelled_error(basis, row))]
 
 
-def rate_of(conversations: Counter[tuple[int, ...]]) -> Rate:
+def rate_of(conversations: Counter[tuple[int, ...]], most: int | None = None) -> Rate:
+    """`most` is from `most_units`."""
     passed, failed, unscored, errors = summed(conversations, 4)
-    value = verdicts.pass_rate(passed, failed, errors)
-    interval = None if value is None else statistics.rate_interval(_clusters(conversations))
+    value, clusters, interval = verdicts.pass_rate(passed, failed, errors), _clusters(conversations), None
+    if value is not None and most:
+        interval = statistics.confidence_sequence({(each.size, each.ups): n for each, n in clusters.items()}, most)
+    elif value is not None:
+        interval = statistics.rate_interval(clusters)
     return Rate(passed, failed, unscored, errors, value, interval)
 
 
@@ -111,7 +117,11 @@ def rates(task: Task, basis: Basis, set_id: int | None = None, unit: Unit | None
     def rate(counted: Counter[tuple[int, ...]]) -> Rate:
         faults, flagged, unchecked, labelled = summed(counted, 8)[4:]
         return replace(
-            rate_of(counted), faults=faults, flagged=flagged, check_errors=unchecked, labelled_errors=labelled
+            rate_of(counted, most_units(task, unit)),
+            faults=faults,
+            flagged=flagged,
+            check_errors=unchecked,
+            labelled_errors=labelled,
         )
 
     return [*map(rate, _by_variant(task, rows))]
@@ -123,7 +133,7 @@ def whole_conversations(task: Task, basis: Basis) -> list[Rate]:
     lengths = turns.where(col(TaskCaseRow.task_id) == task.id).group_by(col(TaskCaseRow.conversation)).subquery()
     runs = _together(task, basis, unit_rows(task, "result"), "conversation", "repeat")
     rows = _all_passed(runs, lengths.c.expected).join_from(runs, lengths, runs.c.conversation == lengths.c.conversation)
-    return [*map(rate_of, _by_variant(task, rows))]
+    return [rate_of(counted, most_units(task, "conversation")) for counted in _by_variant(task, rows)]
 
 
 def stability(task: Task, basis: Basis) -> list[Stability]:
@@ -138,7 +148,10 @@ def stability(task: Task, basis: Basis) -> list[Stability]:
         sizes = each.group_by(col(TaskCaseRow.cluster)).subquery()
         rows = _all_passed(cases, sizes.c.expected).join_from(cases, sizes, cases.c.cluster == sizes.c.cluster)
     rows = rows.add_columns(count_if(cases.c.passed > 0, cases.c.failed > 0))
-    return [Stability(rate_of(counted), summed(counted, 5)[4]) for counted in _by_variant(task, rows)]
+    return [
+        Stability(rate_of(counted, most_units(task, "result")), summed(counted, 5)[4])
+        for counted in _by_variant(task, rows)
+    ]
 
 
 def pass_k(task: Task, basis: Basis) -> list[list[float]]:
@@ -178,7 +191,11 @@ def _clusters(conversations: Counter[tuple[int, ...]]) -> Clusters:
 
 
 def _by_cluster(task: Task, row: Any, *columns: Any) -> Any:
-    return select(row.variant, *columns).where(row.task_id == task.id).group_by(row.variant, row.cluster)
+    return (
+        select(row.variant, *columns)
+        .where(row.task_id == task.id, *in_prefix(task, row))
+        .group_by(row.variant, row.cluster)
+    )
 
 
 def _by_variant(task: Task, conversations: Any) -> list[Counter[tuple[int, ...]]]:

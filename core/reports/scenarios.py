@@ -7,6 +7,7 @@ from sqlalchemy import func, select
 from sqlmodel import col
 
 from core.conversations import Ending
+from core.reports.verdict_counts import in_prefix
 from core.statistics import percentile
 from core.store.database import reading
 from core.store.tables.results import VerdictRow
@@ -35,7 +36,9 @@ class Course:
 def courses(task: Task) -> list[Course]:
     """Return how each variant's conversations went."""
     keys = (col(VerdictRow.variant), col(VerdictRow.ended), col(VerdictRow.turns))
-    rows = select(*keys, func.count()).where(col(VerdictRow.task_id) == task.id, col(VerdictRow.ended).is_not(None))
+    rows = select(*keys, func.count()).where(
+        col(VerdictRow.task_id) == task.id, *in_prefix(task), col(VerdictRow.ended).is_not(None)
+    )
     endings = [dict.fromkeys(Ending, 0) for _variant in task.plan.variants]
     lengths: list[Counter[int]] = [Counter() for _variant in task.plan.variants]
     with reading() as session:

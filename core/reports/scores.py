@@ -4,11 +4,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
 from math import fsum
+from typing import Any
 
 from sqlalchemy import Text, cast, func, select
 from sqlmodel import Session, col
 
-from core.reports.verdict_counts import count_if
+from core.reports.verdict_counts import count_if, in_prefix
 from core.store.database import reading
 from core.store.tables.annotations import AnnotationRow
 from core.store.tables.results import ScoreRow, VerdictRow
@@ -58,16 +59,17 @@ class _Corrections:
 
 def scores(task: Task) -> list[Scores]:
     """List the score figures by evaluator, then by variant."""
+    prefix = in_prefix(task)
     with reading() as session:
-        corrections = _corrections(session, task)
+        corrections = _corrections(session, task, prefix)
         return [
-            _of(session, task, evaluator, variant, corrections[evaluator, variant])
+            _of(session, task, evaluator, variant, corrections[evaluator, variant], prefix)
             for evaluator in task.plan.scoring
             for variant in range(len(task.plan.variants))
         ]
 
 
-def _of(session: Session, task: Task, evaluator: int, variant: int, people: _Corrections) -> Scores:
+def _of(session: Session, task: Task, evaluator: int, variant: int, people: _Corrections, prefix: list[Any]) -> Scores:
     score, state, passed = col(ScoreRow.score), col(ScoreRow.state), col(ScoreRow.passed)
     rows = select(
         func.count(score),
@@ -82,6 +84,9 @@ def _of(session: Session, task: Task, evaluator: int, variant: int, people: _Cor
         col(ScoreRow.evaluator) == evaluator,
         col(ScoreRow.superseded_at).is_(None),
     )
+    if prefix:
+        counted = select(col(VerdictRow.result_id)).where(col(VerdictRow.task_id) == task.id, *prefix)
+        rows = rows.where(col(ScoreRow.result_id).in_(counted))
     scored, passes, not_applicable, errors, total, *below = session.execute(rows).one()
     distribution = tuple(high - low for low, high in pairwise((0, *below, scored)))
     mean, with_people = total / scored if scored else None, scored + people.scored
@@ -93,7 +98,7 @@ def _of(session: Session, task: Task, evaluator: int, variant: int, people: _Cor
     return Scores(evaluator, variant, passes, scored - passes, not_applicable, errors, mean, distribution, *corrected)
 
 
-def _corrections(session: Session, task: Task) -> dict[tuple[int, int], _Corrections]:
+def _corrections(session: Session, task: Task, prefix: list[Any]) -> dict[tuple[int, int], _Corrections]:
     """Total people's corrections by evaluator and variant. Where several corrected one score, their mean stands."""
     correcting = (
         col(AnnotationRow.task_id) == task.id,
@@ -103,7 +108,7 @@ def _corrections(session: Session, task: Task) -> dict[tuple[int, int], _Correct
     annotations = (
         select(col(VerdictRow.result_id), col(VerdictRow.variant), col(AnnotationRow.scores))
         .join(VerdictRow, col(VerdictRow.result_id) == AnnotationRow.result_id)
-        .where(*correcting, ~col(VerdictRow.agent_error))
+        .where(*correcting, *prefix, ~col(VerdictRow.agent_error))
     )
     given: dict[tuple[int, int, int], list[float]] = defaultdict(list)
     said = session.execute(annotations).all()

@@ -31,10 +31,11 @@ def as_text(task_id: int) -> str:
         if each.difference.pairs:
             detail = [phrases.changes(each.difference, found.nouns), phrases.size_advice(each.difference, found.nouns)]
             lines.append(f"{found.names[each.variant]}: {phrases.joined(detail)}")
+    late = [str(each.message) for each in [found.task.clock_warning] if each]
     blocks = ["\n".join(filter(None, [*lines, phrases.joined(phrases.notes(found))]))]
     more = (sections.against_previous, sections.speed, sections.errors, sections.usage)
     blocks += map(_table, sections.tables(found, (*_SECTIONS, *more)))
-    return _CONTROLS.sub("\ufffd", "\n\n".join(blocks))
+    return _CONTROLS.sub("\ufffd", "\n\n".join(blocks + late))
 
 
 def _table(table: Table) -> str:

@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, case, func, or_, select
+from sqlalchemy import and_, case, func, or_, select
 from sqlmodel import Session, col
 
 from core import tasks
+from core.store.database import reading
 from core.store.tables.results import VerdictRow
 from core.tasks import Task, Unit
+from core.tasks.pairs import count_if as count_if
+from core.tasks.pairs import finished_prefix
 from core.translations import msg
 from core.verdicts import Verdict
 
@@ -48,8 +51,23 @@ def unlabelled_error(basis: Basis, row: Any = VerdictRow) -> Any:
     return and_(row.agent_error, row.people.is_(None)) if basis is Basis.PEOPLE else col(row.agent_error)
 
 
-def count_if(*conditions: Any) -> ColumnElement[int]:
-    return func.count(case((and_(*conditions), 1)))
+def counted_clusters(task: Task) -> int | None:
+    """Return how many clusters count so far in a task that may stop early. None is all that it has."""
+    if not task.plan.early_stop or task.status == "completed":
+        return None
+    with reading() as session:
+        return finished_prefix(session, task.id, task.plan).clusters
+
+
+def in_prefix(task: Task, row: Any = VerdictRow) -> list[Any]:
+    """Return the SQL condition for a verdict row that counts so far, or no condition where all do."""
+    clusters = counted_clusters(task)
+    return [] if clusters is None else [row.cluster < clusters]
+
+
+def most_units(task: Task, unit: Unit | None = None) -> int | None:
+    """Return how many units a cluster can have, if the task's intervals are confidence sequences."""
+    return task.plan.most_in_a_cluster((unit or tasks.unit_of(task.plan)) == "conversation")
 
 
 def shapes(session: Session, conversations: Any, keys: int) -> dict[tuple[Any, ...], Counter[tuple[int, ...]]]:

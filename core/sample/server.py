@@ -3,12 +3,10 @@
 import threading
 from contextlib import suppress
 
-from aiohttp import web
 from sqlmodel import col, select
 from yarl import URL
 
 from core import loop
-from core.sample import faq_agent, shop_agent
 from core.store.database import reading
 from core.store.tables.agents import AgentVersionRow
 
@@ -47,6 +45,10 @@ def served_here() -> set[int]:
 
 
 async def _listen(port: int) -> int:
+    from aiohttp import web
+
+    from core.sample import faq_agent, shop_agent
+
     application = faq_agent.application()
     application.add_subapp("/shop", shop_agent.application())
     runner = web.AppRunner(application, access_log=None)

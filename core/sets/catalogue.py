@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlmodel import Session, col, func, insert, literal, select
 
-from core import jobs, limits
+from core import attachments, jobs, limits
 from core.access import requires
 from core.caller import Role
 from core.errors import AssayError
@@ -12,7 +12,7 @@ from core.sets import draft
 from core.sets.draft import SETS
 from core.sets.shapes import SetCase, SetSummary, Status
 from core.store import case_index
-from core.store.database import reading, writing
+from core.store.database import reading, shrink, writing
 from core.store.tables.jobs import JobRow
 from core.store.tables.sets import CaseRow, SetRow
 from core.translations import msg
@@ -84,6 +84,7 @@ def copy(set_id: int, name: str) -> int:
         cases = select(*values).where(draft.in_draft(set_id))
         session.exec(insert(CaseRow).from_select(["set_id", "since", *fields], cases))
         case_index.catch_up(session.connection())
+        attachments.record_uses(session, draft.in_draft(row.id))
         draft.touch(session, row)
         return row.id
 
@@ -96,6 +97,8 @@ def delete(set_id: int, *more: int) -> None:
             SETS.hide(session, SETS.get(session, each, lock=True))
             for job in jobs.active(session, JOB_KINDS, each):
                 jobs.cancel(session, job.id)
+        attachments.purge(session)
+    shrink()
 
 
 @requires(Role.EDITOR)

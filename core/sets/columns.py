@@ -1,8 +1,10 @@
 """A draft's custom columns. Cells are keyed by column id, so none of this rewrites a case."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from itertools import count
 
-from core import limits
+from core import attachments, limits
 from core.access import requires
 from core.caller import Role
 from core.errors import AssayError, NotFound
@@ -47,6 +49,9 @@ def change_column(set_id: int, column_id: str, *, header: str | None = None, des
         columns = draft.columns_of(row)
         old = find(columns, column_id)
         new = _checked(old.model_copy(update=changes), columns)
+        if old.holds_attachments and new.header != old.header:
+            fixed = msg("The column of attachments keeps its header, since an import knows it by that.")
+            raise AssayError("header_fixed", fixed)
         keep(row, [new if column is old else column for column in columns])
         draft.touch(session, row)
 
@@ -58,6 +63,10 @@ def remove_column(set_id: int, column_id: str) -> None:
         columns = draft.columns_of(row)
         gone = find(columns, column_id)
         keep(row, [column for column in columns if column is not gone])
+        if gone.holds_attachments:
+            cases = [case for case in draft.read(session, columns, draft.in_draft(set_id)) if gone.id in case.cells]
+            without = ({key: text for key, text in case.cells.items() if key != gone.id} for case in cases)
+            draft.write(session, row, [replace(case, cells=cells) for case, cells in zip(cases, without, strict=True)])
         draft.settle(session, row)
         draft.touch(session, row)
 
@@ -72,20 +81,37 @@ def find(columns: Iterable[Column], column_id: str) -> Column:
 def matched(row: SetRow, headers: Iterable[str]) -> dict[str, Column]:
     """Return the draft's column for each header, or a new one, which `keep` has yet to store."""
     known = {header_key(column.header): column for column in draft.columns_of(row)}
+    not_for_text = [key for key, column in known.items() if column.holds_attachments]
     found, number = {}, row.last_column_id
     for header in headers:
-        if (key := header_key(header)) not in known:
+        if (key := header_key(name := free_header(header, not_for_text))) not in known:
             number += 1
-            known[key] = _checked(Column(id=f"c{number}", header=header), ())
+            known[key] = _checked(Column(id=f"c{number}", header=name), ())
         found[header] = known[key]
     return found
+
+
+def free_header(header: str, taken: Collection[str]) -> str:
+    """Return the header, with a number if its key is among those taken."""
+    names = (header if number == 1 else f"{header} ({number})" for number in count(1))
+    return next(name for name in names if header_key(name) not in taken)
+
+
+def with_attachments(row: SetRow, columns: Sequence[Column]) -> list[Column]:
+    """Return the columns with the one for attachments among them: the draft's, or a new one."""
+    if any(column.holds_attachments for column in columns):
+        return list(columns)
+    header = free_header(attachments.COLUMN, [header_key(column.header) for column in columns])
+    held = (column for column in draft.columns_of(row) if column.holds_attachments)
+    return [*columns, next(held, Column(id=attachments.COLUMN, header=header))]
 
 
 def keep(row: SetRow, columns: Sequence[Column]) -> None:
     if len(columns) > len(draft.columns_of(row)):
         rules.check_size(0, len(columns))
     draft.describe(row, columns, draft.holds_scenarios(row))
-    row.last_column_id = max([row.last_column_id, *(int(column.id[1:]) for column in columns)])
+    numbers = (int(column.id[1:]) for column in columns if not column.holds_attachments)
+    row.last_column_id = max([row.last_column_id, *numbers])
 
 
 def _checked(column: Column, others: Iterable[Column]) -> Column:

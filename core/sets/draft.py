@@ -10,13 +10,14 @@ from typing import Any
 from sqlalchemy import ColumnElement
 from sqlmodel import Session, and_, col, delete, exists, func, insert, or_, select, update
 
+from core import attachments
 from core.batches import batches
 from core.errors import NotFound
 from core.sets.shapes import Column, SetCase
 from core.store import case_index
 from core.store.catalogue import LARGEST_ID, Catalogue
 from core.store.columns import now
-from core.store.tables.sets import CaseRow, SetRow, SetVersionRow
+from core.store.tables.sets import AttachmentUseRow, CaseRow, SetRow, SetVersionRow
 from core.translations import msg
 
 SETS = Catalogue(SetRow, msg("set"), shortest_name=2, name_limit="max_set_name_characters")
@@ -60,7 +61,8 @@ def read(
     session: Session, columns: Iterable[Column], *where: ColumnElement[bool], order: Sequence[Any] = (CaseRow.position,)
 ) -> Iterator[SetCase]:
     """Yield cases with only these columns' cells. Leave a few picked rows unordered, or SQLite walks the whole set."""
-    ids = {column.id for column in columns}
+    # Unlike other cells, attachments leave a case with their column, so that their content can go too.
+    ids = {attachments.COLUMN, *(column.id for column in columns)}
     query = _CASES.select().with_only_columns(*(_CASES.c[name] for name in _FIELDS)).where(*where)
     found = session.connection().execute(query.order_by(*order).execution_options(yield_per=2000))
     for case_id, position, session_id, turn, text, reference, cells in found:
@@ -74,11 +76,15 @@ def write(session: Session, row: SetRow, put: Sequence[SetCase] = (), remove: Se
     connection, number, mine = session.connection(), row.latest_version + 1, col(CaseRow.set_id) == row.id
     known = {case.case_id: case for case in put if case.case_id <= row.last_case_id}
     revived: set[int] = set()
+    replaced = False
     for ids in batches([*remove, *known]):
         current = and_(in_draft(row.id), col(CaseRow.case_id).in_(ids))
         connection.execute(update(CaseRow).where(current).values(until=number))
         ended = and_(mine, col(CaseRow.case_id).in_(ids), col(CaseRow.until) == number)
-        connection.execute(delete(CaseRow).where(ended, col(CaseRow.since) + 0 == number))
+        uncommitted = and_(ended, col(CaseRow.since) + 0 == number)
+        using = exists().where(uncommitted, col(AttachmentUseRow.case_row_id) == CaseRow.id)
+        replaced = replaced or bool(connection.scalar(select(using)))
+        connection.execute(delete(CaseRow).where(uncommitted))
         # A case that is back to what the latest version holds is no change.
         before = read(session, columns_of(row), ended, order=())
         if same := [case.case_id for case in before if known.get(case.case_id) == case]:
@@ -88,6 +94,10 @@ def write(session: Session, row: SetRow, put: Sequence[SetCase] = (), remove: Se
     for cases in batches([case for case in put if case.case_id not in revived]):
         values = [{name: getattr(case, name) for name in _FIELDS} for case in cases]
         connection.execute(insert(_CASES).values(set_id=row.id, since=number), values)
+        if attached := [case.case_id for case in cases if attachments.COLUMN in case.cells]:
+            attachments.record_uses(session, in_draft(row.id), col(CaseRow.case_id).in_(attached))
+    if replaced:
+        attachments.purge(session)
     case_index.catch_up(connection)
     row.last_case_id = max(row.last_case_id, max((case.case_id for case in put), default=0))
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from sqlmodel import Session, col
 
+from core import attachments
 from core.access import requires
 from core.batches import batches
 from core.caller import Role
@@ -17,6 +18,8 @@ from core.store.catalogue import LARGEST_ID
 from core.store.database import writing
 from core.store.tables.sets import CaseRow, SetRow
 from core.translations import msg
+
+_OWN = (*ROLES, attachments.COLUMN)
 
 
 @requires(Role.EDITOR)
@@ -37,7 +40,8 @@ def add_rows(set_id: int, rows: Sequence[Mapping[str, str]]) -> list[int]:
                 row.get("reference"),
                 row.get("session_id"),
                 rules.turn_number(row.get("turn")),
-                {columns.find(known, field).header: text for field, text in row.items() if field not in ROLES},
+                {columns.find(known, field).header: text for field, text in row.items() if field not in _OWN},
+                row.get(attachments.COLUMN),
             )
             for row in rows
         ]
@@ -49,6 +53,8 @@ def append_to(session: Session, set_id: int, cases: Sequence[NewCase]) -> list[i
     row = SETS.get(session, set_id, lock=True)
     by_header = columns.matched(row, dict.fromkeys(key for case in cases for key in case.cells))
     wanted = list(dict.fromkeys([*draft.columns_of(row), *by_header.values()]))
+    if any(rules.cell(case.attachments) for case in cases):
+        wanted = columns.with_attachments(row, wanted)
     rules.check_size(row.cases + len(cases), len(wanted))
     turns = draft.last_turns(session, set_id, {name for case in cases if (name := rules.session_name(case.session_id))})
     position, added = draft.last_position(session, set_id), []
@@ -61,10 +67,12 @@ def append_to(session: Session, set_id: int, cases: Sequence[NewCase]) -> list[i
             if name:
                 turns[name] = turns.get(name, 0) + 1
                 rules.check_turn(name, turns[name] if case.turn is None else case.turn, turns[name])
+            attached = case.attachments and attachments.accept(session, case.attachments)
         except AssayError as error:
             placed = msg("Case {number}: {problem}", number=number, problem=error.message)
             raise AssayError(error.code, placed if len(cases) > 1 else error.message) from None
         by_id = {by_header[header].id: text for header, text in cells.items()}
+        by_id |= {attachments.COLUMN: attached} if attached else {}
         turn = turns[name] if name else None
         added.append(SetCase(row.last_case_id + number, position + number, name, turn, query or "", reference, by_id))
     columns.keep(row, wanted)
@@ -86,12 +94,14 @@ def edit_case(
         old = found[0]
         texts = {field: old.text(field) for field in (*ROLES, *old.cells)}
         for field, text in changes.items():
-            if field not in ROLES:
+            if field not in _OWN:
                 columns.find(known, field)
             if seen and field in seen and old.text(field) not in (rules.cell(seen[field]), rules.cell(text)):
                 now = (old.text(field) or "")[:200]
                 raise AssayError("edit_conflict", msg("Someone else changed this cell to “{text}” first.", text=now))
-            texts[field] = rules.cell(text)
+            texts[field] = attachments.accept(session, text) if field == attachments.COLUMN else rules.cell(text)
+        if texts.get(attachments.COLUMN):
+            columns.keep(row, known := tuple(columns.with_attachments(row, known)))
         name, turn = rules.session_name(texts["session_id"]), rules.turn_number(texts["turn"])
         if name != old.session_id and turn == old.turn:
             turn = None

@@ -5,14 +5,16 @@ from io import BytesIO
 from pathlib import Path
 from shutil import copyfileobj
 from tempfile import TemporaryFile
-from typing import IO
+from typing import IO, Any
 
+from core import attachments
+from core.answers import Attachment
 from core.errors import AssayError
 from core.sets import draft, headers, identity, sheets, templates
 from core.sets.columns import header_key
 from core.sets.draft import SETS
 from core.sets.parser import RowFault
-from core.sets.shapes import ROLES, Column
+from core.sets.shapes import ROLES, Column, SetCase
 from core.store.database import reading
 from core.translations import _, msg
 
@@ -28,10 +30,16 @@ def export(set_id: int, number: int | None, extension: str, out: IO[bytes]) -> i
         source = row if number is None else draft.version_row(session, row, number)
         columns = draft.columns_of(source)
         held = draft.in_draft(set_id) if number is None else draft.in_version(set_id, number)
+
+        def cell(case: SetCase, column: Column) -> Any:
+            if not column.holds_attachments:
+                return case.cells.get(column.id)
+            return case.attachments if extension == "xlsx" else "\n".join(map(_in_text, case.attachments)) or None
+
         rows = (
             [
                 *(case.session_id, case.turn, case.query, case.reference),
-                *(case.cells.get(column.id) for column in columns),
+                *(cell(case, column) for column in columns),
                 identity.exported_id(row.id_prefix, case.case_id),
             ]
             for case in draft.read(session, columns, held)
@@ -79,6 +87,12 @@ def faults_as_csv(faults: Iterable[RowFault]) -> bytes:
     for fault in faults:
         write([fault.file, fault.sheet, fault.row, str(fault.problem)])
     return out.getvalue()
+
+
+def _in_text(attachment: Attachment) -> str:
+    if attachment.url:
+        return attachments.to_line(attachment)
+    return attachments.to_data_url(attachment, attachments.read(attachment))
 
 
 def _names(columns: Sequence[Column], scenarios: bool, by_role: bool) -> list[str]:

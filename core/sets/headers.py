@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import lru_cache
-from itertools import count, pairwise, zip_longest
+from itertools import pairwise, zip_longest
 
 from core.errors import AssayError
 from core.sets import sheets
-from core.sets.columns import RESERVED, header_key, tidy
+from core.sets.columns import RESERVED, free_header, header_key, tidy
 from core.sets.shapes import RECORDED_OUTPUT, ROLES
 from core.sets.sheets import Sheet, SheetRow, column_letters
 from core.translations import msg
@@ -200,8 +200,7 @@ def layout(sheet: Sheet, mapping: Mapping[str, str | None], header_row: int | No
         if index == id_column or index in roles.values():
             continue
         if given[index].strip() or any(index < len(row.cells) and row.cells[index].strip() for row in rows):
-            names = (header if n == 1 else f"{header} ({n})" for n in count(1))
-            custom[index] = next(name for name in names if header_key(name) not in taken)
+            custom[index] = free_header(header, taken)
             taken.add(header_key(custom[index]))
             if len(custom) > 1000:
                 break

@@ -10,7 +10,7 @@ from typing import Literal
 
 from sqlmodel import Session, col
 
-from core import caller, evaluators
+from core import attachments, caller, evaluators
 from core.access import requires
 from core.batches import batches
 from core.caller import Role
@@ -77,7 +77,7 @@ def import_files(
         exists = msg("The set “{name}” exists. Choose to append to it or overwrite it.", name=found.name)
         raise AssayError("name_taken", exists)
     with _opened(paths) as files:
-        read = read_files(files, options)
+        read = read_files(files, options, folders=[path.parent for path in paths])
     return import_sheets(read, ImportTarget(found.id if found else None, mode or "append", name), options)
 
 
@@ -122,7 +122,7 @@ def from_file(
     options = ImportOptions(sheets=tuple(sheets), mapping=dict(mapping or {}), encoding=encoding, mask=mask)
     name = name_for(path.name)
     with _opened([path]) as files:
-        read = read_files(files, options)
+        read = read_files(files, options, folders=[path.parent])
     digest, remarks = _digest(preview(read, options))
     for each in remarks:
         remark(each)
@@ -167,14 +167,23 @@ def _digest(found: Preview) -> tuple[str, list[Remark]]:
     digest = hashlib.sha256(json.dumps(found.headers).encode())
     for case in found.cases:
         content = [case.exported_id, case.session_id, case.turn, case.query, case.reference, case.cells]
-        digest.update(json.dumps(content).encode())
+        digest.update(json.dumps([*content, *case.attachments]).encode())
     return digest.hexdigest(), found.remarks()
+
+
+def _text_headers(row: SetRow, found: Preview) -> list[str]:
+    """List the files' custom headers, but for the set's column of attachments where that is blank."""
+    own = [column.header for column in draft.columns_of(row) if column.holds_attachments]
+    blank = [header for header in own if not any(header in case.cells for case in found.cases)]
+    return [header for header in found.headers if header not in blank]
 
 
 @without_cycle_collection()
 def _change(session: Session, row: SetRow, found: Preview, mode: Mode) -> _Change:
-    by_header, appending = columns.matched(row, found.headers), mode == "append" and row.last_case_id > 0
+    by_header, appending = columns.matched(row, _text_headers(row, found)), mode == "append" and row.last_case_id > 0
     wanted = list(dict.fromkeys([*(draft.columns_of(row) if mode == "append" else ()), *by_header.values()]))
+    if any(case.attachments for case in found.cases):
+        wanted = columns.with_attachments(row, wanted)
     exported = [None if appending else identity.parsed(case.exported_id) for case in found.cases]
     # A set that has never had a case takes over the file's ids, so that later exports of their source still match.
     prefix = next((pair[0] for pair in exported if pair and not row.last_case_id), row.id_prefix)
@@ -189,7 +198,8 @@ def _change(session: Session, row: SetRow, found: Preview, mode: Mode) -> _Chang
             case.turn,
             case.query,
             case.reference,
-            {by_header[header].id: text for header, text in case.cells.items()},
+            {by_header[header].id: text for header, text in case.cells.items()}
+            | ({attachments.COLUMN: attachments.to_cell(case.attachments)} if case.attachments else {}),
         )
         for number, (case, pair) in enumerate(zip(found.cases, exported, strict=True), 1)
     ]
@@ -242,6 +252,8 @@ def _store(session: Session, target: ImportTarget, revision: int, found: Preview
     row.id_prefix = change.id_prefix
     draft.describe(row, draft.columns_of(row), _holds_scenarios(row, found, target.mode))
     columns.keep(row, change.columns)
+    if attached := [each for case in change.put for each in case.attachments]:
+        attachments.keep(session, attached, {each.sheet.spool for each in found.sources if each.sheet.spool})
     draft.write(session, row, change.put, change.remove)
     draft.touch(session, row)
     catalogue.dismiss_in(session, row)

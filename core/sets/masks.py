@@ -1,9 +1,12 @@
 """Masks the personal data in sheets, before any of it is stored."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from core import personal_data
+from core.answers import Attachment
+from core.attachments.cells import tidy_name
+from core.errors import AssayError
 from core.sets.sheets import Sheet
 from core.store import secrets
 
@@ -23,7 +26,14 @@ def mask(read: Sequence[Sheet]) -> None:
         sheet.keys = sheet.keys and list(map(masked, sheet.keys))
         # These quote cells.
         sheet.long_numbers = {row: masked(text) for row, text in sheet.long_numbers.items()}
+        for listed in sheet.attached.values():
+            listed[:] = (each._replace(found=_renamed(each.found, masked)) for each in listed)
         sheet.masked = dict(masker.counts)
+
+
+def _renamed(found: Attachment | AssayError, masked: Callable[[str], str]) -> Attachment | AssayError:
+    """Mask an attachment's name. Its content stays as it is, and so does a link, which would break."""
+    return found._replace(name=tidy_name(masked(found.name))) if isinstance(found, Attachment) else found
 
 
 def shows_personal_data(read: Sequence[Sheet]) -> bool:

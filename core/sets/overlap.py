@@ -7,6 +7,8 @@ from typing import Literal
 
 from sqlmodel import Session, col, select
 
+from core.answers import Attachment
+from core.attachments import contents
 from core.sets import conversations, draft, identity
 from core.sets.columns import header_key
 from core.sets.draft import SETS
@@ -47,6 +49,11 @@ def loose_query(query: str) -> str:
     return "".join(folded(query).split()).rstrip("?!.。")
 
 
+def question(query: str, attachments: Sequence[Attachment]) -> object:
+    """Return a key that is equal for queries that differ only loosely, and have the same attachments."""
+    return (loose_query(query), *contents(attachments)) if attachments else loose_query(query)
+
+
 def mark(session: Session, row: SetRow, sources: Sequence[ParsedSheet]) -> None:
     """Note on each source the rows that the draft has already, and the lone ones of which it has only the query."""
     drafts: dict[_Shape, _Draft] = {}
@@ -61,7 +68,7 @@ def mark(session: Session, row: SetRow, sources: Sequence[ParsedSheet]) -> None:
             if case.valid and not case.session_id:
                 if _of_row(case, headers) in held.lone:
                     source.in_set.append(case.row)
-                elif loose_query(case.query) in held.queries:
+                elif question(case.query, case.attachments) in held.queries:
                     source.query_in_set.append(case.row)
         for name, cases in conversations.numbered(source).items():
             source.in_set += held.repeated_turns(name, sorted(cases, key=lambda case: case.turn or 0), headers)
@@ -75,16 +82,18 @@ class _Draft:
         columns, (has_reference, keys) = draft.columns_of(row), shape
         ids = {header_key(column.header): column.id for column in columns}
         self.lone: set[bytes] = set()
-        self.queries: set[str] = set()
+        self.queries: set[object] = set()
         self.turns: dict[str, dict[int | None, bytes]] = defaultdict(dict)
         for case in draft.read(session, columns, draft.in_draft(row.id)):
             cells = (case.cells.get(ids.get(key, "")) for key in keys)
-            digest = _digest([case.query, case.reference if has_reference else None, *cells])
+            digest = _digest(
+                [case.query, case.reference if has_reference else None, *cells, *contents(case.attachments)]
+            )
             if case.session_id:
                 self.turns[case.session_id][case.turn] = digest
             else:
                 self.lone.add(digest)
-                self.queries.add(loose_query(case.query))
+                self.queries.add(question(case.query, case.attachments))
         self.whole = {frozenset(turns.items()) for turns in self.turns.values()}
 
     def repeated_turns(self, name: str, cases: Sequence[Incoming], headers: Sequence[str]) -> list[int]:
@@ -102,7 +111,9 @@ def _shape(layout: Layout) -> _Shape:
 
 
 def _of_row(case: Incoming, headers: Sequence[str]) -> bytes:
-    return _digest([case.query, case.reference, *(case.cells.get(header) for header in headers)])
+    return _digest(
+        [case.query, case.reference, *(case.cells.get(header) for header in headers), *contents(case.attachments)]
+    )
 
 
 def _digest(texts: Iterable[str | None]) -> bytes:

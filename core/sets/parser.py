@@ -1,18 +1,20 @@
 """Parses sheets into cases, and finds every fault in each row. Nothing here touches the database."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pydantic import BaseModel
 
+from core import attachments
+from core.answers import Attachment
 from core.errors import AssayError, placed
-from core.sets import headers, ragas, rules, sheets, stray_rows
+from core.sets import attachment_column, headers, ragas, rules, sheets, stray_rows
 from core.sets.columns import header_key
 from core.sets.formats import ConvertedSheet
 from core.sets.headers import Layout
 from core.sets.selection import Selection
 from core.sets.shapes import RECORDED_OUTPUT, ROLES, Incoming
-from core.sets.sheets import Sheet
+from core.sets.sheets import Sheet, no_row
 from core.translations import Message, msg
 
 
@@ -168,8 +170,15 @@ def understand(read: Sequence[Sheet], options: ImportOptions) -> list[ParsedShee
         elif source.included and source.layout:
             source.left_out = stray_rows.left_out(sheet, source.layout)
             source.cases = list(_cases(source, source.layout, choice.dropped_rows.union(source.left_out)))
+            _fault_stray_pictures(source, choice)
     _check_mapped(sources, options.mapping)
     return sources
+
+
+def _fault_stray_pictures(source: ParsedSheet, choice: SheetChoice) -> None:
+    if rows := source.sheet.attached.keys() - choice.dropped_rows:
+        for row in rows - {case.row for case in source.cases} - {fault.case_row for fault in source.faults}:
+            source.fault(row, no_row())
 
 
 def _with_advice(refusal: AssayError, sheet: Sheet) -> AssayError:
@@ -236,10 +245,21 @@ def _laid_out(sheet: Sheet, options: ImportOptions, choice: SheetChoice) -> Pars
             source.layout = layout = ragas.with_recorded_output(sheet, layout, mapping)
         if max([sheet.rows[-1].number, *sheet.faults]) <= layout.last_header_row:
             raise no_rows
+        if sheet.attached:
+            source.layout = layout = _without_attachments(sheet, layout)
         rules.check_size(0, len(layout.kept))
     except AssayError as error:
         source.refusal = error
     return source
+
+
+def _without_attachments(sheet: Sheet, layout: Layout) -> Layout:
+    """Leave out the custom columns that hold attachments and no text."""
+    theirs = {each.column for listed in sheet.attached.values() for each in listed}
+    theirs |= {index for index, header in layout.custom.items() if attachment_column.is_header(header)}
+    rows = [row.cells for row in sheet.rows if row.number > layout.last_header_row]
+    blank = {index for index in theirs if not any(index < len(cells) and cells[index].strip() for cells in rows)}
+    return replace(layout, custom={index: header for index, header in layout.custom.items() if index not in blank})
 
 
 def _cases(source: ParsedSheet, layout: Layout, dropped: frozenset[int]) -> Iterator[Incoming]:
@@ -266,10 +286,17 @@ def _cases(source: ParsedSheet, layout: Layout, dropped: frozenset[int]) -> Iter
         custom = {header: text for index, header in kept if (text := rules.cell(cells[index]))}
         case = Incoming(number, name, None, rules.cell(query) or "", rules.cell(reference), custom, None, True)
         case.exported_id = cells[id_at].strip() or None
-        if not (case.query or case.reference or name or custom or cells[turn_at].strip()) and case.exported_id:
+        attached = sheet.attached.get(number, ())
+        if (
+            not (case.query or case.reference or name or custom or attached or cells[turn_at].strip())
+            and case.exported_id
+        ):
             # Cleared in Excel, all but its id.
             continue
         problems = [unread.pop(number)] if number in unread else _problems(case, cells[turn_at], given[width:])
+        if attached:
+            case.attachments = tuple(each.found for each in attached if isinstance(each.found, Attachment))
+            problems += _attachment_problems(attached)
         for problem in problems:
             source.fault(number, problem)
         case.valid, case.turn = not problems, case.turn if name else None
@@ -288,6 +315,14 @@ def _problems(case: Incoming, turn: str, beyond: list[str]) -> list[AssayError]:
     except AssayError as error:
         found.append(error)
     return found + rules.problems(case.query, case.reference, case.session_id, case.turn, case.cells)
+
+
+def _attachment_problems(attached: Sequence[sheets.Attached]) -> list[AssayError]:
+    try:
+        attachments.check_count(len(attached))
+    except AssayError as error:
+        return [error]
+    return [each.found for each in attached if isinstance(each.found, AssayError)]
 
 
 def custom_headers(sources: Sequence[ParsedSheet]) -> list[str]:

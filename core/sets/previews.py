@@ -1,12 +1,13 @@
 """Previews an import: its cases, its faults, and what the user may want to know first."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from pathlib import Path
 from typing import Any
 
+from core.attachments import Spool
 from core.errors import AssayError, placed
-from core.sets import conversations, draft, formats, headers, masks, overlap, rules, sheets
+from core.sets import attachment_column, conversations, draft, formats, headers, masks, overlap, rules, sheets
 from core.sets.bulk import without_cycle_collection
 from core.sets.draft import SETS
 from core.sets.headers import Layout
@@ -105,13 +106,13 @@ class Preview:
 
     def duplicates(self) -> list[Duplicate]:
         """List lone cases that repeat an earlier one's query, ignoring case, spacing and closing punctuation."""
-        firsts: dict[str, tuple[str, int]] = {}
+        firsts: dict[object, tuple[str, int]] = {}
         found = []
         for index, source in enumerate(self.sources):
             title = source.title
             for case in source.cases:
                 if case.valid and not case.session_id:
-                    key = overlap.loose_query(case.query)
+                    key = overlap.question(case.query, case.attachments)
                     if key in firsts:
                         found.append(Duplicate(index, case.row, title, *firsts[key], case.query, source.line(case.row)))
                     else:
@@ -124,8 +125,12 @@ def read_files(
     files: Sequence[Upload],
     options: ImportOptions | None = None,
     progress: Callable[[float], None] = lambda share: None,
+    folders: Sequence[Path] = (),
 ) -> list[Sheet]:
-    """Read the files into sheets, which can be previewed many times. This is the slow part of an import."""
+    """Read the files into sheets, which can be previewed many times. This is the slow part of an import.
+
+    `folders` has each file's own, where its cells may name attachments. Only the command line gives them.
+    """
     options = options or ImportOptions()
 
     def known_headers(cells: list[str]) -> int:
@@ -137,7 +142,12 @@ def read_files(
     encodings.update(options.encodings.items())
     plain = options.as_table
     keys: dict[str, Any] = {"session_key": options.mapping.get("session_id"), "query_key": options.mapping.get("query")}
-    tabulate = sheets.table if plain else partial(formats.from_records, **keys)
+    keys["spool"] = spool = Spool()
+
+    def tabulate(file: str, records: Iterator[sheets.Record]) -> Sheet:
+        records = attachment_column.spooled(records, spool)
+        return sheets.table(file, records) if plain else formats.from_records(file, records, **keys)
+
     read = sheets.read(
         files,
         only=options.sheets,
@@ -145,6 +155,9 @@ def read_files(
         progress=progress,
         encodings=encodings,
         tabulate=tabulate,
+        spool=spool,
+        attach=attachment_column.attach,
+        folders=folders,
     )
     read = read if plain else [formats.from_sheet(sheet, **keys) for sheet in read]
     if options.mask:

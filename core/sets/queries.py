@@ -89,7 +89,9 @@ def _sorted_by(sort: tuple[str, bool] | None, columns: tuple[Column, ...]) -> li
 def _matching(text: str, columns: tuple[Column, ...]) -> ColumnElement[bool]:
     # A glance at the stored JSON spares most rows the parsing. It would also match keys and removed columns.
     glance = contains(cast(CaseRow.cells, Text), json.dumps(text, ensure_ascii=False)[1:-1])
-    cells = or_(false(), *(contains(col(CaseRow.cells)[column.id].as_string(), text) for column in columns))
+    # The hashes in a cell of attachments would match most numbers.
+    texts = (col(CaseRow.cells)[column.id].as_string() for column in columns if not column.holds_attachments)
+    cells = or_(false(), *(contains(cell, text) for cell in texts))
     roles = (contains(col(field), text) for field in (CaseRow.query, CaseRow.reference, CaseRow.session_id))
     return or_(*roles, and_(glance, cells))
 

@@ -5,18 +5,20 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from core.errors import placed
-from core.sets import headers, stray_rows
+from core.sets import attachment_column, headers, stray_rows
 from core.sets.formats import ConvertedSheet
 from core.sets.formats.shapes import nested
 from core.sets.headers import Layout
 from core.sets.parser import ParsedSheet, encoding_advice
+from core.sets.shapes import RECORDED_OUTPUT
 from core.sets.sheets import SheetRow, column_letters, is_cut
-from core.text import in_a_line
+from core.text import folded, in_a_line
 from core.translations import Message, msg
 
 _ERROR_VALUE = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC)!)")
 # How Excel writes a number of more than 11 digits into a CSV.
 _SHORTENED = re.compile(r"\d[.,]\d{1,5}E\+(?:1[1-9]|2\d)")
+_DATA_URL, _WPS_PICTURE = "data:image/", '=DISPIMG("'
 _MOST_RANGES = 10
 _SAMPLE = 50
 
@@ -57,6 +59,14 @@ def _on_sheet(source: ParsedSheet) -> Iterator[Remark]:
         if sheet.evaluators:
             saved = msg("The import saves evaluators to choose in a task: {names}.", names=", ".join(sheet.evaluators))
             yield coded("evaluators_saved", saved)
+    if not source.included and sheet.attached and not sheet.rows:
+        yield coded("sheet_left_out", msg("This sheet has pictures and no text, and is left out."))
+    if sheet.unused_files:
+        text = msg(
+            "No row names these files, so they are left out: {names}. Name them in a column “attachments”.",
+            names=in_a_line(", ".join(sheet.unused_files[:50]), 120),
+        )
+        yield coded("files_unused", text)
     if not source.included or source.refusal or not layout:
         return
     if advice := encoding_advice(sheet):
@@ -71,6 +81,7 @@ def _on_sheet(source: ParsedSheet) -> Iterator[Remark]:
         yield coded("header_rows_joined", joined)
     yield from _on_overlap(source)
     yield from _on_reading(source, layout)
+    yield from _on_attachments(source, layout)
     if isinstance(sheet, ConvertedSheet):
         return
     # What Assay exported is a case, whatever it looks like.
@@ -114,6 +125,34 @@ def _on_reading(source: ParsedSheet, layout: Layout) -> Iterator[Remark]:
             rows=_ranges(cut),
         )
         yield coded("cells_cut", text)
+
+
+def _on_attachments(source: ParsedSheet, layout: Layout) -> Iterator[Remark]:
+    sheet, sample = source.sheet, source.cases[: 4 * _SAMPLE]
+    for header in (header for header in source.headers if attachment_column.is_header(header)):
+        if any(header in case.cells for case in source.cases):
+            text = msg(
+                "“{header}” stays text, since no cell is a data URL or names a file that is there. To attach the "
+                "files, import them together with this one, or in one zip.",
+                header=header,
+            )
+            yield coded("attachments_are_text", text)
+    texts = (text for case in sample for text in (case.query, case.reference or "", *case.cells.values()))
+    found = {sign for text in texts for sign in (_DATA_URL, _WPS_PICTURE) if sign in text}
+    if _DATA_URL in found:
+        text = msg("A cell holds a data URL, which an agent gets as text. To attach it, use a column “attachments”.")
+        yield coded("data_url_is_text", text)
+    if sheet.lost_pictures or _WPS_PICTURE in found:
+        text = msg("Pictures can't be read from this file, and are left out. Save the original as .xlsx.")
+        yield coded("pictures_left_out", text)
+    answers = {layout.roles.get("reference"), *(at for at, name in layout.kept if folded(name) == RECORDED_OUTPUT)}
+    if over := [row for row, listed in sheet.attached.items() if any(each.column in answers for each in listed)]:
+        text = msg(
+            "A picture among the answers goes to the agent too, as an attachment: row {rows}.", rows=_ranges(over)
+        )
+        yield coded("pictures_among_answers", text)
+    if sheet.masked is not None and sheet.attached:
+        yield coded("attachments_unmasked", msg("What attachments and their links hold is not masked."))
 
 
 def _on_overlap(source: ParsedSheet) -> Iterator[Remark]:

@@ -7,6 +7,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from core import attachments
+from core.answers import Attachment
 from core.note_headers import NOTE_HEADERS
 from core.translations import Message
 
@@ -20,6 +22,10 @@ class Column(BaseModel, frozen=True):
     id: str
     header: str
     description: str = ""
+
+    @property
+    def holds_attachments(self) -> bool:
+        return self.id == attachments.COLUMN
 
     @property
     def generated(self) -> bool:
@@ -36,6 +42,8 @@ class NewCase:
     turn: int | None = None
     #: By header.
     cells: Mapping[str, str | None] = field(default_factory=dict)
+    #: Data URLs, links or a stored cell's lines, one a line.
+    attachments: str | None = None
 
 
 @dataclass(slots=True)
@@ -51,6 +59,7 @@ class Incoming:
     cells: dict[str, str]
     exported_id: str | None
     valid: bool
+    attachments: tuple[Attachment, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +72,10 @@ class SetCase:
     reference: str | None
     #: By column id. A blank cell is left out.
     cells: dict[str, str]
+
+    @property
+    def attachments(self) -> tuple[Attachment, ...]:
+        return attachments.in_cells(self.cells)
 
     def text(self, field: str) -> str | None:
         """Return the text of a field, which is a role or a column's id."""

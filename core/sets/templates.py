@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from io import BytesIO
 from typing import IO
 
-from core import caller
-from core.sets import sheets
+from core import attachments, caller
+from core.answers import Attachment
+from core.sets import attachment_column, sheets
 from core.sets.shapes import ROLES
 from core.translations import _
 
@@ -13,7 +14,7 @@ _HEADERS = {"en": ("session_id", "request_id", "query", "answer"), "zh": ("会�
 _SCENARIO_HEADERS = {"en": ("brief", "expected_outcome"), "zh": ("场景说明", "期望结果")}
 _PERSONA = {"en": "persona", "zh": "人设"}
 
-Cells = Sequence[str | int | None]
+Cells = Sequence[str | int | tuple[Attachment, ...] | None]
 
 
 def template() -> bytes:
@@ -93,6 +94,8 @@ def workbook(
     from openpyxl.styles import Alignment, Font, PatternFill
     from openpyxl.utils import get_column_letter
 
+    from core.sets.sheets import picture_writer
+
     widths, query = ((70, 56, 36), 0) if briefs else ((22, 22, 56, 56), ROLES.index("query"))
     wrapped = Alignment(wrap_text=True, vertical="top")
     book = Workbook(write_only=True)
@@ -102,6 +105,8 @@ def workbook(
     for index in range(len(names)):
         column = sheet.column_dimensions[get_column_letter(index + 1)]
         column.width = widths[index] if index < len(widths) else 26
+        if attachment_column.is_header(names[index]):
+            column.width = picture_writer.column_width(3)
         column.number_format = "@"
         if briefs:
             column.alignment = wrapped
@@ -112,10 +117,21 @@ def workbook(
         cell.font, cell.fill = Font(bold=True), PatternFill("solid", fgColor="FCE4D6" if index == query else "F2F2F2")
     sheet.append(above)
     sheet.append(header)
-    for cells in rows:
-        row = [sheets.text_cell(sheet, cell) if isinstance(cell, str) else cell for cell in cells]
+    files: list[Attachment] = []
+
+    def made(cell: str | int | tuple[Attachment, ...] | None, row: int, column: int) -> object:
+        if isinstance(cell, tuple) and cell:
+            sheet.row_dimensions[row + 1].height = picture_writer.HEIGHT + 3
+            picture_writer.place(sheet, row, column, cell, whole=picture_writer.can_show(cell))
+            # A cell that has more than pictures names them all, which keeps their order.
+            files.extend(named := () if picture_writer.can_show(cell) else cell)
+            cell = attachments.to_cell(named)
+        return sheets.text_cell(sheet, cell) if cell and isinstance(cell, str) else cell or None
+
+    for number, cells in enumerate(rows, 2):
+        row = [made(cell, number, column) for column, cell in enumerate(cells)]
         for each in row if briefs else ():
             if isinstance(each, Cell):
                 each.alignment = wrapped
         sheet.append(row)
-    book.save(out)
+    picture_writer.save(book, out, files)

@@ -7,10 +7,11 @@ from core.statistics.difference import difference_interval, nearer_end
 from core.statistics.holm import ALPHA, holm
 from core.statistics.kappa import kappa
 from core.statistics.mcnemar import mcnemar
-from core.statistics.means import Tested, amount_difference, mean, score_difference, score_interval
+from core.statistics.means import Tested, amount_difference, amount_interval, mean, score_difference, score_interval
 from core.statistics.pass_k import pass_k
 from core.statistics.percentile import percentile
 from core.statistics.power import detectable_difference, pairs_needed
+from core.statistics.sequential import Total, confidence_sequence, sequential_p_value, sequential_test
 from core.statistics.sign_flip import paired_p_value, sign_flip
 from core.statistics.wilson import Interval, Z, rate_interval, wilson
 

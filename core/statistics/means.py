@@ -69,11 +69,15 @@ def score_difference(groups: Grouped) -> Tested:
 
 def amount_difference(groups: Grouped) -> Tested:
     """Test the differences between paired amounts that have no bound, such as times and costs."""
-    value, interval = mean(groups), None
-    if len(groups) > 1:
-        reach = student(len(groups) - 1) * _error(groups)
-        interval = Interval(value - reach, value + reach)
-    return Tested(value, interval, flip_test(list(map(math.fsum, groups))))
+    return Tested(mean(groups), amount_interval(groups), flip_test(list(map(math.fsum, groups))))
+
+
+def amount_interval(groups: Grouped) -> Interval | None:
+    """Return the 95% interval of a mean amount. One conversation gives none."""
+    if len(groups) < 2:
+        return None
+    value, reach = mean(groups), student(len(groups) - 1) * _error(groups)
+    return Interval(value - reach, value + reach)
 
 
 def _error(groups: Grouped) -> float:

@@ -82,13 +82,13 @@ class Catalogue(Generic[Item]):
             taken = msg("Another {noun} is named “{name}”. Choose another name.", noun=self.noun, name=name)
             raise AssayError("name_taken", taken)
 
-    def free_name(self, session: Session, name: str) -> str:
+    def free_name(self, session: Session, name: str, number_from: int = 2) -> str:
         """Return the name if it is free, or else add the first free number, shortening the name to make room."""
         take_turns(session, self.kind, name.strip())
         name, taken, room = name.strip(), set(self._names(session)), getattr(settings(), self.name_limit)
         if name not in taken:
             return name
-        numbered = (f"{name[: room - len(str(number)) - 1]} {number}" for number in count(2))
+        numbered = (f"{name[: room - len(str(number)) - 1]} {number}" for number in count(number_from))
         return next(candidate for candidate in numbered if candidate not in taken)
 
     def first_free(self, name: str) -> str:

@@ -1,12 +1,13 @@
 """The connection to the database: SQLite under ASSAY_HOME, or PostgreSQL."""
 
+import atexit
 import errno
 import sqlite3
 import threading
 import time
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -16,7 +17,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlmodel import Session
 
 from core.settings import settings
-from core.store import postgresql, schema, tables
+from core.store import free_space, postgresql, schema, tables
 from core.store.columns import to_json
 
 # A large import is one transaction, and SQLite has one writer at a time.
@@ -45,7 +46,9 @@ def engine() -> Engine:
         return _open()
 
 
+@atexit.register
 def close() -> None:
+    """Close the connections. With the last, SQLite folds its log into the file, which then holds everything."""
     with _opening:
         if _open.cache_info().currsize:
             _open().dispose()
@@ -68,6 +71,13 @@ def writing() -> Iterator[Session]:
     """
     with Session(engine().execution_options(writing=True), expire_on_commit=False) as session, session.begin():
         yield session
+
+
+def shrink() -> None:
+    """Give the room of what has been deleted back to the disk. PostgreSQL sees to that itself."""
+    if is_sqlite():
+        with closing(sqlite3.connect(str(url().database), timeout=BUSY_SECONDS, isolation_level=None)) as connection:
+            free_space.give_back(connection)
 
 
 def take_turns(session: Session, *subject: str) -> None:
@@ -148,7 +158,10 @@ def _connect() -> Engine:
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None
-    for pragma in ("journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON"):
+    if not connection.execute("PRAGMA page_count").fetchone()[0]:
+        connection.execute("PRAGMA auto_vacuum=INCREMENTAL")
+    shrinks = f"journal_size_limit={free_space.LOG_BYTES}"
+    for pragma in ("journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON", shrinks):
         connection.execute(f"PRAGMA {pragma}")
 
 

@@ -1,7 +1,7 @@
-"""Uploads and downloads, kept in the database in pieces, so that workers need no shared disk and little memory."""
+"""Uploads, downloads and attachments, kept in the database in pieces: workers need no shared disk and little memory."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO
 
@@ -33,10 +33,14 @@ def opened(file_id: int) -> Iterator[tuple[str, IO[bytes]]]:
             file = session.get(FileRow, file_id)
             if file is None:
                 raise NotFound("file_not_found", msg("This file is no longer stored."))
-            chunks = select(FileChunkRow.data).where(FileChunkRow.file_id == file_id).order_by(col(FileChunkRow.number))
-            content.writelines(session.exec(chunks.execution_options(yield_per=1)))
+            content.writelines(chunks(session, file_id))
         content.seek(0)
         yield file.name, content
+
+
+def chunks(session: Session, file_id: int) -> Iterable[bytes]:
+    found = select(FileChunkRow.data).where(FileChunkRow.file_id == file_id).order_by(col(FileChunkRow.number))
+    return session.exec(found.execution_options(yield_per=1))
 
 
 def remove(session: Session, file_id: int) -> None:

@@ -38,6 +38,11 @@ def known_as(name: str) -> str:
         return spelling(session, name)
 
 
+def is_registered(name: str) -> bool:
+    with reading() as session:
+        return session.get(NameRow, name_key(name)) is not None
+
+
 def register(session: Session, name: str) -> str:
     """Record the name if it is new, and return the workspace's spelling. Call it before storing a name."""
     if (key := name_key(name)) and session.get(NameRow, key) is None:

@@ -1,38 +1,46 @@
-"""Applies migrations at start. `python -m core.store.schema NAME` writes a new one from the changed tables."""
+"""Applies migrations at start. Alembic is slow to load, so it is left alone unless there is one to apply.
+
+`python -m core.store.schema NAME` writes a new one from the changed tables. With no name, it writes `blank.sql` anew.
+"""
 
 import sqlite3
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from filelock import FileLock
-from sqlalchemy import Connection, Engine, create_engine, func, select, text
+from sqlalchemy import Connection, Engine, create_engine, func, inspect, select, text
 
 from core.errors import AssayError
 from core.settings import settings
+from core.store import free_space
 from core.translations import msg
 
+if TYPE_CHECKING:
+    from alembic.config import Config
+
 MIGRATIONS = Path(__file__).parent / "migrations"
+#: What the migrations make of an empty SQLite file.
+BLANK = MIGRATIONS / "blank.sql"
 POSTGRESQL_LOCK = 0xA55A7
 _BEATING = text("SELECT count(*) FROM workers WHERE seen_at > now() - interval '15 seconds'")
 
 
 def upgrade(engine: Engine) -> None:
     with _alone(engine) as connection:
-        found, head = version_of(connection), _scripts().get_current_head()
+        found, head = version_of(connection), max(_versions())
         if found == head:
             return
         if found and not is_known(found):
             raise AssayError(
                 "newer_database", msg("This workspace was written by a newer release of Assay. Upgrade to open it.")
             )
+        if engine.name == "sqlite" and not inspect(connection).get_table_names():
+            connection.rollback()
+            _driver(connection).executescript(BLANK.read_text("utf-8"))
+            return
         if found and engine.name == "sqlite":
             connection.rollback()
             with closing(sqlite3.connect(f"{engine.url.database}.before-{head}")) as copy:
@@ -43,6 +51,8 @@ def upgrade(engine: Engine) -> None:
         _begin(connection)
         migrate(connection)
         connection.commit()
+        if engine.name == "sqlite":
+            free_space.allow(_driver(connection))
     engine.dispose()
 
 
@@ -56,23 +66,38 @@ def rebuilding(engine: Engine) -> Iterator[Connection]:
 
 
 def migrate(connection: Connection, version: str = "head") -> None:
+    from alembic import command
+
     command.upgrade(_config(connection), version)
 
 
 def version_of(connection: Connection) -> str | None:
-    return MigrationContext.configure(connection).get_current_revision()
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    return cast(str | None, connection.scalar(text("SELECT version_num FROM alembic_version")))
 
 
 def is_known(version: str) -> bool:
-    return version in {script.revision for script in _scripts().walk_revisions()}
+    return version in _versions()
 
 
 def write_migration(name: str) -> None:
-    with tempfile.TemporaryDirectory() as folder, create_engine(f"sqlite:///{folder}/blank.db").begin() as connection:
-        config = _config(connection)
-        command.upgrade(config, "head")
-        number = int(ScriptDirectory.from_config(config).get_current_head() or 0) + 1
-        command.revision(config, message=name, autogenerate=True, rev_id=f"{number:04}")
+    from alembic import command
+
+    with _migrated() as connection:
+        command.revision(_config(connection), message=name, autogenerate=True, rev_id=f"{int(max(_versions())) + 1:04}")
+
+
+def blank_script() -> str:
+    with _migrated() as connection:
+        return "".join(f"{line.rstrip()}\n" for line in "\n".join(_driver(connection).iterdump()).splitlines())
+
+
+@contextmanager
+def _migrated() -> Iterator[Connection]:
+    with create_engine("sqlite://").begin() as connection:
+        migrate(connection)
+        yield connection
 
 
 @contextmanager
@@ -95,15 +120,20 @@ def _driver(connection: Connection) -> sqlite3.Connection:
     return cast(sqlite3.Connection, connection.connection.driver_connection)
 
 
-def _scripts() -> ScriptDirectory:
-    return ScriptDirectory.from_config(_config(None))
+def _versions() -> set[str]:
+    return {path.name[:4] for path in (MIGRATIONS / "versions").glob("[0-9]*.py")}
 
 
-def _config(connection: Connection | None) -> Config:
+def _config(connection: Connection) -> "Config":
+    from alembic.config import Config
+
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     return config
 
 
 if __name__ == "__main__":
-    write_migration(sys.argv[1])
+    if sys.argv[1:]:
+        write_migration(sys.argv[1])
+    else:
+        BLANK.write_text(blank_script(), "utf-8")

@@ -3,12 +3,13 @@
 from typing import Literal
 
 from core.store.database import reading
-from core.tasks import planner, selection
+from core.tasks import functions, planner, selection, uses
 from core.tasks.draft import TaskDraft
+from core.tasks.findings import with_findings
+from core.tasks.keys import Keyring
 from core.tasks.lifecycle import keyring_for
 from core.tasks.plan import Plan, headers_of
 from core.tasks.stored import TASKS
-from core.tasks.unreadable import unreadable_cells
 from core.translations import Message
 
 Part = Literal["basics", "sets", "variants", "evaluators"]
@@ -35,9 +36,16 @@ def check(draft: TaskDraft, task_id: int | None, part: Part) -> None:
         planner.plan_evaluators(draft.evaluators, headers, variants)
 
 
+def check_repeatable(draft: TaskDraft, keyring: Keyring) -> None:
+    """Refuse a draft that a server couldn't start now."""
+    functions.check_startable(plan := planner.make_plan(draft, keyring))
+    with reading() as session:
+        uses.check_alive(session, plan)
+
+
 def cell_warnings(plan: Plan) -> list[Message]:
-    """Warn, before a task starts, of recorded cells that can't be read. This reads every one."""
-    return [each.warning for each in unreadable_cells(plan, selection.cases_of(plan))]
+    """Warn, before a task starts, of recorded cells that can't be read and outputs that are missing. It reads all."""
+    return [each.message for each in with_findings(plan, selection.cases_of(plan)).warnings]
 
 
 def headers(draft: TaskDraft) -> list[str]:

@@ -5,15 +5,17 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, Field, JsonValue
 
-from core import agents, caller, evaluators, limits, llm, sets
+from core import agents, caller, channels, evaluators, limits, llm, sets
 from core.errors import AssayError, unknown_key, validated, within
 from core.evaluators.kinds import Definition, PromptKeys
 from core.evaluators.recorded import AnswerPart
+from core.tasks import stored
 from core.tasks.draft import (
     EvaluatorDraft,
     InlineAgent,
     InlineModel,
     PairwiseDraft,
+    Recipient,
     TaskDraft,
     TaskSettings,
     UserDraft,
@@ -34,11 +36,13 @@ class Override(Part):
 
 
 class Variant(Part):
-    """Its outputs come from an agent, or from a column of the set."""
+    """Its outputs come from an agent, a column of the set, or an earlier task."""
 
     name: str | None = None
     agent: str | None = Field(None, description="NAME or NAME@VERSION.")
     column: str | None = None
+    task: str | None = Field(None, description="The name of a completed task, whose outputs are used with no call.")
+    variant: str | None = Field(None, description="The name of that task's variant. By default, its first.")
     columns: dict[AnswerPart, str | None] = Field(
         {}, description="The columns with the rest of a recorded answer. Beside actual_output, their names suffice."
     )
@@ -80,6 +84,7 @@ class Description(TaskSettings):
     evaluators: list[str | Scoring] = []
     pairwise: Pairwise | None = None
     user: User | None = None
+    notify: list[str] = Field([], description="The names of the channels to tell.")
 
 
 class _TasksKeys(Mapped, coerce_numbers_to_str=True):
@@ -106,6 +111,7 @@ class DescriptionReader:
             "evaluators": [self._evaluator(entry, number) for number, entry in enumerate(given.evaluators or [], 1)],
             "pairwise": None if given.pairwise is None else self._pairwise(_keys(given.pairwise)),
             "user": None if given.user is None else self._user(given.user),
+            "notify": self._recipients(given.notify),
         }
         check_size(draft := self.valid(TaskDraft, fields))
         entries = given.set if isinstance(given.set, list) else [given.set]
@@ -130,6 +136,9 @@ class DescriptionReader:
         """Return an inline service's keys without its secrets, and the slot that those are kept under."""
         raise AssayError("invalid_evaluator", msg("Save the service as an evaluator, and name that here."))
 
+    def recipient(self, given: Any) -> Recipient:
+        return Recipient(channel_id=channels.named(given).id)
+
     def misplaced(self, key: str, problem: Message) -> AssayError:
         return AssayError("invalid_evaluator", problem)
 
@@ -137,10 +146,12 @@ class DescriptionReader:
         return validated(shape, given, self.code, where)
 
     def _variant(self, given: Variant, number: int) -> VariantDraft:
-        name = given.name or given.column or (given.agent if isinstance(given.agent, str) else f"variant {number}")
+        usual = given.agent if isinstance(given.agent, str) else given.task
+        name = given.name or given.column or usual or f"variant {number}"
         with within(name):
             version_id, inline = self.agent(given.agent)
             fields = given.model_dump(include={"column", "columns", "tool_error", "override", "inputs"})
+            fields |= {"task_id": stored.named(given.task).id if given.task else None, "task_variant": given.variant}
             return self.valid(VariantDraft, fields | {"name": name, "agent_version_id": version_id, "inline": inline})
 
     def _evaluator(self, entry: Any, number: int) -> EvaluatorDraft:
@@ -187,6 +198,12 @@ class DescriptionReader:
         with within("user"):
             model_id, model = self.model(given.model)
         return UserDraft(**given.model_dump(exclude={"model"}), model_id=model_id, model=model)
+
+    def _recipients(self, given: Any) -> list[Recipient]:
+        listed = given if isinstance(given, list) else [given] if given else []
+        limits.check("max_task_channels", len(listed), msg("Channels of a task"))
+        with within("notify"):
+            return list(dict.fromkeys(map(self.recipient, listed)))
 
     def _split(self, keys: dict[str, Any], where: str) -> tuple[_TasksKeys, dict[str, Any]]:
         own = {key: keys.pop(key) for key in _TasksKeys.model_fields if key in keys}

@@ -29,12 +29,15 @@ class InlineAgent(Frozen):
 
 
 class VariantDraft(Frozen):
-    """Its outputs come from one of a stored agent, an inline agent and a column."""
+    """Its outputs come from one of a stored agent, an inline agent, a column and an earlier task."""
 
     name: str
     agent_version_id: int | None = None
     inline: InlineAgent | None = None
     column: str | None = None
+    task_id: int | None = None
+    #: The name of that task's variant. By default, its first.
+    task_variant: str | None = None
     #: Further columns of a recorded answer, beyond those that their names give. None takes one of those away.
     columns: dict[AnswerPart, str | None] = {}
     #: A regular expression. A call whose result matches has failed.
@@ -102,6 +105,15 @@ class TaskGates(Frozen):
     against_previous: bool = Field(default=False, description="Not to be worse than the last good run of its name.")
 
 
+class Recipient(Frozen):
+    """A stored channel, or a task file's own webhook."""
+
+    channel_id: int | None = None
+    #: Of the webhook. Its URL is a key, under this slot among the task's own.
+    origin: str | None = None
+    slot: str = ""
+
+
 class TaskSettings(Frozen):
     """The settings that a draft, a task file, a request and an export all spell alike. One added here is in each."""
 
@@ -117,6 +129,7 @@ class TaskSettings(Frozen):
     token_budget: int | None = Field(default=None, ge=1, le=2**62)
     must_pass: CaseFilter | None = Field(default=None, description="The cases that no gate lets fail.")
     gates: TaskGates | None = None
+    stop_when_clear: bool = Field(default=False, description="End once each comparison with the baseline is decided.")
 
 
 class TaskDraft(TaskSettings):
@@ -128,6 +141,7 @@ class TaskDraft(TaskSettings):
     pairwise: PairwiseDraft | None = None
     #: Makes every case a scenario.
     user: UserDraft | None = None
+    notify: tuple[Recipient, ...] = ()
     #: The task that this one copies, whose inline keys it takes.
     copied_from: int | None = None
     #: The run that its report is compared with.

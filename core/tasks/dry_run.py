@@ -10,7 +10,7 @@ from core import evaluators, loop
 from core.access import requires
 from core.answers import Answer, TranscriptTurn
 from core.caller import Role
-from core.conversations import FAULT_NAMES, Case, Ending, Turn, hold
+from core.conversations import FAULT_NAMES, Case, Ending, Turn
 from core.errors import AssayError
 from core.evaluators import Exchange, Preference
 from core.llm import CallError
@@ -55,7 +55,7 @@ def try_cases(draft: TaskDraft, task_id: int | None = None) -> list[Tried]:
     Where an evaluator or the state hook needs a conversation's end, the last of them is held to its end.
     """
     keyring = keyring_for(draft, task_id)
-    plan = make_plan(draft, keyring)
+    plan = make_plan(draft.model_copy(update={"stop_when_clear": False}), keyring)
     with reading() as session:
         first = read_some(session, plan, cases_of(plan), set(range(TRIED_CASES)))
     whole = plan.scoring_at(True) != plan.scoring_at(False) or any(each.state for each in plan.connections.values())
@@ -70,10 +70,14 @@ async def _try(plan: Plan, clients: Clients, conversations: list[list[Case]]) ->
     async def run(index: int) -> list[tuple[Turn, Tried]]:
         found = []
         for cases in conversations:
-            player = SimulatedUser(plan.user, cases[0], clients.user_chat) if plan.user else None
+            player = (
+                SimulatedUser(plan.user, cases[0], clients.user_chat)
+                if plan.user and index not in plan.reused
+                else None
+            )
             async with (
                 exclusive(plan, index),
-                aclosing(hold(cases, clients.targets[index], str(uuid4()), player)) as held,
+                aclosing(clients.hold(index, cases, str(uuid4()), player)) as held,
             ):
                 turns = [turn async for turn in held]
             found += [(turn, await _scored(plan, clients, index, turn, turn is turns[-1])) for turn in turns]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from core import evaluators
+from core.attachments import IMAGE_TOKENS
 from core.conversations import Case, Ending, Turn, replay, scenario_turn
 from core.evaluators import rough_tokens
 from core.store.database import reading
@@ -80,7 +81,8 @@ def estimate(draft: TaskDraft, task_id: int | None = None) -> Estimate:
 
 def _likely_turns(plan: Plan, variant: PlannedVariant, cases: list[Case]) -> list[Turn]:
     if plan.user:
-        cases = [replace(cases[0], query=USUAL_MESSAGE, reference=None)] * plan.user.max_turns
+        first = replace(cases[0], query=USUAL_MESSAGE, reference=None)
+        cases = [first, *[replace(first, attachments=())] * (plan.user.max_turns - 1)]
     return list(replay((case, variant.likely_answer(case)) for case in cases))
 
 
@@ -90,7 +92,8 @@ def _likely_scenario(case: Case, turns: list[Turn]) -> Turn:
 
 def _agent_tokens(prompt: str, turn: Turn) -> tuple[int, int]:
     history = "".join(map("".join, turn.question.history))
-    return rough_tokens(f"{prompt}{turn.case.query}{history}"), rough_tokens(turn.subject.answer.output)
+    files = IMAGE_TOKENS * len(turn.question.all_attachments)
+    return rough_tokens(f"{prompt}{turn.case.query}{history}") + files, rough_tokens(turn.subject.answer.output)
 
 
 def _user_tokens(planned: PlannedUser, played: Turn) -> list[tuple[int, int]]:

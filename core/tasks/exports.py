@@ -4,10 +4,10 @@ from typing import Any
 
 import yaml
 
-from core import agents, evaluators, llm, sets
+from core import agents, channels, evaluators, llm, sets
 from core.store.database import reading
 from core.tasks import stored
-from core.tasks.draft import EvaluatorDraft, InlineModel, TaskSettings, VariantDraft
+from core.tasks.draft import EvaluatorDraft, InlineModel, TaskDraft, TaskSettings, VariantDraft
 from core.tasks.keys import Keyring
 
 
@@ -15,15 +15,18 @@ def as_task_file(task_id: int) -> str:
     """Return the task as a task file. Stored things are named with their versions, and inline ones written out."""
     with reading() as session:
         row = stored.TASKS.get(session, task_id)
-    draft, keyring = stored.task_of(row).draft, Keyring.unsealed(row.sealed_keys)
+    task, keyring = stored.task_of(row), Keyring.unsealed(row.sealed_keys)
+    draft = task.draft
+    reused = {each.task_id: each.task_name for each in task.plan.reused.values()} if task.frozen_plan else {}
     named = [f"{version.set_name}@{version.number}" for version in map(sets.version, draft.set_version_ids)]
     file: dict[str, Any] = {
         "name": draft.name,
         **draft.model_dump(mode="json", include=set(TaskSettings.model_fields)),
         "gates": draft.gates and draft.gates.model_dump(exclude_defaults=True),
         "set": named[0] if len(named) == 1 else named,
-        "variants": [_variant(variant, keyring) for variant in draft.variants],
+        "variants": [_variant(variant, keyring, reused) for variant in draft.variants],
         "evaluators": [_evaluator(evaluator, keyring) for evaluator in draft.evaluators],
+        "notify": _recipients(draft, keyring),
     }
     if pairwise := draft.pairwise:
         file["pairwise"] = _given(
@@ -40,7 +43,8 @@ def as_task_file(task_id: int) -> str:
     return yaml.safe_dump(file, allow_unicode=True, sort_keys=False, width=120)
 
 
-def _variant(variant: VariantDraft, keyring: Keyring) -> dict[str, Any]:
+def _variant(variant: VariantDraft, keyring: Keyring, known: dict[int, str]) -> dict[str, Any]:
+    """`known` names the tasks that it reused, which may have been deleted since."""
     agent: Any = None
     if variant.inline:
         connection = variant.inline.connection
@@ -50,6 +54,8 @@ def _variant(variant: VariantDraft, keyring: Keyring) -> dict[str, Any]:
         agent = f"{version.name}@{version.number}"
     override = variant.override.model_dump(mode="json", exclude_defaults=True)
     own = variant.model_dump(include={"column", "columns", "tool_error"})
+    if variant.task_id:
+        own |= {"task": known.get(variant.task_id) or stored.get(variant.task_id).name, "variant": variant.task_variant}
     return _given({"name": variant.name, "agent": agent, **own, "override": override, "inputs": variant.inputs})
 
 
@@ -67,6 +73,13 @@ def _evaluator(draft: EvaluatorDraft, keyring: Keyring) -> str | dict[str, Any]:
     if "embedding" in written and "model" in written:
         written["embedding"] = written.pop("model")
     return written
+
+
+def _recipients(draft: TaskDraft, keyring: Keyring) -> list[str | dict[str, str]]:
+    names = {channel.id: channel.name for channel in channels.listed()}
+    found: list[str | dict[str, str]] = [names[each.channel_id] for each in draft.notify if each.channel_id in names]
+    webhooks = [keyring.variables(each.slot, each.origin).get("url") for each in draft.notify if each.origin]
+    return found + [{"webhook_env": variable or f"WEBHOOK_URL_{n}"} for n, variable in enumerate(webhooks, 1)]
 
 
 def _model(model_id: int | None, inline: InlineModel | None, keyring: Keyring) -> Any:

@@ -21,6 +21,15 @@ def check_baseline(other: Task) -> None:
     if other.plan and other.status != "completed":
         unfinished = msg("“{name}” has not finished, so it can't be the baseline.", name=other.name)
         raise AssayError("baseline_unfinished", unfinished)
+    if other.stopped_early:
+        stopped = msg("“{name}” stopped early, so it can't be the baseline. Run the rest of it first.", name=other.name)
+        raise AssayError("baseline_unfinished", stopped)
+
+
+def run_whole(task: TaskRow) -> None:
+    """Keep a task from stopping early. Its figures still allow for the looks so far."""
+    if task.plan and task.plan.get("early_stop"):
+        task.plan = task.plan | {"early_stop": task.plan["early_stop"] | {"may_stop": False}}
 
 
 def plan_gates(gates: TaskGates | None) -> PlannedGates:
@@ -41,6 +50,7 @@ def keep_flags(task_id: int, flags: PlannedGates) -> None:
         with writing() as session:
             task = TASKS.get(session, task_id, lock=True)
             task.plan = (task.plan or {}) | {"flags": kept}
+            run_whole(task)
 
 
 def keep_previous(task_id: int, previous_id: int) -> None:
@@ -62,10 +72,13 @@ def series_name(task: Task) -> str:
 
 
 def earlier_runs(task: Task) -> list[int]:
-    """List the ids of the completed tasks of its name, numbered or not, that began before it. The latest is first."""
+    """List the ids of the completed tasks of its name, numbered or not, that began before it. The latest is first.
+
+    One that stopped early is left out.
+    """
     series = series_name(task)
     rows = select(TaskRow.id, TaskRow.name, col(TaskRow.plan)["asked_name"].as_string()).where(
-        TaskRow.status == "completed", col(TaskRow.deleted_at).is_(None), TaskRow.id != task.id
+        TaskRow.status == "completed", col(TaskRow.deleted_at).is_(None), TaskRow.id != task.id, TaskRow.cases_left == 0
     )
     if task.started_at:
         rows = rows.where(col(TaskRow.started_at) < task.started_at)

@@ -31,11 +31,8 @@ class Keyring:
         return seal(self.entries)
 
     def add(self, slot: str, url: str, keys: Mapping[str, str], env: Mapping[str, str]) -> None:
-        for variable in env.values():
-            if not os.environ.get(variable, "").strip():
-                raise AssayError("key_env_unset", _unset(variable))
-        self.entries[_label(slot, url)] = {"keys": dict(keys), "env": dict(env)}
-        self.reread_environment()
+        read = {name: from_environment(variable) for name, variable in env.items()}
+        self.entries[_label(slot, url)] = {"keys": {**keys, **read}, "env": dict(env)}
 
     def reread_environment(self) -> None:
         for entry in self.entries.values():
@@ -75,6 +72,12 @@ class Keyring:
         return llm.Access(keys, model.inline.requests_per_minute, model.inline.tokens_per_minute)
 
 
+def from_environment(variable: str) -> str:
+    if not (key := os.environ.get(variable, "").strip()):
+        raise AssayError("key_env_unset", _unset(variable))
+    return key
+
+
 def _unset(variable: str) -> Message:
     """Say that a variable isn't set. What doesn't look like a name may be the key itself, and stays out of the log."""
     if re.fullmatch(r"[A-Z_][A-Z0-9_]*|[A-Za-z_]+", variable):
@@ -96,3 +99,4 @@ def _labels(draft: TaskDraft) -> Iterator[str]:
     for part in (*draft.evaluators, draft.pairwise, draft.user):
         if part and (model := part.model):
             yield _label(model.slot, model.endpoint.url)
+    yield from (_label(each.slot, each.origin) for each in draft.notify if each.origin)

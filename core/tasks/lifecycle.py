@@ -3,25 +3,23 @@
 import time
 from collections.abc import Callable
 
-from sqlalchemy import insert
 from sqlmodel import Session
 
-from core import jobs, sets
+from core import attachments, jobs, sets
 from core.access import requires
-from core.batches import batches
 from core.caller import Role
 from core.errors import AssayError
 from core.store.catalogue import LARGEST_ID
-from core.store.database import patiently, reading, writing
-from core.store.tables.tasks import TaskCaseRow, TaskRow
-from core.tasks import functions, planner, scheduler, stored, uses
+from core.store.database import patiently, reading, shrink, writing
+from core.store.tables.tasks import TaskRow
+from core.tasks import functions, outbox, planner, reuse, scheduler, stored, uses
 from core.tasks.draft import TaskDraft
-from core.tasks.gates import series_name
+from core.tasks.findings import with_findings
+from core.tasks.gates import run_whole, series_name
 from core.tasks.keys import Keyring
-from core.tasks.plan import Plan
-from core.tasks.selection import cases_of, sizes
+from core.tasks.plan import Plan, PlannedGates
+from core.tasks.selection import cases_of, selected_by, store_cases
 from core.tasks.stored import STATUS_NAMES, TASKS, Task
-from core.tasks.unreadable import unreadable_cells
 from core.translations import msg
 
 
@@ -34,33 +32,35 @@ def save(draft: TaskDraft, task_id: int | None = None) -> int:
 
 
 @requires(Role.EDITOR)
-def start(draft: TaskDraft, task_id: int | None = None, *, keyring: Keyring | None = None, rename: bool = False) -> int:
-    """Freeze a draft, new or stored, and queue it. With `rename`, a name that is taken gets a number."""
+def start(
+    draft: TaskDraft,
+    task_id: int | None = None,
+    *,
+    keyring: Keyring | None = None,
+    rename: bool = False,
+    number_from: int = 2,
+    flags: PlannedGates | None = None,
+    join: Callable[[Session, TaskRow], None] | None = None,
+) -> int:
+    """Freeze a draft, new or stored, and queue it. With `rename`, a name that is taken gets a number.
+
+    `flags` are the gates of the command that runs it. `join` joins the transaction, and may undo it by raising.
+    """
     keyring = keyring or keyring_for(draft, task_id)
-    plan = planner.make_plan(draft, keyring)
+    plan = planner.make_plan(draft, keyring, flags)
     functions.check_startable(plan)
     selected = cases_of(plan)
-    plan = plan.model_copy(update={"unreadable": unreadable_cells(plan, selected)})
+    plan = with_findings(plan, selected)
     with writing() as session:
-        if rename and (free := TASKS.free_name(session, draft.name)) != draft.name.strip():
+        if rename and (free := TASKS.free_name(session, draft.name, number_from)) != draft.name.strip():
             plan = plan.model_copy(update={"asked_name": draft.name.strip()})
             draft = draft.model_copy(update={"name": free})
         task = _put(session, draft, task_id, keyring)
+        if join:
+            join(session, task)
         uses.record(session, task.id, plan, new=True)
-        for places in batches(range(len(selected)), 10_000):
-            rows = [
-                {
-                    "task_id": task.id,
-                    "place": place,
-                    "case_row_id": selected[place].row_id,
-                    "conversation": selected[place].conversation,
-                    "cluster": selected[place].cluster,
-                }
-                for place in places
-            ]
-            session.connection().execute(insert(TaskCaseRow), rows)
+        store_cases(session, task, selected)
         task.plan = plan.model_dump(mode="json")
-        task.cases, (task.conversations, task.clusters) = len(selected), sizes(selected)
         scheduler.enqueue(session, task)
     return task.id
 
@@ -72,14 +72,28 @@ def pause(task_id: int) -> None:
         task = locked(session, task_id, "queued", "running", "paused")
         if task.status != "paused":
             scheduler.stop(session, task, "paused")
+            outbox.post(session, task)
 
 
 @requires(Role.EDITOR)
 def resume(task_id: int) -> None:
-    """Resume a paused or failed task. Doing so twice does no harm."""
+    """Resume a paused or failed task, or run the rest of one that stopped early. Doing so twice does no harm."""
+    if (found := stored.get(task_id)).stopped_early and found.status == "completed":
+        _run_rest(found)
+        return
     with writing() as session:
         task = locked(session, task_id, "paused", "failed", "queued", "running")
         if task.status != "running":
+            go_on(session, task)
+
+
+def _run_rest(found: Task) -> None:
+    selected = selected_by(found.plan)
+    with writing() as session:
+        task = TASKS.get(session, found.id, lock=True)
+        if task.cases_left and task.status == "completed":
+            store_cases(session, task, selected)
+            run_whole(task)
             go_on(session, task)
 
 
@@ -123,11 +137,27 @@ def delete(task_id: int) -> None:
     """Delete a task with its results, scores and annotations."""
     with writing() as session:
         task = TASKS.get(session, task_id, lock=True)
-        scheduler.stop(session, task, "cancelled")
-        session.delete(task)
-        session.flush()
-        for catalogue in uses.CATALOGUES:
-            catalogue.purge(session)
+        reuse.check_unused(session, task)
+        remove(session, task)
+    shrink()
+
+
+def remove(session: Session, task: TaskRow) -> None:
+    scheduler.stop(session, task, "cancelled")
+    session.delete(task)
+    session.flush()
+    for catalogue in uses.CATALOGUES:
+        catalogue.purge(session)
+    attachments.purge(session)
+
+
+@requires(Role.EDITOR)
+def set_label(task_id: int, label: str) -> None:
+    """Name the release that a task checked, or take the name away."""
+    with writing() as session:
+        task = TASKS.get(session, task_id, lock=True)
+        planner.check_label(label.strip())
+        task.draft = task.draft | {"label": label.strip()}
 
 
 def copy_of(task_id: int) -> TaskDraft:

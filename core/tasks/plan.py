@@ -10,7 +10,7 @@ from core.evaluators.recorded import AnswerPart
 from core.llm import Endpoint
 from core.sets import Column
 from core.tasks.draft import CaseFilter, Frozen, InlineModel, Sample, TaskGates, UserSettings
-from core.tasks.variants import AnyVariant
+from core.tasks.variants import AnyVariant, TaskVariant
 from core.translations import Message, msg
 
 
@@ -19,7 +19,9 @@ class PlannedSet(Frozen):
     version_id: int
     name: str
     number: int
+    #: Those of text. A task reads the attachments apart.
     columns: tuple[Column, ...]
+    has_attachments: bool = False
 
 
 def headers_of(sets: Iterable[PlannedSet]) -> list[str]:
@@ -114,6 +116,21 @@ class UnreadableCells(Frozen):
         )
 
 
+class EarlyStop(Frozen):
+    """The task's conversations are numbered in a random order, and its figures allow for looking again and again."""
+
+    #: The most cases, and the most conversations, that count as one cluster.
+    most_cases: int = 1
+    most_conversations: int = 1
+    #: False once somebody has asked for the rest, or for a gate.
+    may_stop: bool = True
+
+
+class PlanWarning(Frozen):
+    code: str
+    message: Message
+
+
 class Plan(Frozen):
     sets: tuple[PlannedSet, ...]
     filter: CaseFilter | None = None
@@ -140,11 +157,33 @@ class Plan(Frozen):
     flags: PlannedGates = PlannedGates()
     #: The run that it is held against as its previous one, or 0 for none. It is settled when first asked for.
     previous_id: int | None = None
+    early_stop: EarlyStop | None = None
+    #: Found when it starts, besides `unreadable`.
+    other_warnings: tuple[PlanWarning, ...] = ()
+
+    @property
+    def warnings(self) -> list[PlanWarning]:
+        cells = (PlanWarning(code="unreadable_cells", message=each.warning) for each in self.unreadable)
+        return [*cells, *self.other_warnings]
+
+    def most_in_a_cluster(self, whole_conversations: bool) -> int | None:
+        """Return how many values a cluster can have, if the task's figures must stay valid under looking."""
+        if (stop := self.early_stop) is None:
+            return None
+        return (stop.most_conversations if whole_conversations else stop.most_cases) * self.repeats
+
+    @property
+    def reused(self) -> dict[int, TaskVariant]:
+        return {index: each for index, each in enumerate(self.variants) if isinstance(each, TaskVariant)}
 
     @property
     def headers(self) -> list[str]:
         """Return the headers of the custom columns of all its sets."""
         return headers_of(self.sets)
+
+    @property
+    def has_attachments(self) -> bool:
+        return any(each.has_attachments for each in self.sets)
 
     @property
     def connections(self) -> dict[int, Connection]:
@@ -157,8 +196,8 @@ class Plan(Frozen):
         return {header for variant in self.variants for header in variant.answer_columns.values()}
 
     def knows(self, variant: int, part: AnswerPart) -> bool:
-        """Return whether a variant's answers may have this part, from an agent or from the set."""
-        return variant in self.connections or part in self.variants[variant].answer_columns
+        """Return whether a variant's answers may have this part, from an agent or as recorded."""
+        return variant in self.connections or part in self.variants[variant].recorded_parts
 
     @property
     def timed(self) -> bool:

@@ -1,26 +1,48 @@
 """Turns a draft into a plan, and refuses one that couldn't run or would compare nothing."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 
 from core import evaluators, limits, llm, placeholders, sets
-from core.errors import AssayError, NotFound, within
+from core.errors import AssayError, NotFound, placed, within
 from core.tasks.columns import named_column, no_column
 from core.tasks.criteria import with_criteria
-from core.tasks.draft import CaseFilter, EvaluatorDraft, InlineModel, PairwiseDraft, TaskDraft, UserDraft, UserSettings
+from core.tasks.draft import (
+    CaseFilter,
+    EvaluatorDraft,
+    InlineModel,
+    PairwiseDraft,
+    TaskDraft,
+    UserDraft,
+    UserSettings,
+    VariantDraft,
+)
 from core.tasks.gates import plan_gates
 from core.tasks.keys import Keyring
-from core.tasks.plan import Plan, PlannedEvaluator, PlannedModel, PlannedPairwise, PlannedSet, PlannedUser, headers_of
-from core.tasks.variants import PlannedVariant, plan_variant
+from core.tasks.plan import (
+    EarlyStop,
+    Plan,
+    PlannedEvaluator,
+    PlannedGates,
+    PlannedModel,
+    PlannedPairwise,
+    PlannedSet,
+    PlannedUser,
+    PlanWarning,
+    headers_of,
+)
+from core.tasks.reuse import plan_reuse
+from core.tasks.variants import PlannedVariant, TaskVariant, plan_variant
 from core.translations import Message, msg
 
 
-def make_plan(draft: TaskDraft, keyring: Keyring) -> Plan:
+def make_plan(draft: TaskDraft, keyring: Keyring, flags: PlannedGates | None = None) -> Plan:
+    """`flags` are the gates of the command that runs it."""
     check_size(draft)
     planned_sets = plan_sets(draft)
     headers = headers_of(planned_sets)
     variants = plan_variants(draft, headers, keyring)
-    return Plan(
+    plan = Plan(
         sets=planned_sets,
         filter=draft.filter,
         sample=draft.sample,
@@ -33,7 +55,19 @@ def make_plan(draft: TaskDraft, keyring: Keyring) -> Plan:
         trials=plan_trials(draft, headers),
         must_pass=_must_pass(draft, headers) if draft.must_pass else None,
         gates=plan_gates(draft.gates),
+        flags=flags or PlannedGates(),
     )
+    return _stopping_early(plan) if draft.stop_when_clear else plan
+
+
+def _stopping_early(plan: Plan) -> Plan:
+    if plan.has_gates or plan.flags:
+        why = msg("The task doesn't stop when the answer is clear, since a gate needs every case.")
+    elif len(plan.variants) < 2 or not (plan.deciding or plan.pairwise):
+        why = msg("The task doesn't stop when the answer is clear, since it scores no comparison between variants.")
+    else:
+        return plan.model_copy(update={"early_stop": EarlyStop()})
+    return plan.model_copy(update={"other_warnings": (PlanWarning(code="no_early_stop", message=why),)})
 
 
 def check_size(draft: TaskDraft) -> None:
@@ -45,7 +79,12 @@ def check_size(draft: TaskDraft) -> None:
     limits.check("max_task_sets", len(draft.set_version_ids), msg("Sets in a task"))
     limits.check("max_task_variants", len(draft.variants), msg("Variants in a task"))
     limits.check("max_task_evaluators", len(draft.evaluators), msg("Evaluators in a task"))
-    limits.check("max_name_characters", len(draft.label), msg("Characters in a release label"))
+    limits.check("max_task_channels", len(draft.notify), msg("Channels of a task"))
+    check_label(draft.label)
+
+
+def check_label(label: str) -> None:
+    limits.check("max_name_characters", len(label), msg("Characters in a release label"))
 
 
 def plan_sets(draft: TaskDraft) -> tuple[PlannedSet, ...]:
@@ -59,7 +98,14 @@ def plan_sets(draft: TaskDraft) -> tuple[PlannedSet, ...]:
         _check_columns(first, other)
         _check_columns(other, first)
     planned = tuple(
-        PlannedSet(set_id=v.set_id, version_id=v.id, name=v.set_name, number=v.number, columns=v.columns)
+        PlannedSet(
+            set_id=v.set_id,
+            version_id=v.id,
+            name=v.set_name,
+            number=v.number,
+            columns=_texts(v),
+            has_attachments=len(_texts(v)) < len(v.columns),
+        )
         for v in versions
     )
     if draft.filter and draft.filter.column not in (headers := headers_of(planned)):
@@ -71,7 +117,7 @@ def plan_variants(draft: TaskDraft, headers: Sequence[str], keyring: Keyring) ->
     if not draft.variants:
         raise AssayError("variant_required", msg("Choose an agent, or a column that holds the outputs."))
     _check_names([variant.name for variant in draft.variants], msg("variant"))
-    variants = tuple(plan_variant(variant, headers) for variant in draft.variants)
+    variants = tuple(plan_any_variant(variant, headers) for variant in draft.variants)
     for first, other in combinations(variants, 2):
         if first.identity(keyring.keys) == other.identity(keyring.keys):
             same = msg(
@@ -81,6 +127,12 @@ def plan_variants(draft: TaskDraft, headers: Sequence[str], keyring: Keyring) ->
             )
             raise AssayError("variants_equal", same)
     return variants
+
+
+def plan_any_variant(draft: VariantDraft, headers: Sequence[str]) -> PlannedVariant:
+    if draft.task_id is None and draft.task_variant:
+        raise AssayError("invalid_variant", placed(draft.name, msg("“variant” goes with “task”.")))
+    return plan_variant(draft, headers) if draft.task_id is None else plan_reuse(draft)
 
 
 def plan_trials(draft: TaskDraft, headers: Sequence[str]) -> str | None:
@@ -110,7 +162,7 @@ def plan_evaluators(
 def plan_user(draft: UserDraft, headers: Sequence[str], variants: Sequence[PlannedVariant]) -> PlannedUser:
     with within(msg("Simulated user")):
         for variant in variants:
-            if variant.connection is None:
+            if variant.column is not None:
                 recorded = msg("It needs an agent to talk to, but “{name}” is a column of outputs.", name=variant.name)
                 raise AssayError("invalid_variant", recorded)
         if draft.model is None and draft.model_id is None and llm.default_model() is None:
@@ -122,10 +174,11 @@ def plan_user(draft: UserDraft, headers: Sequence[str], variants: Sequence[Plann
         )
 
 
-def output_fields(variants: Iterable[PlannedVariant]) -> list[str]:
+def output_fields(variants: Sequence[PlannedVariant]) -> list[str]:
     """List the agents' named output fields, other than an answer's standard ones."""
     connections = [variant.connection for variant in variants if variant.connection]
     reported = [name for connection in connections for name in connection.reports]
+    reported += [name for each in variants if isinstance(each, TaskVariant) for name in each.parts]
     reported += [evaluators.ANY_FIELD for connection in connections if connection.service.is_function]
     return [name for name in dict.fromkeys(reported) if name not in evaluators.ANSWER_FIELDS]
 
@@ -138,9 +191,13 @@ def _must_pass(draft: TaskDraft, headers: Sequence[str]) -> CaseFilter:
         return draft.must_pass.model_copy(update={"column": named_column(draft.must_pass.column, headers)})
 
 
+def _texts(version: sets.SetVersion) -> tuple[sets.Column, ...]:
+    return tuple(column for column in version.columns if not column.holds_attachments)
+
+
 def _check_columns(first: sets.SetVersion, other: sets.SetVersion) -> None:
-    present = {column.header for column in other.columns}
-    if lacking := [column.header for column in first.columns if not column.generated and column.header not in present]:
+    present = {column.header for column in _texts(other)}
+    if lacking := [column.header for column in _texts(first) if not column.generated and column.header not in present]:
         message = msg(
             "The sets' columns must match, but “{other}” lacks these columns of “{first}”: {columns}.",
             other=other.set_name,

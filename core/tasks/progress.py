@@ -1,5 +1,6 @@
 """How far a task has got, and what it has used."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -91,14 +92,27 @@ class Progress:
 
 def progress(task_id: int) -> Progress:
     with reading() as session:
-        task = TASKS.get(session, task_id)
-        if task.plan is None:
-            return Progress(0, 0, None)
-        done, total = scheduler.steps_done(session, task), scheduler.steps_in_all(task)
-    fresh, left = done - task.done_at_resume, None
-    if task.status == "running" and task.resumed_at and fresh > 0:
-        left = (total - done) * (now() - task.resumed_at).total_seconds() / fresh
-    return Progress(done, total, left)
+        return _progress(session, [TASKS.get(session, task_id)])[task_id]
+
+
+def progress_of(task_ids: Collection[int]) -> dict[int, Progress]:
+    """Return the progress of those of these tasks that exist, in a fixed number of queries."""
+    with reading() as session:
+        return _progress(session, session.exec(select(TaskRow).where(col(TaskRow.id).in_(task_ids))).all())
+
+
+def _progress(session: Session, tasks: Sequence[TaskRow]) -> dict[int, Progress]:
+    # A completed task has done all its steps, which saves counting them.
+    counted = scheduler.steps_done_of(session, [task.id for task in tasks if task.status != "completed"])
+    found = {}
+    for task in tasks:
+        total = scheduler.steps_in_all(task) if task.plan else 0
+        done = total if task.status == "completed" else counted[task.id]
+        fresh, left = done - task.done_at_resume, None
+        if task.status == "running" and task.resumed_at and fresh > 0:
+            left = (total - done) * (now() - task.resumed_at).total_seconds() / fresh
+        found[task.id] = Progress(done, total, left)
+    return found
 
 
 def standing(task_id: int) -> tuple[str, int]:
@@ -172,7 +186,7 @@ def spending(task_id: int) -> Spending:
         user = judged(SIMULATED_USER, plan.user.model) if plan.user else Usage()
         counted = select(func.sum(table.tokens), func.count() - func.count(col(table.tokens))).where(answers)
         recorded = {}
-        for index in (index for index, each in enumerate(plan.variants) if "tokens" in each.answer_columns):
+        for index in (index for index, each in enumerate(plan.variants) if "tokens" in each.recorded_parts):
             tokens, unknown = session.exec(counted.where(table.variant == index)).one()
             recorded[index] = Usage(tokens, unreported=unknown)
         return Spending(variants, evaluators, pairwise, user, recorded)

@@ -137,9 +137,10 @@ def _reopen(session: Session, task_id: int, plan: Plan, which: ColumnElement[boo
 
 
 def _to_ask_again(session: Session, task_id: int, plan: Plan) -> dict[int, bool]:
-    """Map each result to retry, by id, to whether it is annotated. Blank cells are left out: they would stay blank."""
+    """Map each result to retry, by id, to whether it is annotated. What was recorded is left out: it would stay so."""
     ours = select(VerdictRow.result_id, VerdictRow.annotated).where(VerdictRow.task_id == task_id)
     erred = ours.where(_ERRED, or_(col(VerdictRow.variant).in_(plan.connections), col(VerdictRow.fault).is_not(None)))
+    erred = erred.where(col(VerdictRow.variant).not_in(plan.reused))
     holding = [i for i, variant in enumerate(plan.variants) if variant.holds_session]
     thread = (col(VerdictRow.conversation), col(VerdictRow.variant), col(VerdictRow.repeat))
     broken = erred.with_only_columns(*thread).where(col(VerdictRow.variant).in_(holding)).correlate(None)

@@ -10,7 +10,7 @@ from core.tasks.criteria import with_criteria
 from core.tasks.draft import EvaluatorDraft
 from core.tasks.plan import Plan, PlannedEvaluator
 from core.tasks.run import work
-from core.tasks.run.calls import EarlierCalls
+from core.tasks.run.calls import EarlierCalls, scope_of
 from core.translations import _
 
 #: Of a larger task, the calls are scaled up from this many conversations.
@@ -42,9 +42,11 @@ def preview_rescore(task_id: int, drafts: Sequence[EvaluatorDraft]) -> Rescore:
     if not judges:
         return Rescore(0, True, removed)
     step = -(-task.conversations // COUNTED_CONVERSATIONS)
+    results, counted = list(_answered(task.id, plan, work.shares(task.conversations, 0, step))), set[str]()
+    replies = {question: its for result in results for question, its in (result.judge_replies or {}).items()}
     calls = sum(
-        scorer.calls_needed(result.turn.subject, EarlierCalls(endpoint, [result.key], result.judge_replies))
-        for result in _answered(task.id, plan, work.shares(task.conversations, 0, step))
+        scorer.calls_needed(result.turn.subject, EarlierCalls(scope_of(endpoint), replies, counted))
+        for result in results
         for index, endpoint, scorer in judges
         if index not in result.scores and index in plan.scoring_at(result.is_last)
     )

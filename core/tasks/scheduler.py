@@ -1,10 +1,12 @@
 """Moves tasks from queued to running, and from running to their end."""
 
 import logging
+from collections import Counter
+from collections.abc import Collection
 
 from sqlmodel import Session, col, func, select
 
-from core import caller, events, jobs, notices
+from core import caller, jobs
 from core.caller import Caller, Role
 from core.errors import AssayError
 from core.settings import settings
@@ -13,6 +15,7 @@ from core.store.columns import now
 from core.store.tables.jobs import JobRow, WorkerRow
 from core.store.tables.results import PreferenceRow, VerdictRow
 from core.store.tables.tasks import TaskRow
+from core.tasks import outbox, scheduled_runs
 from core.tasks.plan import Plan
 from core.translations import msg
 
@@ -25,6 +28,7 @@ MENDABLE = ("disk_full", "key_unreadable")
 
 def enqueue(session: Session, task: TaskRow) -> None:
     """Queue a task to wait its turn. A command runs its own task at once."""
+    scheduled_runs.check_alone(session, task)
     task.status, task.reason, task.finished_at, task.updated_at = "queued", None, None, now()
     if jobs.serving() == "command" and not _shards_at_work(session, task):
         _launch(session, task)
@@ -83,8 +87,20 @@ def steps_in_all(task: TaskRow) -> int:
 
 
 def steps_done(session: Session, task: TaskRow) -> int:
-    verdicts = select(func.count(col(VerdictRow.machine))).where(VerdictRow.task_id == task.id)
-    return session.exec(verdicts).one() + compared(session, task)
+    return steps_done_of(session, [task.id])[task.id]
+
+
+def steps_done_of(session: Session, task_ids: Collection[int]) -> Counter[int]:
+    done: Counter[int] = Counter()
+    steps = {
+        VerdictRow: col(VerdictRow.machine).is_not(None),
+        PreferenceRow: col(PreferenceRow.superseded_at).is_(None),
+    }
+    for table, finished in steps.items():
+        task_id = col(table.task_id)  # type: ignore[attr-defined]
+        counts = select(task_id, func.count()).where(task_id.in_(task_ids), finished).group_by(task_id)
+        done.update(dict(session.exec(counts).all()))
+    return done
 
 
 def compared(session: Session, task: TaskRow) -> int:
@@ -101,7 +117,8 @@ def _launch(session: Session, task: TaskRow) -> None:
     plan = Plan.model_validate(task.plan)
     concurrency, shards = plan.concurrency, 1
     serial = any(connection.serial for connection in plan.connections.values())
-    if not database.is_sqlite() and jobs.serving() != "command" and not serial:
+    in_order = plan.early_stop and plan.early_stop.may_stop
+    if not database.is_sqlite() and jobs.serving() != "command" and not serial and not in_order:
         workers = session.exec(select(func.count()).where(WorkerRow.kind != "command")).one()
         shards = max(1, min(workers, concurrency, task.conversations))
     # The engine starts a queued task, but on behalf of the editor who made it.
@@ -119,7 +136,7 @@ def _close(session: Session, task: TaskRow) -> None:
     if steps_done(session, task) >= steps_in_all(task):
         stop(session, task, "completed")
         task.outages = 0
-        notices.post(session, events.TaskCompleted(task.id, task.name))
+        outbox.post(session, task)
         return
     failed = select(JobRow.error).where(JobRow.kind == SHARD, JobRow.subject_id == task.id, JobRow.status == "failed")
     stored = session.exec(
@@ -131,10 +148,10 @@ def _close(session: Session, task: TaskRow) -> None:
     else:
         task.reason = reason.to_json()
         stop(session, task, "failed")
-        notices.post(session, events.TaskFailed(task.id, task.name, reason.message))
+        outbox.post(session, task, reason)
 
 
 def _pause_for(session: Session, task: TaskRow, reason: AssayError) -> None:
     task.reason = reason.to_json()
     stop(session, task, "paused")
-    notices.post(session, events.TaskPaused(task.id, task.name, reason.message))
+    outbox.post(session, task, reason)

@@ -5,16 +5,18 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import null
+from sqlalchemy import insert, null
 from sqlmodel import Session, col, func, select
 
-from core import limits
+from core import attachments, limits
+from core.batches import batches
 from core.conversations import Case
 from core.conversations.stored import in_turn_order
-from core.errors import AssayError
+from core.errors import AssayError, within
 from core.sets.draft import in_version
 from core.store.database import reading
 from core.store.tables.sets import CaseRow
+from core.store.tables.tasks import TaskCaseRow, TaskRow
 from core.tasks.draft import CaseFilter, Sample
 from core.tasks.plan import Plan, PlannedSet
 from core.text import shortened
@@ -29,8 +31,45 @@ class Selected(NamedTuple):
     cluster: int
 
 
+def selected_by(plan: Plan) -> list[Selected]:
+    selected = select_cases(plan.sets, plan.filter, plan.sample, plan.trials, apart=plan.user is not None)
+    return _shuffled(selected, plan.sample.seed if plan.sample else 0) if plan.early_stop else selected
+
+
+def _shuffled(selected: Sequence[Selected], seed: int) -> list[Selected]:
+    """Number the clusters in a random order, and the conversations to follow them. The cases keep their places."""
+    clusters = list(range(sizes(selected)[1]))
+    random.Random(f"order {seed}").shuffle(clusters)
+    ordered = sorted({(clusters[each.cluster], each.conversation) for each in selected})
+    numbers = {old: new for new, (_cluster, old) in enumerate(ordered)}
+    return [Selected(each.row_id, numbers[each.conversation], clusters[each.cluster]) for each in selected]
+
+
+def store_cases(session: Session, task: TaskRow, selected: Sequence[Selected]) -> None:
+    """Give a task those of these cases that it doesn't have yet."""
+    new = [place for place, each in enumerate(selected) if each.conversation >= task.conversations]
+    for places in batches(new, 10_000):
+        rows = [
+            {"task_id": task.id, "place": place, "case_row_id": row_id, "conversation": number, "cluster": cluster}
+            for place in places
+            for row_id, number, cluster in [selected[place]]
+        ]
+        session.connection().execute(insert(TaskCaseRow), rows)
+    task.cases, task.cases_left, (task.conversations, task.clusters) = len(selected), 0, sizes(selected)
+
+
 def cases_of(plan: Plan) -> list[Selected]:
-    return select_cases(plan.sets, plan.filter, plan.sample, plan.trials, apart=plan.user is not None)
+    """List a plan's cases, and refuse it if an agent can't be sent their attachments."""
+    selected = selected_by(plan)
+    cell = col(CaseRow.cells)[attachments.COLUMN].as_string()
+    for some in batches([each.row_id for each in selected] if plan.has_attachments and plan.connections else []):
+        with reading() as session:
+            cells = session.exec(select(cell).where(col(CaseRow.id).in_(some)).order_by(col(CaseRow.position))).all()
+        kinds = {(each.media_type, not each.url): each for text in cells[::-1] for each in attachments.from_cell(text)}
+        for index, connection in plan.connections.items():
+            with within(plan.variants[index].name):
+                connection.check_carries(kinds.values())
+    return selected
 
 
 def select_cases(

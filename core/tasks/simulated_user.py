@@ -63,7 +63,8 @@ class SimulatedUser:
             message, self.done = self._said[len(history)]
         else:
             message, self.done = await self._ask(self.prompt(history), partial(_read_message, opening=not history))
-        return replace(self._case, query=message) if message else None
+        attached = () if history else self._case.attachments
+        return replace(self._case, query=message, attachments=attached) if message else None
 
     def is_finished(self, history: Sequence[EarlierTurn]) -> bool:
         return self.done or len(history) >= self._user.max_turns
@@ -92,10 +93,14 @@ class SimulatedUser:
             for number, (query, output) in enumerate(history, 1)
         ]
         persona = placeholders.fill(self._user.persona, lambda name: self._case.columns[self._user.columns[name]] or "")
-        return {"brief": self._case.query, "persona": persona, "conversation": "\n".join([*turns, *ending])}
+        brief = self._case.query
+        if names := ", ".join(each.name for each in self._case.attachments):
+            brief += "\n\n" + prompts.filled("user/attachments", self._language, names=names)
+        return {"brief": brief, "persona": persona, "conversation": "\n".join([*turns, *ending])}
 
     async def _ask(self, prompt: str, read: Callable[[str], T]) -> T:
-        interview = Interview(_Asking(prompt="", language=self._language), self._chat, self.exchanges, self._paid)
+        asking = _Asking(prompt="", language=self._language, attachments=False)
+        interview = Interview(asking, self._chat, self.exchanges, self._paid)
         try:
             return await interview.ask(prompt, read)
         except UnusableReply as error:

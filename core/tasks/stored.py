@@ -15,7 +15,7 @@ from core.store.search import contains
 from core.store.tables.sets import SetRow
 from core.store.tables.tasks import UNFINISHED, TaskRow, TaskUseRow
 from core.tasks.draft import TaskDraft
-from core.tasks.plan import Plan
+from core.tasks.plan import Plan, PlanWarning
 from core.translations import msg
 
 TASKS = Catalogue(TaskRow, msg("task"))
@@ -55,6 +55,28 @@ class Task:
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+    #: The cases that it left out by stopping early.
+    cases_left: int = 0
+    #: The answers whose latency is in doubt, and the longest such doubt.
+    held_up: int = 0
+    held_up_ms: float = 0
+
+    @property
+    def stopped_early(self) -> bool:
+        return self.cases_left > 0
+
+    @property
+    def clock_warning(self) -> PlanWarning | None:
+        """Warn if enough latencies are in doubt to move the 99th percentile."""
+        if not self.held_up or self.held_up * 100 < self.cases * self.plan.repeats * len(self.plan.connections):
+            return None
+        late = msg(
+            "Assay's machine was too busy to time every answer well. Latencies that may read too long, by up to "
+            "{ms:,} ms: {count:,}. For true ones, run it with less concurrency, or on an idle machine.",
+            ms=round(self.held_up_ms),
+            count=self.held_up,
+        )
+        return PlanWarning(code="clock_held_up", message=late)
 
     @property
     def plan(self) -> Plan:

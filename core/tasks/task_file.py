@@ -11,10 +11,11 @@ from core import agents, hosts, llm, sets
 from core.access import requires
 from core.caller import Role
 from core.errors import AssayError, unknown_key
+from core.llm.addresses import check_host, origin, parse_url
 from core.llm.endpoint import without_typed_keys
 from core.tasks.description import Description, DescriptionReader, Pairwise, Scoring, User, Variant
-from core.tasks.draft import Frozen, InlineAgent, InlineModel, TaskDraft
-from core.tasks.keys import Keyring
+from core.tasks.draft import Frozen, InlineAgent, InlineModel, Recipient, TaskDraft
+from core.tasks.keys import Keyring, from_environment
 from core.tasks.task_yaml import parsed
 from core.translations import Message, msg
 
@@ -84,6 +85,13 @@ class FileUser(User):
     model: Annotated[str | dict[str, Any] | None, _shown_as(str | FileModel | None)] = None  # type: ignore[assignment]
 
 
+class FileWebhook(Frozen):
+    """An address that gets every event of the task."""
+
+    webhook: str | None = Field(None, description="Its URL.")
+    webhook_env: str | None = Field(None, description="The environment variable that holds its URL.")
+
+
 class TaskFile(Description):
     """A task for `assay run`."""
 
@@ -93,6 +101,7 @@ class TaskFile(Description):
     evaluators: Annotated[list[Any] | None, _shown_as(list[str | FileScoring] | None)] = None  # type: ignore[assignment]
     pairwise: Annotated[dict[str, Any] | None, _shown_as(FilePairwise | None)] = None  # type: ignore[assignment]
     user: FileUser | None = None
+    notify: Annotated[Any, _shown_as(list[str | FileWebhook] | None)] = None
     concurrency: int | None = Field(default=None, ge=1)  # type: ignore[assignment]
 
 
@@ -142,6 +151,20 @@ class _FileReader(DescriptionReader):
         return sets.from_file(
             self.folder / given.file, sheets=sheets, mapping=given.map, remark=self._remark, **options
         )
+
+    def recipient(self, given: Any) -> Recipient:
+        if not isinstance(given, dict):
+            if "://" in str(given):
+                raise AssayError(self.code, msg("Write a URL as {example}.", example="{webhook: URL}"))
+            return super().recipient(str(given))
+        entry = self.valid(FileWebhook, given)
+        if bool(entry.webhook) == bool(entry.webhook_env):
+            raise AssayError(self.code, msg("Give either webhook or webhook_env."))
+        url = (entry.webhook or from_environment(entry.webhook_env or "")).strip()
+        check_host(parse_url(url).host or "")
+        found = Recipient(origin=origin(url), slot=uuid4().hex)
+        self.keyring.add(found.slot, url, {"url": url}, {"url": entry.webhook_env} if entry.webhook_env else {})
+        return found
 
     def misplaced(self, key: str, problem: Message) -> AssayError:
         return unknown_key(key)

@@ -9,6 +9,7 @@ from core import agents, evaluators, hosts, llm, sets
 from core.errors import NotFound
 from core.store.catalogue import Catalogue, Use
 from core.store.tables.tasks import TaskRow, TaskUseRow
+from core.tasks import reuse
 from core.tasks.functions import functions_of, not_hosted
 from core.tasks.plan import Plan, PlannedEvaluator, PlannedPairwise, PlannedUser
 from core.tasks.progress import unanswered, unjudged
@@ -27,6 +28,12 @@ def record(session: Session, task_id: int, plan: Plan, *, new: bool) -> None:
         session.merge(TaskUseRow(task_id=task_id, kind=catalogue.kind, item_id=item_id, version=version))
 
 
+def check_alive(session: Session, plan: Plan) -> None:
+    for catalogue, item_id, _version, name in _used(plan):
+        if catalogue.get(session, item_id, deleted_too=True).deleted_at:
+            raise _deleted(catalogue, name)
+
+
 def check_callable(session: Session, task: TaskRow, plan: Plan) -> None:
     """Refuse to go on if the work that is left would call what has been deleted, or a function that isn't here."""
     variants = [plan.variants[index] for index in unanswered(session, task, plan)]
@@ -34,6 +41,7 @@ def check_callable(session: Session, task: TaskRow, plan: Plan) -> None:
     judges = [plan.evaluators[index] for index in unjudged(session, task, plan)]
     if not all(map(hosts.is_hosted, functions_of(variants, judges))):
         raise not_hosted(task.name, plan, retry=task.status == "completed")
+    reuse.check_present(session, variants)
     for catalogue, item_id, _version, name in _called(variants, [*judges, pairwise, plan.user if variants else None]):
         if catalogue.get(session, item_id, deleted_too=True).deleted_at:
             raise _deleted(catalogue, name)

@@ -1,7 +1,7 @@
 """The kinds of variant: where a task's outputs come from. Each kind is planned, stored and asked here."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Protocol, Self
 
@@ -53,6 +53,11 @@ class PlannedVariant(Frozen):
     def answer_columns(self) -> dict[str, str]:
         """Return the header of each part of an answer that it reads from the set."""
         return {}
+
+    @property
+    def recorded_parts(self) -> Collection[str]:
+        """Name the parts of an answer that it has without a call."""
+        return self.answer_columns.keys()
 
     def target(self, keys: InlineKeys, stop: asyncio.Event, shards: int) -> OpenTarget:
         """Build the target that gives its outputs. This may read the database, so call it off the loop."""
@@ -131,6 +136,38 @@ class _ColumnTarget(OpenTarget):
         return await asyncio.to_thread(self.variant.answer, question.row)
 
 
+class TaskVariant(PlannedVariant):
+    """An earlier task's outputs. It has no target: `reuse.py` reads whole conversations."""
+
+    task_id: int
+    task_name: str
+    #: The index and the name of that task's variant.
+    source: int
+    source_name: str
+    #: What its answers may have.
+    parts: tuple[str, ...] = ()
+
+    @property
+    def recorded_parts(self) -> Collection[str]:
+        return self.parts
+
+    def identity(self, keys: InlineKeys) -> object:
+        return self.task_id, self.source
+
+    def likely_answer(self, case: Case) -> Answer:
+        return _usual_answer(case)
+
+    def summary(self) -> list[tuple[Message, str | None]]:
+        return [(msg("Earlier task"), self.task_name), (msg("Variant"), self.source_name)]
+
+    def settings(self) -> list[tuple[Message, str, bool]]:
+        return [(title, text or "", False) for title, text in self.summary()]
+
+
+def _usual_answer(case: Case) -> Answer:
+    return Answer(output=max(USUAL_ANSWER, case.reference or "", key=rough_tokens))
+
+
 class AgentVariant(PlannedVariant):
     connection: Connection
     #: For a stored agent.
@@ -158,7 +195,7 @@ class AgentVariant(PlannedVariant):
         return sent, self.inputs, dict(self.access(keys).keys)
 
     def likely_answer(self, case: Case) -> Answer:
-        return Answer(output=max(USUAL_ANSWER, case.reference or "", key=rough_tokens))
+        return _usual_answer(case)
 
     def uses(self) -> Iterator[Use]:
         if self.agent_id:
@@ -218,7 +255,7 @@ def _of_its_kind(stored: Any) -> Any:
     """Read a stored variant as its kind. Release 0.1.0 stored every kind's keys, with null for those of the others."""
     if not isinstance(stored, dict):
         return stored
-    kind = AgentVariant if stored.get("connection") else ColumnVariant
+    kind = AgentVariant if stored.get("connection") else TaskVariant if stored.get("task_id") else ColumnVariant
     return kind.model_validate({key: value for key, value in stored.items() if value is not None})
 
 
@@ -239,6 +276,7 @@ def plan_variant(draft: VariantDraft, headers: Sequence[str]) -> PlannedVariant:
         given = stored or draft.inline
         assert given
         connection = agents.with_function_inputs(agents.overridden(given.connection, draft.override), draft.inputs)
+        connection = _with_text_attachments(connection, draft, headers)
         if draft.tool_error:
             connection = connection.model_copy(update={"tool_error": draft.tool_error})
         return AgentVariant(
@@ -251,6 +289,15 @@ def plan_variant(draft: VariantDraft, headers: Sequence[str]) -> PlannedVariant:
             number=stored.number if stored else None,
             slot=draft.inline.slot if draft.inline else None,
         )
+
+
+def _with_text_attachments(connection: Connection, draft: VariantDraft, headers: Sequence[str]) -> Connection:
+    """Make `{{attachments}}` an input field where a text column has that name, or is mapped to it."""
+    name = "attachments"
+    used = name in (*connection.variables, *(each for hook in connection.hooks.values() for each in hook.variables))
+    if used and name not in connection.declared and (name in draft.inputs or guess_column(name, headers)):
+        return connection.model_copy(update={"inputs": (*connection.inputs, name)})
+    return connection
 
 
 def _column_variant(draft: VariantDraft, column: str, headers: Sequence[str]) -> ColumnVariant:

@@ -1,4 +1,4 @@
-"""The Agents page: the list, one agent, a new one, and the models."""
+"""The Agents page: the list, one agent, a new one, the models and the channels."""
 
 import streamlit as st
 
@@ -7,7 +7,7 @@ from core.access import may
 from core.caller import Role
 from core.text import shortened
 from core.translations import _
-from pages.agents import detail, models
+from pages.agents import channels, detail, models
 from pages.agents.editor import new_agent_panel
 from pages.widgets import links, pagination, refusals, tabs
 from pages.widgets.text import escaped, when
@@ -26,11 +26,15 @@ def page() -> None:
         if agent_id := new_agent_panel("agent:new"):
             links.go("agents", agent=agent_id)
     else:
-        listing, endpoints = tabs.tabs("agents", {"agents": _("Agents"), "models": _("Models")}).values()
+        labels = {"agents": _("Agents"), "models": _("Models"), "channels": _("Channels")}
+        listing, endpoints, told = tabs.tabs("agents", labels).values()
         with listing:
             _list()
         with endpoints, refusals.shown():
             models.show()
+        if tabs.current(labels) == "channels":
+            with told:
+                channels.show()
 
 
 def _back() -> None:

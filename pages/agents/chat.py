@@ -11,7 +11,8 @@ from uuid import uuid4
 import streamlit as st
 
 from core import agents
-from core.answers import Question
+from core.answers import Attachment, Question
+from core.attachments import from_cell
 from core.llm.addresses import origin
 from core.translations import _
 from pages.agents.draft import Draft
@@ -76,9 +77,10 @@ class Chat:
             self.ended = None
             self._begin("end", conversation.end())
 
-    def send(self, draft: Draft, query: str) -> None:
+    def send(self, draft: Draft, query: str, attached: tuple[Attachment, ...] = ()) -> None:
         connection, keys, inputs = draft.connection(), draft.required_keys(), typed_inputs(draft)
         agents.check(connection)
+        connection.check_carries(attached)
         conversation = self.open_conversation(connection)
         if conversation and self.is_current(draft):
             question = agents.reread(self.trials[-1], connection).follow_up(query, inputs)
@@ -91,7 +93,7 @@ class Chat:
         unmarked = connection.model_copy(update={"tool_error": None})
 
         def ask() -> Future[agents.AgentTrial]:
-            asked = replace(question, variables=conversation.variables)
+            asked = replace(question, variables=conversation.variables, attachments=attached)
             return agents.start_trial(unmarked, asked, agent_id=draft.agent_id, keys=keys)
 
         conversation.trials.pop("state", None)
@@ -166,6 +168,8 @@ class Chat:
         self.trials.append(trial)
         if trial.frames and draft.form.get("_message", "").strip() == trial.question.query:
             draft.set(_message="")
+        if trial.frames and from_cell(draft.form.get("_attachments")) == trial.question.attachments:
+            draft.set(_attachments="")
         connection = draft.valid_connection()
         if connection is None or connection.preset != "http" or self.sent_as != _fingerprint(draft):
             return
@@ -205,7 +209,10 @@ def kept_through_save(draft: Draft) -> Iterator[None]:
     """
     chat = chat_of(draft)
     is_current = chat.sent_as == _fingerprint(draft)
-    typed = {name: draft.form.get(name, "") for name in ("_message", *(f"_input.{name}" for name in draft.inputs))}
+    typed = {
+        name: draft.form.get(name, "")
+        for name in ("_message", "_attachments", *(f"_input.{name}" for name in draft.inputs))
+    }
     yield
     if draft.base:
         draft.set(**typed)

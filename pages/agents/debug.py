@@ -9,6 +9,7 @@ import streamlit as st
 
 from core import agents
 from core.answers import Answer
+from core.attachments import from_cell
 from core.settings import settings
 from core.text import json_text, shortened
 from core.translations import _, n_
@@ -17,7 +18,7 @@ from pages.agents.chat import Chat, chat_of
 from pages.agents.draft import Draft
 from pages.agents.sections import OUTPUT_NAMES
 from pages.streamlit_private import DeltaGenerator
-from pages.widgets import refusals
+from pages.widgets import attachments, refusals
 from pages.widgets.exchange import draw_exchange, request_text
 from pages.widgets.text import escaped, plain
 
@@ -46,9 +47,11 @@ def panel(draft: Draft) -> DeltaGenerator:
             st.text_input, "_message", _("Test message"), placeholder=_("Hello"), label_visibility="collapsed"
         )
         sending = st.form_submit_button(_("Send"), icon=":material/send:")
+    with st.expander(_("Attach a file"), key=form.key("attach"), type="compact"):
+        attached = from_cell(attachments.picker(form, "_attachments"))
     if sending and (not chat.call or chat.step == "end"):
         with refusals.shown():
-            chat.send(draft, query.strip() or _("Hello"))
+            chat.send(draft, query.strip() or _("Hello"), attached)
             chat.advance(draft)
     with st.container(horizontal=True, vertical_alignment="center") if chat.call else st.container():
         waiting = st.empty()
@@ -150,6 +153,7 @@ def _hook(trial: agents.HookTrial, title: str, *, is_open: bool) -> None:
 def _turn(connection: agents.Connection, trial: agents.AgentTrial, earlier: agents.AgentTrial | None, key: str) -> None:
     with st.container(border=True, gap="xsmall"):
         st.caption(escaped(_("Turn {n}: {query}", n=len(trial.question.history) + 1, query=trial.question.query)))
+        attachments.show(trial.question.attachments)
         if trial.error:
             refusals.show(trial.error)
         if agents.may_refuse_session(trial):

@@ -136,6 +136,7 @@ def _variables_help() -> str:
         "query": _("the case's query"),
         "messages": _("the conversation so far, with the query"),
         "history": _("the earlier turns only"),
+        "attachments": _("the case's images and files"),
         "session": _("the conversation's id"),
         "uuid": _("a new id for each request"),
         "secret": _("the key"),

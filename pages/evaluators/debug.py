@@ -123,7 +123,7 @@ def _typed(form: Form, spec: Spec | Pairwise) -> partial[Cases]:
     first = [name for name in (*MAIN, *spec.inputs) if name in spec.variables]
     for name in first:
         ask(name)
-    if rest := [name for name in spec.variables if name not in first]:
+    if rest := [name for name in spec.variables if name not in (*first, "attachments")]:
         label = escaped(", ".join(map(own_name, rest)))
         with st.expander(label, key=form.key("rest")) if len(first) > 2 else st.container():
             for name in rest:

@@ -34,6 +34,7 @@ OWN_NAMES: dict[str, object] = {
     "tokens": msg("Tokens"),
     "transcript": msg("Transcript"),
     "state": msg("State"),
+    "attachments": msg("Attachments"),
     "item": msg("Checklist item"),
 }
 
@@ -125,7 +126,9 @@ def parameters(form: Form, value: Prompted) -> dict[str, Any]:
     for column, (name, (label, options)) in zip(st.columns(len(boxes)), boxes.items(), strict=True):
         with column:
             given[name] = number(form, name, label, getattr(value, name), placeholder=_("Model's default"), **options)
-    return given
+    hint = _("Turn it off for a model that takes text alone.")
+    label = _("Show the judge a case's images and files")
+    return given | {"attachments": form.field(st.checkbox, "attachments", label, value.attachments, help=hint)}
 
 
 def scope(form: Form, value: evaluators.Spec) -> Literal["turn", "conversation"]:

@@ -6,13 +6,25 @@ from functools import partial
 import streamlit as st
 
 from core import reports, tasks
+from core.access import may
+from core.caller import Role
 from core.reports import Basis, Report, markup, phrases
 from core.text import shortened
 from core.translations import Message, _, msg
-from pages.reports import breakdown, comparison, downloads, figures, overview, performance, results, trust
+from pages.reports import (
+    agent_history,
+    breakdown,
+    comparison,
+    downloads,
+    figures,
+    overview,
+    performance,
+    results,
+    trust,
+)
 from pages.reports.results import form
 from pages.reports.trust import failures
-from pages.widgets import links, tabs
+from pages.widgets import links, refusals, tabs
 from pages.widgets.text import escaped, when
 from pages.widgets.watch import follow, watch
 
@@ -74,6 +86,10 @@ def _heading(report: Report, tab: str) -> None:
         st.caption(escaped(shortened(facts, FACTS_SHOWN)), help=escaped(facts) if len(facts) > FACTS_SHOWN else None)
         if report.other and tab in ON_A_BASIS:
             _basis(report)
+        if task.stopped_early and not report.partial and may(Role.EDITOR):
+            rest = refusals.guarded(tasks.resume, task.id)
+            st.button(_("Run the rest"), "report:rest", icon=":material/play_arrow:", on_click=rest)
+        agent_history.button(task, "report:history")
         if st.button(_("Task"), "report:task", icon=":material/play_circle:"):
             links.go("tasks", task=task.id)
         downloads.download_menu(task, "report:download")

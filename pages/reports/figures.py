@@ -25,7 +25,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
     const link = event.target.closest("a");
     if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    setTriggerValue("followed", link.search.slice(1));
+    setTriggerValue("followed", link.getAttribute("href").slice(1));
   };
 }
 """
@@ -34,8 +34,14 @@ _figures = st.components.v2.component("figures", html='<div class="report"></div
 
 def show(report: Report, key: str, html: str) -> None:
     """Draw report HTML. `html` must come from core.reports.markup, which escapes every text."""
-    if html and (followed := _figures(data=html, key=f"figures-{key}", on_followed_change=lambda: None).followed):
-        drill(report, ResultFilter.from_query(dict(parse_qsl(followed))))
+    if followed := draw(key, html):
+        drill(report, ResultFilter.from_query(followed))
+
+
+def draw(key: str, html: str) -> dict[str, str]:
+    """Draw HTML from `core.reports`, and return the query of the link in it that was just clicked."""
+    followed = html and _figures(data=html, key=f"figures-{key}", on_followed_change=lambda: None).followed
+    return dict(parse_qsl(followed or ""))
 
 
 def tables(report: Report, key: str, found: Iterable[Table]) -> None:

@@ -1,4 +1,4 @@
-"""The list of every task that has a report, newest first."""
+"""The list of reports: of every task that has one, newest first, or of agents."""
 
 import streamlit as st
 
@@ -7,8 +7,9 @@ from core.access import may
 from core.caller import Role
 from core.reports import phrases
 from core.translations import _
+from pages.reports import agent_history
 from pages.reports.downloads import download_menu
-from pages.widgets import links, pagination
+from pages.widgets import links, pagination, tabs
 from pages.widgets.text import escaped, when
 
 PAGE_SIZE = 10
@@ -18,6 +19,15 @@ def show() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title(_("Reports"), anchor=False, width="stretch")
         search = pagination.search_box()
+    if not tasks.count(started=True):
+        _by_task(search)
+        return
+    labels = {"tasks": _("By task"), "agents": _("By agent")}
+    with tabs.tabs("reports", labels)[tab := tabs.current(labels)]:
+        (_by_task if tab == "tasks" else agent_history.show_all)(search)
+
+
+def _by_task(search: str) -> None:
     total = tasks.count(search, started=True)
     if not total and search:
         st.caption(_("Nothing to show"))

@@ -3,9 +3,10 @@
 import streamlit as st
 
 from core import sets
+from core.attachments import COLUMN as ATTACHMENTS
 from core.translations import _, n_
 from pages.sets import forms, parts
-from pages.widgets import grid, pagination, refusals
+from pages.widgets import attachments, grid, pagination, refusals
 from pages.widgets.confirm import confirm
 
 PAGE_SIZE = 50
@@ -29,8 +30,11 @@ def show(summary: sets.SetSummary) -> None:
     labels = parts.labels(summary.columns)
     if not sets.has_conversations(summary.id):
         del labels["session_id"], labels["turn"]
+    has_files = labels.pop(ATTACHMENTS, None)
     rows = [
-        {"id": case.case_id, "open": _("Open")} | {field: case.text(field) for field in labels} for case in page.cases
+        {"id": case.case_id, "open": _("Open"), ATTACHMENTS: attachments.items(case.attachments)}
+        | {field: case.text(field) for field in labels}
+        for case in page.cases
     ]
     columns = [grid.GridColumn("open", "", 64, pinned=True, opens=True)] + [
         grid.GridColumn(
@@ -43,6 +47,10 @@ def show(summary: sets.SetSummary) -> None:
         )
         for field, label in labels.items()
     ]
+    if has_files:
+        columns.insert(
+            list(labels).index("reference") + 2, grid.GridColumn(ATTACHMENTS, has_files, 180, attachments=True)
+        )
 
     def save(edit: grid.Edit) -> None:
         sets.edit_case(summary.id, int(edit.row_id), {edit.field: edit.new}, seen={edit.field: edit.old})

@@ -3,10 +3,11 @@
 import streamlit as st
 
 from core import sets
+from core.attachments import COLUMN as ATTACHMENTS
 from core.errors import AssayError
 from core.translations import _, n_
 from pages.sets import parts
-from pages.widgets import dialogs, refusals, timeline
+from pages.widgets import attachments, dialogs, refusals, timeline
 from pages.widgets.forms import Form
 from pages.widgets.text import escaped
 
@@ -37,7 +38,9 @@ def _add(summary: sets.SetSummary, session_id: str) -> None:
         st.caption(_("Cases with one session id form a conversation. Each becomes its next turn."))
         count = form[_ROWS]
         new = [_new_case(form.part(number), summary, session_id) for number in range(count)]
-        while len(new) > 1 and not (new[-1].query.strip() or new[-1].reference or any(new[-1].cells.values())):
+        while len(new) > 1 and not (
+            new[-1].query.strip() or new[-1].reference or new[-1].attachments or any(new[-1].cells.values())
+        ):
             new.pop()
         with st.container(horizontal=True):
             full = count == MOST_AT_ONCE
@@ -60,12 +63,16 @@ def _new_case(form: Form, summary: sets.SetSummary, session_id: str) -> sets.New
         query = form.field(left.text_area, "query", _("Query"), height=80)
         reference = form.field(middle.text_area, "reference", _("Reference"), height=80)
         session_id = form.field(right.text_input, "session_id", _("Session"), session_id)
-        cells = {}
-        if summary.columns:
-            typed = any(form[column.id] for column in summary.columns)
+        attached, cells = attachments.picker(form, ATTACHMENTS), {}
+        if _texts(summary):
+            typed = any(form[column.id] for column in _texts(summary))
             with st.expander(_("Custom columns"), expanded=typed, key=form.key("columns")):
-                cells = {column.header: _box(form, column, "") for column in summary.columns}
-    return sets.NewCase(query, reference, session_id, cells=cells)
+                cells = {column.header: _box(form, column, "") for column in _texts(summary)}
+    return sets.NewCase(query, reference, session_id, cells=cells, attachments=attached)
+
+
+def _texts(summary: sets.SetSummary) -> list[sets.Column]:
+    return [column for column in summary.columns if not column.holds_attachments]
 
 
 def _box(form: Form, column: sets.Column, text: str) -> str:
@@ -75,21 +82,23 @@ def _box(form: Form, column: sets.Column, text: str) -> str:
 
 def _edit(summary: sets.SetSummary, case: sets.SetCase) -> None:
     """Draw the form that edits a case. `case` is as it was when it was opened."""
-    texts, locked = {name: _fed(case.text(name) or "") for name in parts.labels(summary.columns)}, parts.read_only()
+    texts = {name: _fed(case.text(name) or "") for name in (*parts.labels(summary.columns), ATTACHMENTS)}
+    locked = parts.read_only()
     with Form(f"set:{summary.id}:case:{case.case_id}") as form:
         boxes, chat = st.columns([3, 2]) if case.session_id else (st.container(), None)
         # The inner container keeps the boxes from being squeezed into the outer one's height.
         with boxes.container(height=470, border=False), st.container():
             typed = {
                 role: form.field(
-                    st.text_area, role, str(parts.ROLE_LABELS[role]), texts[role], height=150, disabled=locked
+                    st.text_area, role, str(parts.ROLE_LABELS[role]), texts[role], height=120, disabled=locked
                 )
                 for role in ("query", "reference")
             }
+            typed[ATTACHMENTS] = attachments.picker(form, ATTACHMENTS, texts[ATTACHMENTS], disabled=locked)
             typed["session_id"] = form.field(
                 st.text_input, "session_id", _("Session"), texts["session_id"], disabled=locked
             )
-            typed |= {column.id: _box(form, column, texts[column.id]) for column in summary.columns}
+            typed |= {column.id: _box(form, column, texts[column.id]) for column in _texts(summary)}
         if chat:
             with chat.container(height=470), refusals.shown():
                 _chat(summary, case)
@@ -135,4 +144,4 @@ def _chat(summary: sets.SetSummary, case: sets.SetCase) -> None:
         with st.container(border=turn.case_id == case.case_id, gap="xsmall"):
             if turn.case_id == case.case_id:
                 st.caption(_("This case"))
-            timeline.show(parts.chat_turn(turn.turn or 1, turn.query, turn.reference, cells))
+            timeline.show(parts.chat_turn(turn.turn or 1, turn.query, turn.reference, cells, turn.attachments))

@@ -114,7 +114,12 @@ def chats(work: Work, index: int, source: sets.ParsedSheet) -> None:
                 st.button(_("Drop"), key=key, on_click=drop, args=(more,), type="tertiary", icon=":material/close:")
             with st.container(height=300, border=False):
                 timeline.show(
-                    *(parts.chat_turn(case.turn or 1, case.query, case.reference, case.cells) for case in turns[:100])
+                    *(
+                        parts.chat_turn(
+                            case.turn or 1, case.query, case.reference, case.cells, case.attachments, source.sheet.spool
+                        )
+                        for case in turns[:100]
+                    )
                 )
     with st.container(horizontal=True, vertical_alignment="center"):
         if dropped:

@@ -8,7 +8,8 @@ import streamlit as st
 
 from core import sets
 from core.access import may
-from core.answers import TranscriptTurn
+from core.answers import Attachment, TranscriptTurn
+from core.attachments import Spool
 from core.caller import Role
 from core.evaluators import recorded
 from core.text import folded
@@ -33,12 +34,20 @@ def read_only() -> bool:
 
 def labels(columns: Sequence[sets.Column]) -> dict[str, str]:
     """Return the label of every field of a case."""
-    return {role: str(label) for role, label in ROLE_LABELS.items()} | {column.id: column.header for column in columns}
+    own = {column.id: _("Attachments") if column.holds_attachments else column.header for column in columns}
+    return {role: str(label) for role, label in ROLE_LABELS.items()} | own
 
 
-def chat_turn(number: int, query: str, reference: str | None, cells: Mapping[str, str]) -> str:
+def chat_turn(
+    number: int,
+    query: str,
+    reference: str | None,
+    cells: Mapping[str, str],
+    attached: Sequence[Attachment] = (),
+    spool: Spool | None = None,
+) -> str:
     """Return the HTML of a case as a turn of a chat, with the answer that it recorded. `cells` are by header."""
-    said = timeline.query(number, query)
+    said = timeline.query(number, query, None, attached, spool)
     answer = recorded.read_parts(cells, recorded.columns_beside(recorded.OUTPUT, cells))
     output = next((text for header, text in cells.items() if folded(header) == recorded.OUTPUT), None)
     if output or answer.get("tool_calls"):

@@ -11,7 +11,7 @@ from core.text import shortened
 from core.translations import _, n_
 from pages.sets import logs, parts
 from pages.sets.work import Work
-from pages.widgets import grid, pagination
+from pages.widgets import attachments, grid, pagination
 from pages.widgets.download import download_button
 from pages.widgets.text import escaped
 
@@ -22,6 +22,7 @@ SHOWN = 2000
 SERIOUS = (
     *("encoding_unsure", "numbers_rounded", "digits_lost", "characters_lost", "already_in_set"),
     *("answer_is_output", "queries_are_json", "cells_cut", "time_unreadable", "not_converted"),
+    *("attachments_are_text", "pictures_left_out", "pictures_among_answers", "files_unused", "attachments_unmasked"),
 )
 
 
@@ -244,6 +245,7 @@ def _rows(work: Work, index: int, source: sets.ParsedSheet, layout: sets.Layout)
         rows = [
             {"id": case.row, "line": source.line(case.row), "fault": str(faults.get(case.row, ""))}
             | {role: getattr(case, role) for role in sets.ROLES}
+            | {"attachments": attachments.items(case.attachments, source.sheet.spool)}
             | {
                 f"c{column}": shortened(case.cells.get(header, ""), SHOWN)
                 for column, header in enumerate(source.headers)
@@ -255,6 +257,8 @@ def _rows(work: Work, index: int, source: sets.ParsedSheet, layout: sets.Layout)
         if "session_id" in layout.roles:
             columns += [grid.GridColumn("session_id", _("Session"), 110), grid.GridColumn("turn", _("Turn"), 70)]
         columns += [grid.GridColumn(role, str(parts.ROLE_LABELS[role])) for role in ("query", "reference")]
+        if source.sheet.attached:
+            columns.append(grid.GridColumn("attachments", _("Attachments"), 180, attachments=True))
         columns += [grid.GridColumn(f"c{column}", header) for column, header in enumerate(source.headers)]
     selected = grid.grid(key, rows, columns, selectable=True, height=318)
 

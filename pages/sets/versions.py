@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import streamlit as st
 
-from core import sets
+from core import attachments, sets
 from core.translations import _
 from pages.sets import parts
 from pages.widgets import dialogs, pagination, refusals
@@ -124,7 +124,7 @@ def _rows(difference: sets.VersionDifference) -> Iterator[dict[str, str]]:
         if before and after:
             for field, label in labels.items():
                 if before.text(field) != after.text(field):
-                    old, new = (f"{label}: {case.text(field) or ''}" for case in (before, after))
+                    old, new = (f"{label}: {_text(case, field)}" for case in (before, after))
                     yield {"kind": "changed", "query": after.query, "before": old, "after": new}
         elif after:
             yield {"kind": "added", "query": after.query, "after": _rest(after, labels)}
@@ -132,7 +132,14 @@ def _rows(difference: sets.VersionDifference) -> Iterator[dict[str, str]]:
             yield {"kind": "removed", "query": before.query, "before": _rest(before, old_labels)}
 
 
+def _text(case: sets.SetCase, field: str) -> str:
+    if field != attachments.COLUMN:
+        return case.text(field) or ""
+    # A file may be replaced by another of its name.
+    return ", ".join(each.url or f"{each.name} ({(each.sha256 or '')[:6]})" for each in case.attachments)
+
+
 def _rest(case: sets.SetCase, labels: dict[str, str]) -> str:
     return "\n".join(
-        f"{label}: {text}" for field, label in labels.items() if field != "query" and (text := case.text(field))
+        f"{label}: {text}" for field, label in labels.items() if field != "query" and (text := _text(case, field))
     )

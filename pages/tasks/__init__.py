@@ -1,13 +1,13 @@
-"""Tasks: the list, one task, and the wizard that makes one."""
+"""Tasks: the list, the schedules, one task, and the wizard that makes one."""
 
 import streamlit as st
 
-from core import tasks
+from core import schedules, tasks
 from core.access import may
 from core.caller import Role
 from core.translations import _
-from pages.tasks import cards, wizard
-from pages.widgets import links, pagination, refusals, workers
+from pages.tasks import cards, schedule_list, wizard
+from pages.widgets import links, pagination, refusals, tabs, workers
 from pages.widgets.watch import watch
 
 PAGE_SIZE = 10
@@ -35,6 +35,19 @@ def _all() -> None:
         if may(Role.EDITOR) and st.button(_("New task"), type="primary", icon=":material/add:"):
             links.go("tasks", new=1)
     wizard.offer_to_continue()
+    labels = {"tasks": _("Tasks"), "schedules": _("Schedules")}
+    watch(schedules.overview if tabs.current(labels) == "schedules" else schedules.count)
+    if not (schedules.count() or "tab" in st.query_params):
+        _cards(search, any_at_all)
+        return
+    with tabs.tabs("tasks", labels)[tab := tabs.current(labels)]:
+        if tab == "schedules":
+            schedule_list.show(search)
+        else:
+            _cards(search, any_at_all)
+
+
+def _cards(search: str, any_at_all: int) -> None:
     if not any_at_all:
         st.markdown(_("A task runs a set through an agent and scores the answers. It goes on when you close the tab."))
         links.link(_("Or try the example first"), "home", icon=":material/science:")

@@ -5,13 +5,15 @@ from functools import partial
 
 import streamlit as st
 
-from core import sets, tasks
+from core import schedules, sets, tasks
 from core.access import may
 from core.caller import Role
 from core.translations import Message, _, msg
-from pages.tasks import rerun
+from pages.tasks import repeat, rerun
 from pages.widgets import dialogs, links, refusals
 from pages.widgets.confirm import confirm
+from pages.widgets.dependents import with_dependents
+from pages.widgets.forms import Form
 from pages.widgets.text import escaped
 
 
@@ -51,6 +53,8 @@ def task_actions(task: tasks.Task, key: str = "") -> None:
                     rerun.raise_budget(task)
             elif task.status in ("paused", "failed"):
                 button(_("Resume"), "play_arrow", primary=True, action=partial(tasks.resume, task.id))
+            elif task.stopped_early and task.status == "completed":
+                button(_("Run the rest"), "play_arrow", action=partial(tasks.resume, task.id))
             if button(_("Report"), "monitoring", primary=task.status == "completed", allowed=True):
                 links.go("reports", task=task.id)
             if button(_("Annotate"), "edit_note", allowed=may(Role.ANNOTATOR)):
@@ -70,6 +74,18 @@ def task_actions(task: tasks.Task, key: str = "") -> None:
 
 def _copy(task: tasks.Task) -> None:
     links.go("tasks", copy=task.id)
+
+
+def _label(task: tasks.Task) -> None:
+    def ask() -> None:
+        with Form(f"task:{task.id}:label") as form:
+            label = form.field(st.text_input, "label", _("Release label"), task.draft.label, placeholder="2.4.0")
+        if st.button(_("Save"), type="primary"):
+            tasks.set_label(task.id, label)
+            form.clear()
+            dialogs.close()
+
+    dialogs.show(_("Label the release"), ask)
 
 
 def _export(task: tasks.Task) -> None:
@@ -93,6 +109,11 @@ def _delete(task: tasks.Task) -> None:
         "“{name}” goes for good, with its results, annotations and report. Its sets, agents and evaluators stay.",
         name=task.name,
     )
+    if pinning := [each.name for each in schedules.listed() if each.pinned and each.pinned.id == task.id]:
+        what += "\n\n" + _(
+            "It is the pinned release of: {names}. Their oldest run will take its place.", names=", ".join(pinning)
+        )
+    what = with_dependents(what, "task", task.id)
     confirm(_("Delete task"), what, partial(tasks.delete, task.id), then="tasks" if "task" in st.query_params else "")
 
 
@@ -100,8 +121,10 @@ RETRIABLE = ("completed", "paused", "failed")
 ALWAYS = tuple(tasks.STATUS_NAMES)
 MORE: tuple[tuple[Message, tuple[str, ...], Callable[[tasks.Task], None]], ...] = (
     (msg("Run again"), ("completed", "cancelled", "failed"), rerun.run_again),
+    (msg("Repeat…"), ALWAYS, repeat.repeat),
     (msg("Retry errors"), RETRIABLE, rerun.retry_errors),
     (msg("Score with other evaluators"), ("completed",), rerun.rescore),
+    (msg("Label the release"), ("completed",), _label),
     (msg("Copy"), ALWAYS, _copy),
     (msg("Export as a task file"), ALWAYS, _export),
     (msg("Cancel task"), ("queued", "running", "paused", "failed"), _cancel),

@@ -55,6 +55,7 @@ def _about(task: tasks.Task) -> str:
         parts += [
             ", ".join(f"{each.name} v{each.number}" for each in plan.sets),
             _cases(task),
+            _("stopped early") if task.stopped_early else "",
         ]
     parts += [task.created_by, when(task.started_at or task.created_at)]
     return " · ".join(filter(None, parts))

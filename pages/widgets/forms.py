@@ -173,6 +173,10 @@ class Form:
     def __getitem__(self, name: str) -> Any:
         return self.get(name)
 
+    def default(self, name: str, value: Any) -> None:
+        """Give a default to a value that has no widget."""
+        self._state.defaults[self._prefix + name] = value
+
     def set(self, name: str, value: Any) -> None:
         """Set a field, or keep a value that has no widget. A widget that was drawn already shows it on the next run."""
         full = self._prefix + name

@@ -69,6 +69,19 @@ function (ready, typingIn, pastingIn) {
     if (pending.length) sendNow();
   }
 
+  class Attachments {
+    init(cell) {
+      this.line = Object.assign(document.createElement("div"), { className: "attachments" });
+      (cell.value ?? []).forEach((item) => {
+        const file = { textContent: item.name, ...(item.url ? { href: item.url, target: "_blank", rel: "noopener noreferrer" } : {}) };
+        const image = { src: item.thumbnail, alt: item.name, onclick: () => window.parent.assayEnlarge(item.url, item.name) };
+        this.line.appendChild(Object.assign(document.createElement(item.thumbnail ? "img" : "a"), { title: item.name }, item.thumbnail ? image : file));
+      });
+    }
+    getGui() { return this.line; }
+    refresh() { return false; }
+  }
+
   function definition(column) {
     const label = (value) => (column.choices ? column.choices[value ?? ""] ?? value : value) ?? "";
     const editor = column.choices
@@ -95,6 +108,7 @@ function (ready, typingIn, pastingIn) {
       onCellClicked: (cell) => { if (column.opens) { opened = { id: unique(), row: cell.data.id }; sendNow(); } },
       cellEditorSelector: (cell) => (/[\r\n]/.test(cell.value ?? "") ? roomy : undefined),
       ...editor,
+      ...(column.attachments ? { cellRenderer: Attachments, valueFormatter: () => "", tooltipValueGetter: () => null } : {}),
     };
   }
 
@@ -149,6 +163,7 @@ function (ready, typingIn, pastingIn) {
     ".opens { color: var(--good); cursor: pointer; } .opens:hover { text-decoration: underline; }",
     ".editable .ag-header-cell-text::after { content: ' ✎'; opacity: 0.6; } .ag-tooltip { max-width: 520px; white-space: pre-wrap; }",
     "#typing { position: absolute; inset: 0; width: 100%; height: 100%; box-sizing: border-box; padding: 2px 9px; border: 0; outline: 0; resize: none; font: inherit; line-height: 17px; color: var(--ag-foreground-color); background: var(--ag-background-color); opacity: 0; pointer-events: none; } #typing.shown { opacity: 1; pointer-events: auto; }",
+    ".attachments { display: flex; align-items: center; gap: 4px; overflow-x: auto; scrollbar-width: none; white-space: nowrap; } .attachments a { color: var(--good); } .attachments img { flex: none; width: 48px; height: 32px; object-fit: cover; border: 1px solid #8885; border-radius: 3px; cursor: zoom-in; }",
     "#empty::after { content: var(--empty); }",
     "#saving { position: fixed; right: 18px; bottom: 18px; font-size: 12px; color: var(--ag-foreground-color); }",
   ].join(" ");

@@ -49,6 +49,8 @@ class GridColumn:
     pinned: bool = False
     #: Shown as a link. A click on it is reported by `opened`.
     opens: bool = False
+    #: Its values are lists from `attachments.items`.
+    attachments: bool = False
 
 
 class Sort(NamedTuple):

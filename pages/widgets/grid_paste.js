@@ -47,8 +47,10 @@ function (api, typing, canAdd, take) {
     /* As in Excel, a cell that is being written in takes all of it. So do paragraphs from a web page or a document. */
     if (!text || typing.busy() || paste.target.closest?.(".ag-large-text")) return;
     if (html && !/<table/i.test(html) && !text.includes("\t") && paste.target.id === "typing") return;
-    const columns = api.getAllDisplayedColumns().map((column) => column.getColDef().context).filter(Boolean);
     const focused = api.getDisplayedRowCount() ? api.getFocusedCell() : null;
+    /* A spreadsheet's block has no cell for the thumbnails, so it passes over them. */
+    const counts = (column) => column && (!column.attachments || column.field === focused?.column.getColId());
+    const columns = api.getAllDisplayedColumns().map((column) => column.getColDef().context).filter(counts);
     if (!focused && (api.getDisplayedRowCount() || !canAdd())) return;
     const block = parse(text);
     if (focused && block.length === 1 && block[0].length === 1) {

@@ -36,6 +36,9 @@ def plain(text: str) -> None:
     st.html(f'<div class="assay-text" style="white-space: pre-wrap">{html.escape(text)}</div>')
 
 
+def zone() -> timezone:
+    return timezone(-timedelta(minutes=st.context.timezone_offset or 0))
+
+
 def when(moment: datetime) -> str:
-    zone = timezone(-timedelta(minutes=st.context.timezone_offset or 0))
-    return moment.astimezone(zone).strftime("%Y-%m-%d %H:%M")
+    return moment.astimezone(zone()).strftime("%Y-%m-%d %H:%M")

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import streamlit as st
 
-from core.answers import Passage, ToolCall, TranscriptTurn
+from core.answers import Attachment, Passage, ToolCall, TranscriptTurn
+from core.attachments import Spool
 from core.conversations import MISTAKE_NAMES, UserCheck
 from core.text import in_a_line, json_text
 from core.translations import _
+from pages.widgets import attachments
 
 #: How many tools a closed fold names.
 NAMED_TOOLS = 4
@@ -18,7 +20,7 @@ NAMED_TOOLS = 4
 def draw(turns: Sequence[TranscriptTurn], check: UserCheck | None = None) -> None:
     """Draw a whole conversation. `check` marks the turn in which the simulated user made a mistake."""
     style()
-    show(*(query(number, turn.query, check) + answer(turn) for number, turn in enumerate(turns, 1)))
+    show(*(query(number, turn.query, check, turn.attachments) + answer(turn) for number, turn in enumerate(turns, 1)))
 
 
 def show(*messages: str) -> None:
@@ -30,14 +32,20 @@ def style() -> None:
     st.html(Path(__file__).with_suffix(".css"))
 
 
-def query(number: int, text: str, check: UserCheck | None = None) -> str:
-    """Return the HTML of the user's message."""
+def query(
+    number: int,
+    text: str,
+    check: UserCheck | None = None,
+    attached: Sequence[Attachment] = (),
+    spool: Spool | None = None,
+) -> str:
+    """Return the HTML of the user's message. A preview's attachments are in its `spool`."""
     who, body, kind = f"{_('User')} · {_('Turn {turn}', turn=number)}", escape(text), "user"
     if check and check.mistake and check.turn == number:
         who, kind = f"⚑ {MISTAKE_NAMES[check.mistake]} · {who}", "user flagged"
         before, quote, after = text.partition(check.quote) if check.quote else (text, "", "")
         body = f"{escape(before)}<mark>{escape(quote)}</mark>{escape(after)}" if quote else body
-    return _message(kind, who, f'<div class="said">{body}</div>')
+    return _message(kind, who, f'<div class="said">{body}</div>{attachments.as_html(attached, spool)}')
 
 
 def answer(turn: TranscriptTurn, name: str = "", markup: str | None = None) -> str:

@@ -8,12 +8,15 @@ import uvicorn
 from starlette.applications import Starlette
 
 import api
-from core import agents, caller, evaluators, generation, llm, people, sets, tasks
+from core import agents, attachments, caller, evaluators, generation, llm, people, sets, tasks
 from core.annotation import results
 from core.caller import Caller, Role
 from core.people import throttle
 from pages import server
 from tests.core.generation.writer import Writer
+from tests.support.channels import Service
+from tests.support.nights import repeat
+from tests.support.pictures import RED
 from tests.support.servers import last_message
 from tests.support.waiting import until
 
@@ -49,7 +52,7 @@ def tokens(configure):
 
 
 @pytest.fixture
-def filled(engine, chat_server):
+def filled(engine, chat_server, serve):
     """One of everything, and under `ids` what each parameter of a path needs."""
     bot, writer = chat_server(last_message), chat_server(Writer())
     set_id = sets.create("FAQ")
@@ -70,4 +73,7 @@ def filled(engine, chat_server):
     generation.wait(generated)
     ids = {"set_id": set_id, "case_id": 1, "version": 1, "agent_id": agent.agent_id, "model_id": model.id}
     ids |= {"evaluator_id": exact.evaluator_id, "task_id": task.id, "result_id": results.ids(task.id)[0]}
-    return SimpleNamespace(ids=ids | {"generation_id": generated}, bot=bot, draft=draft)
+    ids |= {"channel_id": Service(serve).channel().id, "schedule_id": repeat(task).id}
+    return SimpleNamespace(
+        ids=ids | {"generation_id": generated, "sha256": attachments.upload("a.png", RED).sha256}, bot=bot, draft=draft
+    )

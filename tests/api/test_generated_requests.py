@@ -30,7 +30,7 @@ def test_no_generated_request_gets_a_500_or_an_undocumented_answer(url, client, 
 
     def send(case, on_real_things):
         # The server must never be given an address other than this test's own endpoint.
-        if isinstance(case.body, bytes) and b"url" in case.body:
+        if (isinstance(case.body, bytes) and b"url" in case.body) or "host" in repr(case.body):
             return
         case.body = with_values(case.body, {"url": filled.bot.url} | (NAMES if on_real_things else {}))
         if on_real_things:

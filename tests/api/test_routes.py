@@ -72,6 +72,7 @@ def test_a_set_is_imported_searched_edited_committed_and_exported(client):
 
     page = ok(client.get("/sets/1/cases", params={"offset": 1, "limit": 1}))
     second = {"id": 2, "session_id": None, "turn": None, "query": "bye", "reference": "NA", "columns": {"topic": None}}
+    second["attachments"] = []
     assert page == {"items": [second], "total": 3, "offset": 1, "limit": 1}
     assert [case["reference"] for case in ok(client.get("/sets/1/cases?search=你好"))["items"]] == ["007"]
     changed = ok(client.patch("/sets/1/cases/2", json={"reference": None, "columns": {"topic": "=1+1"}}))

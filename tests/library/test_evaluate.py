@@ -14,6 +14,7 @@ import assay
 from core import evaluators, tasks
 from core.errors import AssayError
 from core.settings import ROOT
+from tests.support.pictures import PDF, RED, images_in
 from tests.support.tasks import judge
 from tests.support.waiting import until
 
@@ -269,3 +270,27 @@ def test_a_notebook_gets_a_progress_bar_and_a_drawn_report(tmp_path):
     assert '<progress value="1" max="1">' in bar
     assert ("100.0%" in report, "/reports?task=1" in report, "<b>x</b>" in report + bar) == (True, True, False)
     assert book.cells[2].outputs[-1]["data"]["text/plain"] == "0.0"
+
+
+def test_a_function_and_a_scorer_get_attachments_as_bytes(tmp_path, monkeypatch):
+    def answer(attachments, history, messages):
+        earlier = [file["data"] for message in history for file in message.get("attachments", ())]
+        heard.append((earlier, [(file["name"], file["data"]) for file in attachments], images_in(messages[0])))
+        return "seen"
+
+    def has_picture(attachments):
+        return attachments[0]["data"] == RED
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "red.png").write_bytes(RED)
+    (tmp_path / "bill.pdf").write_bytes(PDF)
+    turns, heard = [{"attachments": "red.png"}, {"attachments": [tmp_path / "bill.pdf"]}], []
+    cases = [{"session_id": "s", "query": "q"} | turn for turn in turns]
+    report = assay.evaluate(answer, cases, [has_picture])
+    assert heard == [([], [("red.png", RED)], [RED]), ([RED], [("bill.pdf", PDF)], [RED])]
+    assert [(each["attachments"][0]["name"], each["verdict"]) for each in report.results] == [
+        ("red.png", "pass"),
+        ("bill.pdf", "fail"),
+    ]
+    with pytest.raises(assay.AssayError, match=r"add: .* a parameter named attachments"):
+        assay.evaluate(add, cases, [EQUALS])

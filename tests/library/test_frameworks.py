@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 import assay
+from tests.support.pictures import RED, images_in
 from tests.support.traced_agents import scripted_model
 
 pytestmark = pytest.mark.usefixtures("tables")
@@ -98,3 +99,13 @@ def test_an_agent_passes_a_tool_call_rule_with_no_glue(serve, variants):
     # An agent that is given as it is remembers its own tool calls.
     thanked = [messages for messages in heard if messages[-1]["content"] == "Thanks"]
     assert sum(any(message["role"] == "tool" for message in messages) for messages in thanked) == len(given) - 1
+
+
+@pytest.mark.parametrize("variants", [with_langgraph, with_pydantic_ai, with_openai_agents])
+def test_an_agent_gets_a_picture_with_no_glue(chat_server, variants):
+    server = chat_server(lambda body: str(images_in(body["messages"][-1]) == [RED]))
+    given = {name: agent for name, agent in variants(server.url).items() if name != "returned"}
+    report = assay.evaluate(
+        given, [{"query": "What is it?", "attachments": RED}], [{"name": "same", "rules": [{"op": "equals"}]}]
+    )
+    assert [result["output"] for result in report.results] == ["True"] * len(given), report.results

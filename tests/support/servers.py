@@ -65,7 +65,8 @@ class ChatServer:
             return text
         choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": text}}
         usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
-        return web.json_response({"object": "chat.completion", "choices": [choice], "usage": usage})
+        head = {"id": "chatcmpl-test", "object": "chat.completion", "created": 0, "model": "test"}
+        return web.json_response(head | {"choices": [choice], "usage": usage})
 
 
 def last_message(body):

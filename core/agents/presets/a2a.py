@@ -8,14 +8,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from core import attachments
+from core.agents.carrier import Carrier, Json
 from core.agents.paths import at
 from core.agents.preset import Preset
 from core.agents.rules import OutputRule, error
 from core.agents.values import as_text, objects
 from core.answers import Question
 from core.llm import CallError, Fault
+from core.llm.exchange import Request
 from core.llm.frames import Frame, parsed
-from core.llm.transport import Request
 from core.text import json_text
 from core.translations import verbatim
 
@@ -46,12 +48,25 @@ def adapted(request: Request, interface: Interface) -> Request:
         message |= waiting
     if interface.is_old:
         body["method"] = _OLD_METHODS[body["method"]]
-        message |= {"kind": "message", "role": "user", "parts": [{"kind": "text"} | part for part in message["parts"]]}
+        message |= {"kind": "message", "role": "user", "parts": list(map(_old_part, message["parts"]))}
         params.setdefault("configuration", {"blocking": True})
         headers = {name: "0.3" if name.lower() == "a2a-version" else value for name, value in headers.items()}
     elif interface.tenant:
         params.setdefault("tenant", interface.tenant)
     return replace(request, headers=headers, body=json_text(body))
+
+
+def _attach(body: Json, question: Question, _ids: object) -> None:
+    for each in question.attachments:
+        source = {"url": each.url} if each.url else {"raw": attachments.base64_of(each)}
+        body["params"]["message"]["parts"].append(source | {"filename": each.name, "mediaType": each.media_type})
+
+
+def _old_part(part: Json) -> Json:
+    if "text" in part:
+        return {"kind": "text"} | part
+    source = {"uri": part["url"]} if "url" in part else {"bytes": part["raw"]}
+    return {"kind": "file", "file": source | {"name": part["filename"], "mimeType": part["mediaType"]}}
 
 
 def is_other_version(error: CallError) -> bool:
@@ -160,6 +175,7 @@ PRESET = Preset(
         OutputRule({"progress": _progress, "complete": lambda data: [_state(_event(data)) in _ANSWERED]}),
         OutputRule({"session": _session}),
     ),
+    carrier=Carrier(_attach),
     read_answer=_answer,
     streaming="optional",
     has_card=True,

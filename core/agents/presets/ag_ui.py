@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from core import attachments
+from core.agents.carrier import Carrier, Json, in_messages
 from core.agents.paths import at
 from core.agents.preset import Preset
 from core.agents.rules import OutputRule, complete, error
 from core.agents.values import as_text, objects, tool_call
-from core.answers import Question, ToolCall
+from core.answers import Attachment, Question, ToolCall
+from core.llm.exchange import Request
 from core.llm.frames import Frame
-from core.llm.transport import Request
 from core.text import json_text
 from core.translations import verbatim
-
-Json = dict[str, Any]
 
 #: Well above the conversations that can be under way at once.
 KEPT_SESSIONS = 2_000
@@ -104,6 +104,16 @@ def _with_messages(request: Request, question: Question) -> Request:
     return replace(request, body=json_text(json.loads(request.body or "") | {"messages": messages}))
 
 
+def _content(text: str, attached: Sequence[Attachment]) -> list[Json]:
+    parts: list[Json] = [{"type": "text", "text": text}]
+    for each in attached:
+        source = {"type": "url" if each.url else "data", "value": each.url or attachments.base64_of(each)}
+        parts.append(
+            {"type": "image" if each.is_image else "document", "source": source | {"mimeType": each.media_type}}
+        )
+    return parts
+
+
 def _counts(name: str) -> Any:
     return lambda data: [each.get(name) for each in objects(at(data, ("usage",)))]
 
@@ -119,6 +129,7 @@ PRESET = Preset(
     },
     defaults={"state": {}, "tools": [], "context": []},
     adapt=_with_messages,
+    carrier=Carrier(in_messages("messages", content=_content)),
     event="type",
     rules=(
         error("RUN_ERROR"),

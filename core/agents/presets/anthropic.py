@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+from core import attachments
+from core.agents.carrier import Carrier, Json, in_messages
 from core.agents.paths import at
 from core.agents.preset import Preset
 from core.agents.rules import OutputRule, complete, error
 from core.agents.values import as_text, objects, tool_call
-from core.answers import Question, ToolCall
+from core.answers import Attachment, Question, ToolCall
 from core.llm import Fault
 from core.llm.frames import Frame
 from core.translations import verbatim
@@ -62,6 +64,29 @@ def _finish(reason: Any) -> list[Any]:
     return ["length" if reason in _CUT_OFF else "stop"]
 
 
+def _content(text: str, attached: Sequence[Attachment]) -> list[Json]:
+    """Anthropic advises putting images and documents before the question."""
+    return [*map(_block, attached), {"type": "text", "text": text}]
+
+
+def _block(each: Attachment) -> Json:
+    if each.url:
+        source = {"type": "url", "url": each.url}
+    elif each.media_type == attachments.TEXT:
+        source = {"type": "text", "media_type": each.media_type, "data": attachments.text_of(each)}
+    else:
+        source = {"type": "base64", "media_type": each.media_type, "data": attachments.base64_of(each)}
+    return (
+        {"type": "image", "source": source}
+        if each.is_image
+        else {"type": "document", "source": source, "title": each.name}
+    )
+
+
+def _takes(each: Attachment) -> bool:
+    return each.is_image or each.media_type == attachments.PDF or (each.media_type == attachments.TEXT and not each.url)
+
+
 PRESET = Preset(
     verbatim("Anthropic Messages"),
     "https://api.anthropic.com",
@@ -75,6 +100,7 @@ PRESET = Preset(
         "stream": given.streams,
     },
     defaults={"max_tokens": 4096},
+    carrier=Carrier(in_messages("messages", content=_content), _takes),
     event="type",
     rules=(
         error("error"),

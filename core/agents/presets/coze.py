@@ -1,13 +1,17 @@
 """Coze's chat, in the cloud or self-hosted as Coze Studio."""
 
+from collections.abc import Mapping
 from typing import Any
 
+from core.agents.carrier import Carrier, FileUpload, Json
 from core.agents.paths import at
 from core.agents.preset import Preset
 from core.agents.rules import LAST, UNREADABLE, OutputRule, complete, error, usage
 from core.agents.values import objects
+from core.answers import Attachment, Question
 from core.llm import Fault
 from core.llm.frames import parsed
+from core.text import json_text
 from core.translations import msg
 
 _WHOLE_MESSAGE = "conversation.message.completed"
@@ -24,6 +28,17 @@ def _recalled(message: Any) -> list[Any]:
         return []
     recall = _decoded(at(content, ("data",)))
     return objects(recall["chunks"]) if isinstance(recall, dict) and "chunks" in recall else [UNREADABLE]
+
+
+def _attach(body: Json, question: Question, ids: Mapping[Attachment, str]) -> None:
+    files = [
+        {"type": "image" if each.is_image else "file"}
+        | ({"file_url": each.url} if each.url else {"file_id": ids[each]})
+        for each in question.attachments
+    ]
+    if files:
+        content = json_text([{"type": "text", "text": question.query}, *files])
+        body["additional_messages"][-1] |= {"content": content, "content_type": "object_string"}
 
 
 PRESET = Preset(
@@ -69,6 +84,7 @@ PRESET = Preset(
         usage("usage", "input_count", "output_count", "token_count", "conversation.chat.completed"),
         complete("conversation.chat.completed"),
     ),
+    carrier=Carrier(_attach, upload=FileUpload("/v1/files/upload", ("data", "id"))),
     bot=msg("Bot ID"),
     faults={
         **dict.fromkeys((4100, 4101, 700012006), Fault.auth),

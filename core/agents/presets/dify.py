@@ -1,14 +1,15 @@
 """Dify's chat messages (chatbots, agents and chatflows), and its workflows."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from core.agents.carrier import Carrier, FileUpload, Json
 from core.agents.paths import at
 from core.agents.preset import Preset
 from core.agents.rules import OutputRule, complete, error, usage
 from core.agents.values import as_text, objects, passage, tool_call
-from core.answers import Passage, Question, ToolCall
+from core.answers import Attachment, Passage, Question, ToolCall
 from core.llm import Fault
 from core.llm.frames import Frame, parsed
 from core.translations import msg, verbatim
@@ -95,6 +96,14 @@ def _passages(frames: Sequence[Frame]) -> list[Passage] | None:
     ]
 
 
+def _attach(body: Json, question: Question, ids: Mapping[Attachment, str]) -> None:
+    for each in question.attachments:
+        source = {"transfer_method": "remote_url", "url": each.url}
+        if not each.url:
+            source = {"transfer_method": "local_file", "upload_file_id": ids[each]}
+        body.setdefault("files", []).append({"type": "image" if each.is_image else "document", **source})
+
+
 PRESET = Preset(
     verbatim("Dify"),
     "https://api.dify.ai/v1",
@@ -132,6 +141,8 @@ PRESET = Preset(
     tools_need_stream=True,
     streaming="default",
     unpack=_step_calls,
+    # A file belongs to the user who uploaded it.
+    carrier=Carrier(_attach, upload=FileUpload("/v1/files/upload", ("id",), {"user": "assay"})),
     # Despite its name and its 429, `rate_limit_error` is the quota of a Dify Cloud plan. Too many calls at once
     # are `too_many_requests`.
     faults=dict.fromkeys(("provider_quota_exceeded", "rate_limit_error"), Fault.quota),
@@ -174,5 +185,6 @@ WORKFLOW = Preset(
     read_passages=_passages,
     tools_need_stream=True,
     streaming="default",
+    carrier=PRESET.carrier,
     faults=PRESET.faults,
 )

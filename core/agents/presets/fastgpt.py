@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+from core import attachments
+from core.agents.carrier import Carrier, Json, in_messages
 from core.agents.paths import at
 from core.agents.preset import Preset
 from core.agents.presets.openai import DELTA, MESSAGE, THOUGHT
 from core.agents.rules import OutputRule, complete, error
 from core.agents.values import as_text, objects, passage, tool_call
-from core.answers import Passage, ToolCall
+from core.answers import Attachment, Passage, ToolCall
 from core.llm import Fault
 from core.llm.frames import Frame
 from core.llm.reply import count
@@ -96,6 +98,12 @@ def _passages(frames: Sequence[Frame]) -> list[Passage] | None:
     return found if records and not hidden and all(one.text for one in found) else None
 
 
+def _content(text: str, attached: Sequence[Attachment]) -> list[Json]:
+    images = attachments.chat_content(text, [each for each in attached if each.is_image])
+    links = [{"type": "file_url", "name": each.name, "url": each.url} for each in attached if not each.is_image]
+    return [*(images if isinstance(images, list) else [{"type": "text", "text": text}]), *links]
+
+
 PRESET = Preset(
     verbatim("FastGPT"),
     "https://cloud.fastgpt.cn/api",
@@ -125,6 +133,8 @@ PRESET = Preset(
         ),
         complete("[DONE]"),
     ),
+    # It takes other files than images by link alone.
+    carrier=Carrier(in_messages("messages", content=_content), lambda each: each.is_image or bool(each.url)),
     read_tools=_tools,
     read_passages=_passages,
     tools_need_stream=True,

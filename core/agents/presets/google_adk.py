@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from core import attachments
+from core.agents.carrier import Carrier, Json
 from core.agents.paths import at
 from core.agents.preset import Preset
 from core.agents.rules import OutputRule, error
 from core.agents.values import as_text, objects, tool_call
 from core.answers import Question, ToolCall
 from core.llm import CallError
+from core.llm.exchange import Request
 from core.llm.frames import Frame
-from core.llm.transport import Request
 from core.text import json_text
 from core.translations import msg, verbatim
 
@@ -73,6 +75,14 @@ def _new_session(request: Request, refusal: CallError) -> Request | None:
     return replace(request, url=url.with_query(request.url.query), body=json_text({"sessionId": body["sessionId"]}))
 
 
+def _attach(body: Json, question: Question, _ids: object) -> None:
+    for each in question.attachments:
+        key, source = (
+            ("fileData", {"fileUri": each.url}) if each.url else ("inlineData", {"data": attachments.base64_of(each)})
+        )
+        body["newMessage"]["parts"].append({key: {"mimeType": each.media_type, **source}})
+
+
 PRESET = Preset(
     verbatim("Google ADK"),
     "http://127.0.0.1:8000",
@@ -86,6 +96,7 @@ PRESET = Preset(
         "stateDelta": given.input_variables or None,
     },
     opening=_new_session,
+    carrier=Carrier(_attach),
     rules=(
         error(each=_failures),
         OutputRule(

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from assay.host import frameworks, replies
+from core.agents.carrier import Carrier, in_messages
 from core.agents.paths import at
 from core.agents.preset import Preset
 from core.agents.rules import OutputRule, error
@@ -20,7 +21,8 @@ _OURS = "assay-"
 def _parts(state: Any) -> dict[str, Any]:
     """Read a state as a graph's in `assay.evaluate` is read. One with no messages gives nothing."""
     messages = objects(at(state, ("messages",)))
-    ours = [as_text(each.get("content")) for each in messages if as_text(each.get("id")).startswith(_OURS)]
+    contents = (each.get("content") for each in messages if as_text(each.get("id")).startswith(_OURS))
+    ours = [content if isinstance(content, str) else as_text(at(content, (0, "text"))) for content in contents]
     with suppress(replies.Unusable, TypeError):
         return replies.answer(frameworks.from_state(state, ours[-1] if ours else "")) if messages else {}
     return {}
@@ -59,6 +61,7 @@ PRESET = Preset(
         error(each="__error__"),
         OutputRule({name: name for name in ("tokens_in", "tokens_out", "tokens")}, each=lambda state: [_parts(state)]),
     ),
+    carrier=Carrier(in_messages("input", "messages")),
     read_answer=_answer,
     read_tools=_tools,
     read_passages=_passages,

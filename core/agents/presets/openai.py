@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from assay.host.attachments import responses_content
+from core import attachments
+from core.agents.carrier import Carrier, Json, in_messages
 from core.agents.paths import at
 from core.agents.preset import Preset
 from core.agents.rules import OutputRule, Paths, complete, error, usage
@@ -51,6 +54,7 @@ CHAT = Preset(
         "stream": given.streams,
         "stream_options": {"include_usage": True} if given.streams else None,
     },
+    carrier=Carrier(in_messages("messages")),
     rules=(
         OutputRule({"error_if_set": "error"}),
         OutputRule({"error_if_set": "$"}, each="choices[0].error"),
@@ -122,6 +126,11 @@ def _passages(frames: Sequence[Frame]) -> list[Passage] | None:
     return [passage(result["text"], *map(result.get, ("filename", "score", "file_id"))) for result in results]
 
 
+def _attach(body: Json, question: Question, _ids: object) -> None:
+    if files := attachments.for_a_model(question.attachments):
+        body["input"] = [{"role": "user", "content": responses_content(question.query, files)}]
+
+
 RESPONSES = Preset(
     verbatim("OpenAI Responses"),
     "https://api.openai.com/v1",
@@ -133,6 +142,7 @@ RESPONSES = Preset(
         "previous_response_id": "{{session}}",
         "stream": given.streams,
     },
+    carrier=Carrier(_attach),
     event="type",
     rules=(
         error("error"),

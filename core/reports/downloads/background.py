@@ -7,7 +7,7 @@ from tempfile import TemporaryFile
 
 from sqlmodel import Session, col, func, select
 
-from core import caller, events, jobs, notices, tasks
+from core import attachments, caller, events, jobs, notices, tasks
 from core.errors import NotFound
 from core.reports.downloads.formats import check_extension, file_name, write_to
 from core.store import files
@@ -126,6 +126,7 @@ def sweep_now_and_then() -> None:
     if time.monotonic() - _last_sweep[0] >= SWEEP_SECONDS:
         _last_sweep[0] = time.monotonic()
         sweep(now() - KEPT)
+        attachments.sweep()
 
 
 JOB_KIND = jobs.JobKind(KIND, _run, ended=_ended)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
 
-from core import tasks
+from core import attachments, tasks
 from core.annotation import audit, workbook
 from core.annotation.results import ResultView
 from core.conversations import ENDING_NAMES
@@ -30,6 +30,8 @@ class Field:
     verdict: bool = False
     #: Its header is the set's own, or one that an upload looks for.
     fixed: bool = False
+    #: Thumbnails of the attachments stand over its cells.
+    pictures: bool = False
 
 
 class Fields:
@@ -58,6 +60,10 @@ class Fields:
         yield Field(_("Session"), 12, attrgetter("session_id"))
         yield Field(_("Turn"), 8, attrgetter("turn"))
         yield Field(_("Query"), 44, attrgetter("query"))
+        if self._plan.has_attachments:
+            yield Field(
+                _("Attachments"), 44, lambda result: attachments.names(result.attachments) or None, pictures=True
+            )
         yield Field(_("Reference"), 32, attrgetter("reference"))
         for header in self._plan.headers:
             yield Field(header, 16, partial(_cell, header), fixed=True)

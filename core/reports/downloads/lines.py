@@ -63,6 +63,7 @@ def _record(plan: Plan, result: ResultView, runs: RunVerdicts) -> dict[str, Any]
         "context": _items(result.context),
         "fields": None if result.output is None else result.fields,
         "reasoning": result.reasoning,
+        "attachments": [each._asdict() for each in result.attachments],
         "state": result.state,
         "transcript": None if result.transcript is None else [_turn(turn) for turn in result.transcript],
         "ended": result.ended,

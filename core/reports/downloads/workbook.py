@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
 from functools import partial
+from itertools import count
 from math import ceil
 from typing import IO, Any
 
@@ -15,6 +16,7 @@ from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.properties import PageSetupProperties
 
+from core import attachments
 from core.annotation.results import ResultView
 from core.errors import AssayError
 from core.reports import phrases, sections
@@ -27,6 +29,7 @@ from core.reports.gates import shown_gates
 from core.reports.report import Report
 from core.reports.tables import Table, TableColumn
 from core.sets import sheets
+from core.sets.sheets import picture_writer
 from core.translations import _, msg
 from core.verdicts import VERDICT_NAMES, Verdict
 
@@ -65,7 +68,7 @@ def write_workbook(report: Report, results: Iterable[ResultView], out: IO[bytes]
         alone = [] if compared else [_("This task has one variant, so there is nothing to compare.")]
         _figures(book, _("Comparison"), _("Comparison"), [], alone, compared)
         _configuration(_sheet(book, _("Configuration")), report)
-        book.save(out)
+        picture_writer.save(book, out)
     except BaseException:
         # Each sheet has a temporary file, which would otherwise stay until the process ends.
         for sheet in book.worksheets:
@@ -144,15 +147,26 @@ def _figure(sheet: Any, value: Any, column: TableColumn, tone: str) -> Iterator[
 
 
 def _results(book: Workbook, report: Report, results: Iterable[ResultView]) -> None:
-    fields = Fields(report.task)
-    with _listed(_sheet(book, _("Results")), fields.all) as write:
+    fields, sheet = Fields(report.task), _sheet(book, _("Results"))
+    pictured, numbers = [column for column, field in enumerate(fields.all) if field.pictures], count(1)
+
+    def row(result: ResultView) -> list[Value]:
+        values, number = fields.row(result), next(numbers)
+        for column in pictured:
+            picture_writer.place(sheet, number, column, result.attachments)
+            # A name would be hidden under its picture.
+            others = (each for each in result.attachments if not (each.is_image and each.sha256))
+            values[column] = attachments.names(others) or None
+        return values
+
+    with _listed(sheet, fields.all) as write:
         if not report.plan.user:
-            write(map(fields.row, results))
+            write(map(row, results))
             return
         turns = TranscriptRows(report.task, fields.contents)
         with _listed(_sheet(book, _("Transcripts")), turns.fields) as write_turns:
             for result in results:
-                write([fields.row(result)])
+                write([row(result)])
                 write_turns(turns.rows(result))
 
 

@@ -32,6 +32,10 @@ def speed(report: Report) -> list[Table]:
     notes = [timed] if report.plan.connections else []
     if any("latency_ms" in each.answer_columns for each in report.plan.variants):
         notes.append(_("The latency of recorded answers is as the set gives it."))
+    if any("latency_ms" in each.recorded_parts for each in report.plan.reused.values()):
+        notes.append(_("The latency of an earlier task's outputs is as it was measured then."))
+    if late := report.task.clock_warning:
+        notes.insert(0, str(late.message))
     return [Table(_("Speed (ms)"), columns, times, notes), Table(_("Throughput"), paced, pace, [shared])]
 
 
@@ -55,6 +59,8 @@ def errors(report: Report) -> list[Table]:
         ]
 
     note = _("These are unscored, and can be retried. Gates count them as failed.")
+    if report.plan.reused:
+        note = _("These are unscored. Gates count them as failed.")
     return [
         Table(_("Agent errors"), columns, rows([each.errors for each in report.performance])),
         Table(_("Not the agent's fault"), columns, rows([each.faults for each in report.performance]), [note]),

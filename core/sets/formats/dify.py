@@ -16,6 +16,7 @@ from core.sets.formats.exported import (
     spread,
     thumb,
 )
+from core.sets.formats.parts import source_of
 from core.sets.formats.payloads import exchange, passages
 from core.sets.formats.shapes import Entry, Findings, Format, LoggedTurn, nested
 from core.sets.sheets import Record, cell_text
@@ -143,7 +144,11 @@ def _message(given: ExportedRecord, findings: Findings) -> _DifyMessage | None:
     if isinstance(annotation := given.data("annotation"), dict) and not turn.reference:
         turn.reference = annotation["content"]
         findings.note("annotation_as_reference", _ANNOTATED)
-    if any(file.get("belongs_to") != "assistant" for file in objects_in(given.data("message_files"))):
+    sent = [
+        source_of(file) for file in objects_in(given.data("message_files")) if file.get("belongs_to") != "assistant"
+    ]
+    turn.attachments = list(filter(None, sent))
+    if None in sent:
         findings.note("parts_left_out", msg("Files that the user sent are left out."))
     _add_feedback(turn, given, findings)
     error = given.text("error")

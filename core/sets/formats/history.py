@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from core.answers import Attachment
 from core.sets.formats.shapes import Findings
 from core.sets.times import in_time_order
 from core.translations import msg
@@ -32,6 +33,7 @@ class FlatTurn(NamedTuple):
     calls: int
     unfinished: bool
     fields: Cells
+    attachments: tuple[Attachment, ...]
 
     @property
     def waits(self) -> bool:

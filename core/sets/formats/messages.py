@@ -7,6 +7,7 @@ from typing import Any
 
 from core.answers import ToolCall
 from core.errors import AssayError
+from core.sets.formats.parts import holds_file, source_of
 from core.sets.formats.shapes import Findings, LoggedTurn, nested
 from core.sets.sheets import cell_text
 from core.sets.times import TIME_HEADERS, in_time_order, read_time
@@ -49,6 +50,8 @@ class ChatMessage:
     results: list[ChatCall] = field(default_factory=list)
     #: It held a picture or a file.
     other_parts: bool = False
+    #: Those of a user's that can be kept: see LoggedTurn.
+    attachments: list[str] = field(default_factory=list)
     time: datetime | None = None
     tokens: int | None = None
     feedback: str | None = None
@@ -148,6 +151,7 @@ def _grouped(
 def _turn(asked: list[ChatMessage], replies: list[ChatMessage], prompt: str | None) -> LoggedTurn:
     query = "\n\n".join(text for message in asked for text in message.texts) or "[attachment]"
     turn = LoggedTurn(query, system_prompt=prompt, time=asked[0].time)
+    turn.attachments = [each for message in asked for each in message.attachments]
     if replies:
         calls = [call for reply in replies for call in reply.calls]
         counts = [reply.tokens for reply in replies if reply.tokens is not None]
@@ -232,7 +236,9 @@ def _message(item: Mapping[str, Any], roles: Mapping[str, str], findings: Findin
 
 
 def _kind(part: Any) -> str:
-    return str(part.get("type") or ("text" if "text" in part else "")) if isinstance(part, Mapping) else "text"
+    if not isinstance(part, Mapping):
+        return "text"
+    return str(part.get("type") or ("text" if "text" in part else "file" if holds_file(part) else ""))
 
 
 def _add_part(message: ChatMessage, part: Any, findings: Findings) -> None:
@@ -250,7 +256,10 @@ def _add_part(message: ChatMessage, part: Any, findings: Findings) -> None:
         findings.note("reasoning_left_out", _THOUGHT)
     else:
         message.other_parts = True
-        findings.note("parts_left_out", msg("Parts of the type “{kind}” are left out.", kind=kind[:40]))
+        if message.role == "user" and (source := source_of(part)):
+            message.attachments.append(source)
+        else:
+            findings.note("parts_left_out", msg("Parts of the type “{kind}” are left out.", kind=kind[:40]))
 
 
 def _part_text(part: Any) -> str:

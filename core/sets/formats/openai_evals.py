@@ -53,6 +53,12 @@ def _asked(messages: list[Any], findings: Findings) -> LoggedTurn:
         first -= 1
     rest = said[:first] + said[last + 1 :]
     turn = LoggedTurn("\n\n".join(text for _role, text in said[first : last + 1]))
+    attached = [
+        [source for each in _read_as_user(message, findings) for source in each.attachments] for message in messages
+    ]
+    turn.attachments = [source for sources in attached[first : last + 1] for source in sources]
+    if any(attached[:first] + attached[last + 1 :]):
+        findings.note("parts_left_out", msg("The attachments of other messages than the query are left out."))
     turn.system_prompt = "\n\n".join(text for role, text in rest if role in ("system", "developer")) or None
     if examples := [f"{role.title()}: {text}" for role, text in rest if role not in ("system", "developer")]:
         turn.fields["examples"] = "\n".join(examples)
@@ -61,7 +67,11 @@ def _asked(messages: list[Any], findings: Findings) -> LoggedTurn:
 
 
 def _text(message: Mapping[str, Any], findings: Findings) -> str:
-    return "".join(turn.query for turn in turns_of([{"role": "user", "content": message["content"]}], findings))
+    return "".join(turn.query for turn in _read_as_user(message, findings))
+
+
+def _read_as_user(message: Mapping[str, Any], findings: Findings) -> list[LoggedTurn]:
+    return turns_of([{"role": "user", "content": message["content"]}], findings)
 
 
 SAMPLES = Format("openai_evals", msg("OpenAI evals"), _fits, one_by_one(_read), log=False)

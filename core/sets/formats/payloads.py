@@ -206,6 +206,7 @@ def _with_reply(messages: list[Any], reply: str | list[Any], system: Any, findin
     last.tokens = last.tokens if own == len(whole) - 1 else None
     last.query, last.tool_calls = turns[-1].query, calls or last.tool_calls
     last.system_prompt = last.system_prompt or turns[-1].system_prompt
+    last.attachments = turns[-1].attachments
     return [*whole[:own], last]
 
 

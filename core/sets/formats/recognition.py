@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
+from core.attachments import Spool
 from core.errors import AssayError
 from core.sets import headers, sheets
 from core.sets.formats import (
@@ -20,7 +21,7 @@ from core.sets.formats import (
     promptfoo,
     traces,
 )
-from core.sets.formats.shapes import Format
+from core.sets.formats.shapes import ConvertedSheet, Format
 from core.sets.formats.table import convert
 from core.sets.sheets import Record, Sheet
 from core.translations import msg
@@ -50,7 +51,11 @@ _TITLE_ROWS = 5
 
 
 def from_records(
-    file: str, records: Iterator[Record], session_key: str | None = None, query_key: str | None = None
+    file: str,
+    records: Iterator[Record],
+    session_key: str | None = None,
+    query_key: str | None = None,
+    spool: Spool | None = None,
 ) -> Sheet:
     """Make the sheet of a file of records. The keys name the fields that hold the session id and the query."""
     first = list(islice(records, _SAMPLE))
@@ -60,10 +65,12 @@ def from_records(
     whole = chain(first, records)
     if not found or (query_key and not found.maps_query):
         return sheets.table(file, whole)
-    return convert(file, found, whole, session_key)
+    return convert(file, found, whole, session_key, spool)
 
 
-def from_sheet(sheet: Sheet, session_key: str | None = None, query_key: str | None = None) -> Sheet:
+def from_sheet(
+    sheet: Sheet, session_key: str | None = None, query_key: str | None = None, spool: Spool | None = None
+) -> Sheet:
     """Convert a spreadsheet whose rows are a format's records. Any other sheet is returned as it is."""
     if sheet.keys is not None or sheet.refusal or not sheet.rows:
         return sheet
@@ -76,14 +83,27 @@ def from_sheet(sheet: Sheet, session_key: str | None = None, query_key: str | No
     if not found or (query_key and not found.maps_query):
         return sheet
     try:
-        converted = convert(sheet.file, found, _records(sheet, layout), session_key)
+        converted = convert(sheet.file, found, _records(sheet, layout), session_key, spool)
     except AssayError as error:
         return Sheet(sheet.file, sheet.name, hidden=sheet.hidden, refusal=error, decoding=sheet.decoding)
     converted.name, converted.hidden, converted.decoding = sheet.name, sheet.hidden, sheet.decoding
+    _carry_attachments(sheet, converted)
     if layout.header_row and layout.header_row != sheet.rows[0].number:
         above = msg("The header is row {row}. What stands above it is left out.", row=layout.header_row)
         converted.notes.insert(0, ("rows_above_header", above, []))
     return converted
+
+
+def _carry_attachments(sheet: Sheet, converted: ConvertedSheet) -> None:
+    """Give a row's attachments to the first turn that came from it."""
+    converted.lost_pictures, converted.unused_files = sheet.lost_pictures, sheet.unused_files
+    rows = {line: row for row, line in reversed(list(enumerate(converted.lines, 1)))} if sheet.attached else {}
+    for line, listed in sheet.attached.items():
+        if line in rows:
+            converted.attached.setdefault(rows[line], []).extend(each._replace(column=-1) for each in listed)
+        else:
+            converted.lines.append(line)
+            converted.faults[len(converted.lines)] = sheets.no_row()
 
 
 def _records(sheet: Sheet, layout: headers.Layout) -> Iterator[Record]:

@@ -34,6 +34,8 @@ class LoggedTurn:
     unfinished: bool = False
     #: Further columns, of this turn alone.
     fields: dict[str, Any] = field(default_factory=dict)
+    #: What the user sent with the query, as data URLs or as a cell names links.
+    attachments: list[str] = field(default_factory=list)
 
 
 @dataclass(slots=True)

@@ -8,12 +8,14 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from core import limits
+from core.answers import Attachment
+from core.attachments import Spool
 from core.errors import AssayError
 from core.sets import headers, rules
 from core.sets.formats.history import Cells, FlatEntry, FlatTurn, Thread, threads
 from core.sets.formats.shapes import ConvertedSheet, Entry, Findings, Format, LoggedTurn
 from core.sets.shapes import ROLES
-from core.sets.sheets import Record, cell_text
+from core.sets.sheets import Attached, Record, cell_text
 from core.sets.sheets.sheet import check_width
 from core.sets.times import TIME_HEADERS
 from core.settings import settings
@@ -36,16 +38,18 @@ _NO_REPLY_BETWEEN = msg("A query that got no reply is left out.")
 _NO_QUERY = msg("A record with no message of the user is left out.")
 
 
-def convert(file: str, found: Format, records: Iterable[Record], session_key: str | None = None) -> ConvertedSheet:
+def convert(
+    file: str, found: Format, records: Iterable[Record], session_key: str | None = None, spool: Spool | None = None
+) -> ConvertedSheet:
     """Read a format's records into a sheet. `session_key` names a field that holds the session id."""
-    findings = Findings()
-    entries = _flattened(found.read(records, findings), findings, session_key)
+    findings, spool = Findings(), spool or Spool()
+    entries = _flattened(found.read(records, findings), findings, session_key, spool)
     if found.log:
         conversations = _answered(threads(entries, findings), findings)
     else:
         conversations = [[(turn, entry) for turn in entry.turns] for entry in entries]
     del entries
-    sheet = ConvertedSheet(file, format=found, evaluators=findings.evaluators)
+    sheet = ConvertedSheet(file, format=found, evaluators=findings.evaluators, spool=spool)
     _fill(sheet, conversations, session_key or "session_id")
     _rename(sheet, findings)
     for line, error in sorted(findings.faults.items()):
@@ -61,7 +65,7 @@ def convert(file: str, found: Format, records: Iterable[Record], session_key: st
     return sheet
 
 
-def _flattened(entries: Iterable[Entry], findings: Findings, session_key: str | None) -> list[FlatEntry]:
+def _flattened(entries: Iterable[Entry], findings: Findings, session_key: str | None, spool: Spool) -> list[FlatEntry]:
     """Turn entries into text as they are read. What repeats, as history and system prompts do, is held once."""
     held: dict[Any, Any] = {}
 
@@ -81,7 +85,7 @@ def _flattened(entries: Iterable[Entry], findings: Findings, session_key: str | 
         )
         lists = map(_listed, (turn.tool_calls, turn.context))
         answer = (turn.output, *lists, turn.latency_ms, turn.tokens, once(turn.system_prompt), time, turn.feedback)
-        state = (len(turn.tool_calls or ()), turn.unfinished, cells(turn.fields))
+        state = (len(turn.tool_calls or ()), turn.unfinished, cells(turn.fields), _taken(turn, spool, findings))
         return once(FlatTurn._make((turn.query, turn.reference, *answer, *state)))
 
     found = []
@@ -101,6 +105,19 @@ def _flattened(entries: Iterable[Entry], findings: Findings, session_key: str | 
         # An agent's turn may take several requests.
         limits.check("max_cases", len(found) / 10, msg("Cases in a set"))
     return found
+
+
+def _taken(turn: LoggedTurn, spool: Spool, findings: Findings) -> tuple[Attachment, ...]:
+    """Return a turn's attachments. Logs often cut them off, so only one that is past a limit is a fault."""
+    found = []
+    for source in turn.attachments:
+        try:
+            found.append(spool.take(source))
+        except AssayError as error:
+            if error.code == "limit_exceeded":
+                raise
+            findings.note("parts_left_out", msg("An attachment is left out ({problem}).", problem=error.message))
+    return tuple(filter(None, found))
 
 
 def _listed(items: Sequence[BaseModel] | None) -> str | None:
@@ -149,6 +166,8 @@ def _fill(sheet: ConvertedSheet, conversations: list[Thread], session_key: str) 
                 cells[index] = text
             sheet.lines.append(entry.line)
             sheet.add(len(sheet.lines), cells)
+            if turn.attachments:
+                sheet.attached[len(sheet.lines)] = [Attached(-1, each) for each in turn.attachments]
     sheet.keys = list(keys)
 
 

@@ -4,22 +4,27 @@ import struct
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
 from io import SEEK_END
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from shutil import copyfileobj
 from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
 from core import limits
+from core.attachments import Spool
 from core.encodings import Decoding, codec, decode, decode_json
 from core.errors import AssayError, within
 from core.sets.sheets import plain, records
+from core.sets.sheets.folders import Folder, Listing, LocalFolder, Neighbour, UploadedFolder, ZipFolder
 from core.sets.sheets.sheet import DecodedText, Record, Sheet
 from core.translations import msg
 
 _JSON, _YAML, _TRACES = ("jsonl", "json", "ndjson"), ("yaml", "yml"), ("pb", "binpb")
 EXTENSIONS = ("xlsx", "xlsm", "xls", "csv", "tsv", *_JSON, "zip", "parquet", *_YAML, *_TRACES)
 
+#: A file of these types is in a zip to be attached, so one that no cell names is worth a warning.
+_ATTACHED = ("png", "jpg", "jpeg", "webp", "gif", "pdf", "doc", "docx", "ppt", "pptx")
 _ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _ENCRYPTED, _UTF8_NAMES = 0x1, 0x800
 # What the zip, XML and workbook libraries raise on bytes that aren't what they claim to be.
@@ -43,23 +48,34 @@ def read(
     encodings: Mapping[str | None, str] | None = None,
     exact: bool = False,
     tabulate: Callable[[str, Iterator[Record]], Sheet] = records.table,
+    spool: Spool | None = None,
+    attach: Callable[[Sheet, Folder], None] = lambda sheet, folder: None,
+    folders: Sequence[Path] = (),
 ) -> list[Sheet]:
     """Read every sheet of every file, in order. An unreadable file gives one sheet, which has the refusal.
 
-    `tabulate` makes the sheet of a file of records, from its name and its records.
+    `tabulate` makes the sheet of a file of records, from its name and its records. `spool` takes pictures, and
+    `attach` is given each sheet with the files beside it: those in its entry of `folders`, or else the other uploads.
+    A file that it reads gives no sheet.
     """
-    sheets: list[Sheet] = []
+    sheets: list[tuple[str, Sheet]] = []
 
     def report(share: float) -> None:
         progress((done + share) / len(files))
 
     for name in (encodings or {}).values():
         codec(name)
-    reading = DecodedText(only, known_headers, report, encodings or {}, exact, tabulate=tabulate)
-    for done, file in enumerate(files):  # noqa: B007
-        check_size(file)
-        sheets += _guarded(file, reading)
-    return sheets
+    reading = DecodedText(only, known_headers, report, encodings or {}, exact, 0, spool, attach, tabulate=tabulate)
+    uploaded = Listing({file.name: Neighbour(check_size(file), partial(_whole, file.content)) for file in files})
+    for done, file in enumerate(files):
+        folder = LocalFolder(folders[done]) if folders else UploadedFolder(uploaded)
+        sheets += [(file.name, sheet) for sheet in _guarded(file, reading, folder)]
+    return [sheet for name, sheet in sheets if name not in uploaded.used] or [sheet for _name, sheet in sheets]
+
+
+def _whole(content: IO[bytes]) -> bytes:
+    content.seek(0)
+    return content.read()
 
 
 def check_size(file: Upload) -> int:
@@ -70,9 +86,14 @@ def check_size(file: Upload) -> int:
     return size
 
 
-def _guarded(file: Upload, reading: DecodedText) -> list[Sheet]:
+def _guarded(file: Upload, reading: DecodedText, folder: Folder) -> list[Sheet]:
     try:
-        return _by_type(file, reading)
+        file.content.seek(0)
+        sheets = _by_type(file, reading)
+        for sheet in (sheet for sheet in sheets if sheet.file == file.name):
+            sheet.spool = reading.spool
+            reading.attach(sheet, folder)
+        return sheets
     except AssayError as error:
         return [Sheet(file.name, refusal=error)]
 
@@ -152,12 +173,17 @@ def _with_progress(found: Iterator[Record], content: IO[bytes], size: int, readi
 
 
 def _members(name: str, archive: zipfile.ZipFile, reading: DecodedText) -> list[Sheet]:
-    members = {}
+    def unpacked(member: zipfile.ZipInfo) -> bytes:
+        reading.unpack(member.file_size)
+        return archive.read(member)
+
+    every = {}
     for member in archive.infolist():
-        path = PurePosixPath(_member_name(member))
-        litter = any(part.startswith(("__MACOSX", ".", "~$")) for part in path.parts)
-        if not litter and not member.is_dir() and _extension(path.name) in set(EXTENSIONS) - {"zip"}:
-            members[path] = member
+        path = PurePosixPath(_member_name(member).replace("\\", "/"))
+        if not any(part.startswith(("__MACOSX", ".", "~$")) for part in path.parts) and not member.is_dir():
+            every[path] = member
+    listing = Listing({str(path): Neighbour(each.file_size, partial(unpacked, each)) for path, each in every.items()})
+    members = {path: each for path, each in every.items() if _extension(path.name) in set(EXTENSIONS) - {"zip"}}
     # Beside spreadsheets, a settings file is no table.
     members = {path: member for path, member in members.items() if _extension(path.name) not in _YAML} or members
     # Beside an index, the other files are its attachments.
@@ -165,12 +191,17 @@ def _members(name: str, archive: zipfile.ZipFile, reading: DecodedText) -> list[
     if not members:
         raise AssayError("no_rows", msg("The zip holds no spreadsheet."))
     reading.unpack(sum(member.file_size for member in members.values()))
-    sheets: list[Sheet] = []
-    for path in sorted(members):
+    read: dict[PurePosixPath, list[Sheet]] = {}
+    # From the top down, so that a workbook which a cell names is seldom read as one first.
+    for path in (path for path in sorted(members, key=lambda path: len(path.parts)) if str(path) not in listing.used):
         with archive.open(members[path]) as packed, TemporaryFile() as content:
             copyfileobj(packed, content)
-            content.seek(0)
-            sheets += _guarded(Upload(f"{name}/{path}", content), reading)
+            read[path] = _guarded(Upload(f"{name}/{path}", content), reading, ZipFolder(listing, str(path.parent)))
+    tables = [path for path in sorted(read) if str(path) not in listing.used] or sorted(read)
+    sheets = [sheet for path in tables for sheet in read[path]]
+    unused = (path for path in sorted(every) if str(path) not in listing.used and _extension(path.name) in _ATTACHED)
+    if first := next((sheet for sheet in sheets if sheet.rows), None):
+        first.unused_files = list(map(str, unused))
     return sheets
 
 

@@ -6,8 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from core import limits
+from core.answers import Attachment
+from core.attachments import Spool
 from core.encodings import Decoding
 from core.errors import AssayError
+from core.sets.sheets.folders import Folder
 from core.settings import settings
 from core.translations import msg
 
@@ -40,6 +43,14 @@ class Area(NamedTuple):
     right: int
 
 
+class Attached(NamedTuple):
+    """A picture in a row, or a file that one of its cells names."""
+
+    #: From 0.
+    column: int
+    found: Attachment | AssayError
+
+
 @dataclass
 class Sheet:
     """One sheet's rows of text, without the empty ones."""
@@ -69,6 +80,14 @@ class Sheet:
     long_numbers: dict[int, str] = field(default_factory=dict)
     #: Once personal data is masked: how many different values of each kind were replaced.
     masked: dict[str, int] | None = None
+    #: By row, in order. A picture's row may have no text, and so be none of `rows`.
+    attached: dict[int, list[Attached]] = field(default_factory=dict)
+    #: Holds their content.
+    spool: Spool | None = field(default=None, compare=False)
+    #: The workbook has pictures in a form that can't be read.
+    lost_pictures: bool = False
+    #: The files beside it in its zip that no cell names.
+    unused_files: list[str] = field(default_factory=list)
 
     def add(self, number: int, cells: list[str]) -> None:
         if any(map(str.strip, cells)):
@@ -102,6 +121,10 @@ class DecodedText:
     exact: bool = False
     unpacked_bytes: int = 0
     tabulate: Callable[[str, Iterator[Record]], Sheet] = field(kw_only=True)
+    #: Takes a workbook's pictures. Without it they aren't read.
+    spool: Spool | None = None
+    #: Reads the files that a sheet's cells name.
+    attach: Callable[[Sheet, Folder], None] = lambda sheet, folder: None
 
     def wants(self, name: str) -> bool:
         return not self.only or name.strip().casefold() in {wanted.strip().casefold() for wanted in self.only}
@@ -118,3 +141,8 @@ def column_letters(index: int) -> str:
 def check_width(columns: int) -> None:
     if columns > settings().max_columns + SPARE_COLUMNS:
         raise limits.refusal("max_columns", msg("Custom columns in a set"))
+
+
+def no_row() -> AssayError:
+    stray = msg("a picture here belongs to no case. Move its top edge into its case's row, or delete it")
+    return AssayError("picture_without_row", stray)

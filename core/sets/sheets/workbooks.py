@@ -7,7 +7,7 @@ Chinese dates for numbers, and can't tell a formula that was never calculated fr
 import os
 import re
 import warnings
-from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 from xml.etree.ElementTree import Element, fromstring, iterparse
@@ -19,14 +19,18 @@ from openpyxl.utils.cell import column_index_from_string, range_boundaries
 from openpyxl.xml.constants import ARC_STYLE, SHARED_STRINGS, SHEET_MAIN_NS
 
 from core.errors import AssayError
+from core.sets.sheets.blank_rows import WithoutBlankRows
 from core.sets.sheets.numbers import SIGNIFICANT, NumberFormat, plain
-from core.sets.sheets.sheet import Area, DecodedText, Sheet, check_width, column_letters
+from core.sets.sheets.pictures import Pictures, RowHeights, fill_merged
+from core.sets.sheets.sheet import Area, Attached, DecodedText, Sheet, check_width, column_letters
 from core.translations import msg
 
 _NS = f"{{{SHEET_MAIN_NS}}}"
 _ROW, _CELL, _VALUE, _FORMULA, _INLINE, _TEXT, _RUN, _MERGED, _COLUMN = (
     _NS + tag for tag in ("row", "c", "v", "f", "is", "t", "r", "mergeCell", "col")
 )
+_SHEET_FORMAT = f"{_NS}sheetFormatPr"
+_PICTURE_BYTES = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff[\xe0\xe1]..(?:JFIF|Exif)", re.DOTALL)
 _ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")
 _STRICT = b"http://purl.oclc.org/ooxml/"
 _TRUE = ("1", "true")
@@ -59,14 +63,28 @@ def read_xlsx(file: str, content: IO[bytes], reading: DecodedText) -> list[Sheet
         book.read_workbook()
         parts = [(entry, link.target) for entry, link in book.parser.find_sheets() if "chartsheet" not in link.Type]
     strings, formats, sheets = _shared_strings(book), _formats(book), []
+    pictures = None if reading.spool is None else Pictures(book.archive, book.parser.workbook_part_name, reading.spool)
+    if pictures:
+        pictures.stage_files()
     total, done = sum(book.archive.getinfo(path).file_size for _, path in parts), 0
+    told = 0
+
+    def report(part: IO[bytes]) -> None:
+        nonlocal told
+        if (percent := (done + part.tell()) * 100 // max(total, 1)) > told + 1:
+            reading.progress((told := percent) / 100)
+
     for entry, path in parts:
         sheet = Sheet(file, entry.name, hidden=entry.state != "visible")
         if reading.wants(sheet.name):
             try:
+                heights = RowHeights() if pictures and pictures.drawings(path) else None
                 with book.archive.open(path) as part:
-                    for _ in _fill(sheet, part, strings, formats, reading):
-                        reading.progress((done + part.tell()) / total)
+                    rows = WithoutBlankRows(part, partial(report, part), heights is not None)
+                    _fill(sheet, rows, strings, formats, reading, pictures, heights)
+                if pictures and heights is not None:
+                    pictures.add_floating(sheet, path, heights)
+                fill_merged(sheet)
             except AssayError as error:
                 sheet.rows, sheet.faults, sheet.refusal = [], {}, error
         done += book.archive.getinfo(path).file_size
@@ -96,21 +114,33 @@ def _formats(book: Any) -> Formats:
     return {str(style): formats[number] for style, number in enumerate(ids)}
 
 
-def _fill(sheet: Sheet, part: IO[bytes], strings: list[str], formats: Formats, reading: DecodedText) -> Iterator[None]:
-    """Fill the sheet from its XML, yielding now and then so that progress can be reported."""
+def _fill(
+    sheet: Sheet,
+    part: WithoutBlankRows,
+    strings: list[str],
+    formats: Formats,
+    reading: DecodedText,
+    pictures: Pictures | None,
+    heights: RowHeights | None,
+) -> None:
+    """Fill the sheet and any `heights` from its XML."""
     number = 0
     for _, element in iterparse(part):
         if element.tag == _ROW:
             number = int(element.get("r") or number + 1)
             if _is_hidden(element, "ht"):
                 sheet.hidden_rows.add(number)
+            if heights is not None and (height := element.get("ht")):
+                heights[number] = float(height)
             cells: list[str] = []
             column = 0
             for cell in element.findall(_CELL):
                 place = cell.get("r")
                 column = column_index_from_string(place.rstrip("0123456789")) if place else column + 1
                 kind, form = cell.get("t", "n"), formats.get(cell.get("s", "0"), _GENERAL)
-                if kind == "e" and (stored := cell.findtext(_VALUE)):
+                if pictures and kind in ("e", "str") and (picture := pictures.in_cell(cell)):
+                    sheet.attached.setdefault(number, []).append(Attached(column - 1, picture))
+                elif kind == "e" and (stored := cell.findtext(_VALUE)):
                     sheet.faults.setdefault(number, _error_value(number, column - 1, stored))
                 elif text := (
                     _number(sheet, number, cell.findtext(_VALUE), form, reading)
@@ -120,14 +150,18 @@ def _fill(sheet: Sheet, part: IO[bytes], strings: list[str], formats: Formats, r
                     if column > len(cells) + 1:
                         cells += [""] * (column - len(cells) - 1)
                     cells.append(text)
-                elif cell.find(_FORMULA) is not None and kind != "str":
+                elif cell.find(_FORMULA) is None or kind == "str":
+                    continue
+                elif pictures and (picture := pictures.in_cell(cell)):
+                    sheet.attached.setdefault(number, []).append(Attached(column - 1, picture))
+                else:
                     unsaved = msg("a formula has no saved value. Open the file in Excel or WPS, and save it")
                     sheet.faults[number] = AssayError("formula_without_value", unsaved)
             check_width(len(cells))
             sheet.add(number, cells)
             element.clear()
-            if number % 2000 == 0:
-                yield
+        elif element.tag == _SHEET_FORMAT and heights is not None:
+            heights.usual = float(element.get("defaultRowHeight") or 0) or heights.usual
         elif element.tag == _MERGED:
             left, top, right, bottom = range_boundaries(element.attrib["ref"])
             if left and top and right and bottom:
@@ -202,7 +236,7 @@ def read_xls(file: str, content: bytes, reading: DecodedText) -> list[Sheet]:
     formats = [
         NumberFormat(style.format_key, codes.get(style.format_key), bool(book.datemode)) for style in book.xf_list
     ]
-    sheets = []
+    sheets, has_pictures = [], bool(_PICTURE_BYTES.search(content))
     for source in book.sheets():
         sheet = Sheet(file, source.name, hidden=bool(source.visibility))
         for index in range(source.nrows if reading.wants(sheet.name) else 0):
@@ -215,6 +249,7 @@ def read_xls(file: str, content: bytes, reading: DecodedText) -> list[Sheet]:
         sheet.hidden_rows = {index + 1 for index, row in source.rowinfo_map.items() if row.hidden}
         sheet.hidden_columns = [range(index, index + 1) for index, each in source.colinfo_map.items() if each.hidden]
         sheet.fill_merged()
+        sheet.lost_pictures = has_pictures
         sheets.append(sheet)
     return sheets
 

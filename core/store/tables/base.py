@@ -38,6 +38,9 @@ def owner(table: str, **options: Any) -> Any:
 
 
 class Row(SQLModel):
+    # Rows aren't validated, and most tables are never dumped.
+    model_config = {"defer_build": True}
+
     id: int = Field(default=None, primary_key=True)
 
 

@@ -181,6 +181,7 @@ class JudgeCallRow(Row, table=True):
     __tablename__ = "judge_calls"
     __table_args__ = table_args(
         Index(None, "task_id", "place"),
+        Index(None, "task_id", "question"),
         Index("ix_judge_calls_figures", "task_id", "evaluator", "calls", "tokens_in", "tokens_out", "tokens"),
     )
 

@@ -1,9 +1,11 @@
 """Sets, their versions and their cases."""
 
+from datetime import datetime
 from secrets import token_hex
 from typing import Any
 
 from sqlalchemy import Index, UniqueConstraint
+from sqlmodel import SQLModel
 
 from core.store.columns import json_field, text_field
 from core.store.tables.base import Named, Row, Version, owner, table_args, unique_name
@@ -70,3 +72,26 @@ class CaseRow(Row, table=True):
     reference: str | None = text_field(default=None)
     #: By column id. A blank cell is left out. A removed column's cells stay, so read by the version's columns.
     cells: dict[str, str] = json_field(default_factory=dict)
+
+
+class AttachmentRow(SQLModel, table=True):
+    """The content of an attachment, stored once however many cases name it."""
+
+    __tablename__ = "attachments"
+
+    sha256: str = text_field(primary_key=True)
+    media_type: str = text_field()
+    file_id: int = owner("files", index=True)
+    #: An upload that no case has yet is kept until then.
+    held_until: datetime | None = None
+    #: Of an image, as JPEG.
+    thumbnail: bytes | None = None
+
+
+class AttachmentUseRow(SQLModel, table=True):
+    """A case row names this attachment. One that has no use left is removed."""
+
+    __tablename__ = "attachment_uses"
+
+    case_row_id: int = owner("cases", primary_key=True)
+    sha256: str = text_field(primary_key=True, foreign_key="attachments.sha256", index=True)

@@ -30,6 +30,11 @@ class TaskRow(Named, table=True):
     cases: int = 0
     conversations: int = 0
     clusters: int = 0
+    #: The cases that it left out by stopping early. The counts above are without them.
+    cases_left: int = 0
+    #: The answers whose latency is in doubt, since the clock was held up, and the longest such doubt.
+    held_up: int = 0
+    held_up_ms: float = 0
     #: How many times in a row an endpoint that kept failing has paused it.
     outages: int = 0
     started_at: datetime | None = None
@@ -64,7 +69,7 @@ class TaskCaseRow(SQLModel, table=True):
     #: Its place in the task, from 0: the sets' own order.
     place: int = Field(primary_key=True)
     case_row_id: int = Field(foreign_key="cases.id", index=True)
-    #: Numbered from 0 in order of first appearance.
+    #: Numbered from 0 in order of first appearance or, where the task may stop early, in a random order.
     conversation: int
     #: The same, but shared by the conversations that are trials of one case. Statistics count these as independent.
     cluster: int

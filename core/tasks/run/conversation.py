@@ -7,13 +7,13 @@ from typing import Any
 from uuid import uuid4
 
 from core.answers import Answer, EarlierTurn, Question
-from core.conversations import Case, Target, hold
+from core.conversations import Case, Target
 from core.errors import AssayError
 from core.llm import Stopped
 from core.store.tables.results import SIMULATED_USER
 from core.tasks.plan import Plan
 from core.tasks.run.breakers import Breakers, HeldFailure, watched
-from core.tasks.run.calls import RunCalls
+from core.tasks.run.calls import RunCalls, scope_of
 from core.tasks.run.clients import Clients
 from core.tasks.run.work import Conversation, PlayedTurn, Result, RunKey
 from core.tasks.run.writer import Writer
@@ -29,7 +29,7 @@ class ConversationRun(Target):
     ) -> None:
         self._plan, self._clients, self._writer, self._breakers = plan, clients, writer, breakers
         self._conversation, self._key, self._variant = conversation, key, key.variant
-        self._target, self._connection = clients.targets[key.variant], plan.variants[key.variant].connection
+        self._connection = plan.variants[key.variant].connection
         found = (conversation.stored.get(key._replace(place=case.place)) for case in conversation.cases)
         self._stored = {result.case.place: result for result in found if result}
         self._played = conversation.played.get(key, [])
@@ -47,7 +47,7 @@ class ConversationRun(Target):
                 raise Stopped
             self._restart_if_held()
             session, player = str(uuid4()), self._player()
-            async with aclosing(hold(cases, self, session, player)) as turns:
+            async with aclosing(self._clients.hold(key.variant, cases, session, player, key.repeat, self)) as turns:
                 async for turn in turns:
                     place = turn.case.place
                     yield self._stored.get(place) or Result(
@@ -90,6 +90,10 @@ class ConversationRun(Target):
             await watched(self._breakers.teardown[self._variant], self._target.tear_down(question))
 
     @property
+    def _target(self) -> Target:
+        return self._clients.targets[self._variant]
+
+    @property
     def done(self) -> bool:
         return self._user.done
 
@@ -105,7 +109,8 @@ class ConversationRun(Target):
             return None
         conversation, key = self._conversation, self._key
         replies, earlier = conversation.judge_replies.get(key.place), conversation.superseded[key]
-        self._calls = RunCalls(self._writer, SIMULATED_USER, user.model.endpoint, [key], replies, earlier)
+        scope = scope_of(user.model.endpoint, key, earlier)
+        self._calls = RunCalls(self._writer, SIMULATED_USER, key.place, scope, replies)
         said = [Said(turn.query, turn.done) for turn in self._played]
         self._user = SimulatedUser(user, conversation.cases[0], self._clients.user_chat, self._calls, said)
         return self

@@ -17,6 +17,8 @@ from core.tasks.plan import Plan
 from core.tasks.run import work
 from core.tasks.run.breakers import KEEPS_FAILING, Breakers
 from core.tasks.run.clients import Clients
+from core.tasks.run.lookout import Lookout
+from core.tasks.run.shared_replies import SharedReplies
 from core.tasks.run.stages import Stages
 from core.tasks.run.writer import Writer
 
@@ -52,13 +54,17 @@ class _Shard:
     def __init__(self, job: jobs.Running, task: TaskRow) -> None:
         self._job, self._task, self._plan = job, task, Plan.model_validate(task.plan)
         self._shares = work.shares(task.conversations, job.payload["shard"], job.payload["shards"])
+        self._shared = SharedReplies(task.id, has_other_shards=job.payload["shards"] > 1)
+        self._lookout: Lookout | None = None
         self._pausing: asyncio.Future[None] | None = None
         self.clients = Clients(self._plan, Keyring.unsealed(task.sealed_keys), _Stop(job), job.payload["shards"])
 
     async def run(self) -> None:
         writer = Writer(self._job, self._task, self._plan, self._pause)
         breakers = Breakers(self._plan, self.clients.stop, self._task.outages, self._pause)
-        stages = Stages(self._plan, self.clients, writer, breakers)
+        stages = Stages(self._plan, self.clients, writer, breakers, self._shared)
+        if self._plan.early_stop and self._plan.early_stop.may_stop and not self._task.cases_left:
+            self._lookout = Lookout(self._job, self._task, self._plan, lambda: stages.is_idle, self.clients.stop)
         async with self.clients, asyncio.TaskGroup() as group:
             group.create_task(writer.run())
             working = group.create_task(stages.run(self._read_more, self._job.payload["concurrency"]))
@@ -73,7 +79,7 @@ class _Shard:
             await self._pausing
 
     async def _read_more(self) -> list[work.Conversation] | None:
-        if (numbers := next(self._shares, None)) is None:
+        if (numbers := await self._lookout.next_share() if self._lookout else next(self._shares, None)) is None:
             return None
         read = partial(work.unfinished, self._task.id, self._plan, numbers)
         return await asyncio.to_thread(database.patiently, read, self._job.stop)

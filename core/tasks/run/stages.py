@@ -1,4 +1,4 @@
-"""The two stages of a shard, joined by a bounded queue. Each has the shard's whole concurrency."""
+"""The two stages of a shard: answering, and then scoring at every endpoint side by side."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
@@ -10,40 +10,44 @@ from core.conversations import UserCheck
 from core.evaluators import Preference, Scorer, Subject
 from core.llm import CallError
 from core.llm.breaker import Breaker
-from core.llm.runner import running
 from core.store.tables.results import SIMULATED_USER
 from core.tasks.criteria import all_scores
-from core.tasks.plan import Plan
+from core.tasks.plan import Plan, PlannedModel
 from core.tasks.run.breakers import Breakers
-from core.tasks.run.calls import RunCalls
+from core.tasks.run.calls import RunCalls, scope_of
 from core.tasks.run.clients import Clients
 from core.tasks.run.conversation import ConversationRun
+from core.tasks.run.lanes import ANSWERS, HERE, Lane, Lanes, lane_of
+from core.tasks.run.shared_replies import SharedReplies
 from core.tasks.run.work import Conversation, Result, RunKey
 from core.tasks.run.writer import Writer
 from core.tasks.simulated_user import SimulatedUser
 from core.translations import msg
 from core.verdicts import Score, ScoreState
 
-#: Answers that may wait to be scored. It covers one commit's worth, since an answer is stored before it is scored.
-WAITING_ANSWERS = 600
-
 
 class Stages:
-    def __init__(self, plan: Plan, clients: Clients, writer: Writer, breakers: Breakers) -> None:
-        self._plan, self._clients, self._writer, self._breakers = plan, clients, writer, breakers
+    def __init__(self, plan: Plan, clients: Clients, writer: Writer, breakers: Breakers, shared: SharedReplies) -> None:
+        self._plan, self._clients, self._writer, self._breakers, self._shared = plan, clients, writer, breakers, shared
         self._scoring, self._deciding = plan.scoring, plan.deciding
         self._scoring_at = {is_last: plan.scoring_at(is_last) for is_last in (False, True)}
+        self._lane_of = {index: lane_of(each) for index, each in plan.scorers.items()}
+        self._lanes = Lanes(plan, clients.stop)
+
+    @property
+    def is_idle(self) -> bool:
+        """Say whether all that it was given is done and stored, but for failures that a breaker holds back."""
+        return not self._lanes.open_steps and self._writer.is_idle
 
     async def run(self, read_more: Callable[[], Awaitable[list[Conversation] | None]], concurrency: int) -> None:
         stop, runs = self._clients.stop, (range(1, self._plan.repeats + 1), range(len(self._plan.variants)))
-        async with (
-            running(concurrency, WAITING_ANSWERS, stop) as self._to_score,
-            running(concurrency, 2 * concurrency + 100, stop) as to_answer,
-        ):
-            while not stop.is_set() and (conversations := await read_more()) is not None:
-                for conversation, repeat, variant in product(conversations, *runs):
-                    key = RunKey(conversation.cases[0].place, variant, repeat)
-                    await to_answer.put(partial(self._converse, conversation, key))
+        async with self._lanes.scoring(concurrency):
+            async with self._lanes.answering(concurrency):
+                while not stop.is_set() and (conversations := await read_more()) is not None:
+                    for conversation, repeat, variant in product(conversations, *runs):
+                        key = RunKey(conversation.cases[0].place, variant, repeat)
+                        await self._lanes.put(ANSWERS, partial(self._converse, conversation, key))
+            self._writer.hurry()
         self._breakers.finish()
 
     async def _converse(self, conversation: Conversation, key: RunKey) -> None:
@@ -58,9 +62,9 @@ class Stages:
                 if result.id is None:
                     self._writer.add_result(result)
                 if result.turn.answer and not result.has_verdict:
-                    await self._to_score.put(partial(self._score, result))
+                    await self._hand_out(result)
                 for first, second in self._arrive(conversation, result):
-                    await self._to_score.put(partial(self._compare, first, second))
+                    await self._lanes.put(lane_of(self._plan.pairwise), partial(self._compare, first, second))
         run.failure.once_released(partial(self._keep_failed, conversation, failed))
 
     def _keep_failed(self, conversation: Conversation, results: list[Result]) -> None:
@@ -88,15 +92,30 @@ class Stages:
                     self._writer.add_preference(first, second, Preference(winner=None, error=lacking))
         return ready
 
-    async def _score(self, result: Result) -> None:
+    async def _hand_out(self, result: Result) -> None:
+        owed: dict[Lane, list[int]] = {}
+        for index in self._scoring_at[result.is_last]:
+            if index not in result.scores:
+                owed.setdefault(self._lane_of[index], []).append(index)
+        owed, result.awaits_check = owed or {HERE: []}, True
+        for lane in list(owed):
+            await self._lanes.put(lane, partial(self._score, result, lane, owed))
+
+    async def _score(self, result: Result, lane: Lane, owed: dict[Lane, list[int]]) -> None:
+        """Give a result one lane's scores. The last lane to do so sees to its verdict."""
         await self._writer.room()
         await self._writer.stored(result)
         subject = result.turn.subject
-        result.awaits_check = True
-        for index in self._scoring_at[result.is_last]:
-            if index not in result.scores and (score := await self._score_with(index, result, subject)):
-                self._keep(result, index, score)
-        await self._check_user(result)
+        async with self._lanes.slot(lane):
+            for index in owed[lane]:
+                if score := await self._score_with(index, result, subject):
+                    self._keep(result, index, score)
+        del owed[lane]
+        if not owed:
+            await self._check_user(result)
+
+    def _judge_calls(self, evaluator: int | None, model: PlannedModel, result: Result) -> RunCalls:
+        return RunCalls(self._writer, evaluator, result.case.place, scope_of(model.endpoint), None, self._shared)
 
     async def _score_with(self, index: int, result: Result, subject: Subject) -> Score | None:
         scorer, model = self._clients.scorers[index], self._scoring[index].model
@@ -105,7 +124,7 @@ class Stages:
         failed, breaker = partial(self._keep_error, result, index), self._breakers.judges[index]
         if model is None:
             return await _called(breaker, scorer, subject, failed)
-        calls = RunCalls(self._writer, index, model.endpoint, [result.key], result.judge_replies)
+        calls = self._judge_calls(index, model, result)
         return await breaker.call(partial(scorer.score, subject, calls), failed, lambda: calls.answered)
 
     def _keep(self, result: Result, index: int, score: Score) -> None:
@@ -128,12 +147,14 @@ class Stages:
         if not (user and user.check and any(scores[i][1] is False for i in self._deciding if i in scores)):
             keep(None)
             return
-        calls = RunCalls(self._writer, SIMULATED_USER, user.model.endpoint, [result.key], result.judge_replies)
+        scope = scope_of(user.model.endpoint, result.key)
+        calls = RunCalls(self._writer, SIMULATED_USER, result.case.place, scope, result.judge_replies)
         ask = partial(SimulatedUser(user, result.case, self._clients.user_chat, calls).check, result.turn)
-        if check := await self._breakers.check.call(
-            ask, lambda error: keep(UserCheck(error=error.message)), lambda: calls.answered
-        ):
-            keep(check)
+        async with self._lanes.slot(lane_of(user)):
+            if check := await self._breakers.check.call(
+                ask, lambda error: keep(UserCheck(error=error.message)), lambda: calls.answered
+            ):
+                keep(check)
 
     def _decide(self, result: Result) -> None:
         if not result.awaits_check and all(index in result.scores for index in self._scoring_at[result.is_last]):
@@ -147,12 +168,11 @@ class Stages:
         await self._writer.room()
         await self._writer.stored(first)
         await self._writer.stored(second)
-        calls = RunCalls(
-            self._writer, None, self._plan.pairwise.model.endpoint, [first.key, second.key], first.judge_replies
-        )
+        calls = self._judge_calls(None, self._plan.pairwise.model, first)
         ask = partial(self._clients.pair_judge.compare, first.turn.subject, second.turn.subject, calls)
-        if preference := await self._breakers.pair_judge.call(ask, failed, lambda: calls.answered):
-            self._writer.add_preference(first, second, preference)
+        async with self._lanes.slot(lane_of(self._plan.pairwise)):
+            if preference := await self._breakers.pair_judge.call(ask, failed, lambda: calls.answered):
+                self._writer.add_preference(first, second, preference)
 
 
 async def _called(

@@ -112,8 +112,7 @@ def read_conversations(session: Session, task_id: int, plan: Plan, numbers: Sequ
     calls = select(JudgeCallRow).where(JudgeCallRow.task_id == task_id, col(JudgeCallRow.place).in_(at))
     for call in session.exec(calls.order_by(col(JudgeCallRow.id))):
         if call.question:
-            reply = Reply(call.reply or "", None, call.finish_reason, call.tokens_in, call.tokens_out, call.tokens)
-            at[call.place].judge_replies.setdefault(call.place, {}).setdefault(call.question, []).append(reply)
+            at[call.place].judge_replies.setdefault(call.place, {}).setdefault(call.question, []).append(reply_of(call))
     verdicts = select(VerdictRow.result_id, VerdictRow.machine).where(VerdictRow.task_id == task_id)
     machine = dict(session.exec(verdicts.where(col(VerdictRow.place).in_(at))).all())
     scores = stored_outcomes(session, list(machine))
@@ -130,6 +129,10 @@ def read_conversations(session: Session, task_id: int, plan: Plan, numbers: Sequ
     for place, first_id, second_id in session.exec(preferences):
         at[place].compared.add((first_id, second_id))
     return found
+
+
+def reply_of(call: JudgeCallRow) -> Reply:
+    return Reply(call.reply or "", None, call.finish_reason, call.tokens_in, call.tokens_out, call.tokens)
 
 
 def _read_scenarios(session: Session, task_id: int, at: Mapping[int, Conversation]) -> None:

@@ -19,6 +19,7 @@ from core.store.tables.results import JudgeCallRow, PreferenceRow, ResultRow, Sc
 from core.store.tables.tasks import TaskCaseRow, TaskRow
 from core.tasks.plan import Plan
 from core.tasks.run.calls import JudgeCall
+from core.tasks.run.lanes import scoring_lanes
 from core.tasks.run.rows import (
     call_row,
     paid_answer,
@@ -65,7 +66,8 @@ class Writer:
         self._deciding = list(plan.deciding)
         self._group = _Group()
         self._hurry, self._committed = asyncio.Event(), asyncio.Event()
-        self._closing = False
+        self._closing = self._committing = False
+        self._most_unstored = job.payload["concurrency"] * max(1, len(scoring_lanes(plan)) - 1)
         self._commits = self._unstored_calls = 0
         self._clock = time.monotonic()
 
@@ -99,6 +101,16 @@ class Writer:
         self._group.calls.append(call)
         self._unstored_calls += 1
         self._used_since += tokens_of(call.reply)
+        # Early, so that the judges seldom have to wait for it.
+        if 2 * len(self._group.calls) > self._most_unstored:
+            self.hurry()
+
+    def hurry(self) -> None:
+        self._hurry.set()
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self._group or self._committing)
 
     def check_budget(self) -> None:
         """Pause before a call that the budget doesn't cover. Work that costs nothing is never held back."""
@@ -108,7 +120,7 @@ class Writer:
 
     async def before_call(self) -> None:
         """Hold a judge back until few enough of its replies await their commit, since a crash loses those."""
-        while self._unstored_calls >= self._job.payload["concurrency"]:
+        while self._unstored_calls >= self._most_unstored:
             await self._commit_now()
         self.check_budget()
 
@@ -140,13 +152,14 @@ class Writer:
             self._hurry.clear()
             if self._group:
                 group, self._group = self._group, _Group()
-                tokens = self._used_since
+                tokens, self._committing = self._used_since, True
                 ids, task = await asyncio.to_thread(self._commit_patiently, group, tokens, loop)
                 self._budget, self._used = task.token_budget, task.tokens_used
                 self._used_since -= tokens
                 self._unstored_calls -= len(group.calls)
                 for result, result_id in zip(group.results, ids, strict=True):
                     result.id = result_id
+                self._committing = False
                 self._committed.set()
 
     def _commit_patiently(
@@ -211,6 +224,12 @@ class Writer:
         ):
             if values:
                 connection.execute(insert(table), values)
+        answers = [
+            *(turn.answer for turn in group.turns),
+            *(paid_answer(r) for r in group.results if not self._plan.user),
+        ]
+        if doubts := [answer.doubt_ms for answer in answers if answer and answer.doubt_ms]:
+            task.held_up, task.held_up_ms = task.held_up + len(doubts), max(task.held_up_ms, *doubts)
         self._decide(session, {id_of(result): result for result in group.decided})
         return ids
 

@@ -16,6 +16,7 @@ from core.verdicts import ScoreState, Verdict
 from pages.evaluators.calls import draw_difference
 from pages.reports.results import behind, claims, differences, expectation, unit, words
 from pages.streamlit_private import DeltaGenerator
+from pages.widgets import attachments
 from pages.widgets.text import escaped, formatted
 
 COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red"}
@@ -88,6 +89,8 @@ def question(task: Task, result: ResultView, output: str | None = None) -> None:
         where = f" · {result.session_id} · " + _("Turn {turn}", turn=result.turn) if result.session_id else ""
         st.caption(escaped(f"{_('Brief') if scenario else _('Query')} #{result.place + 1}{where}"))
         differences.show(result.query)
+        if not scenario:
+            attachments.show(result.attachments)
     with reference, st.container(border=True, gap="xxsmall", height="stretch", key="outcome" if scenario else None):
         st.caption(_("Right outcome") if scenario else _("Reference"))
         differences.show(result.reference or "–", output)

@@ -32,9 +32,16 @@ def so_far(side: Side, other: str | None) -> None:
         return
     timeline.style()
     *earlier, last = side.conversation.transcript[: len(side.earlier) + 1]
-    before = (timeline.query(number, turn.query) + timeline.answer(turn) for number, turn in enumerate(earlier, 1))
+    before = (
+        timeline.query(number, turn.query, attached=turn.attachments) + timeline.answer(turn)
+        for number, turn in enumerate(earlier, 1)
+    )
     marked = differences.marked(last.output or "", other)
-    timeline.show(*before, timeline.query(len(earlier) + 1, last.query), timeline.answer(last, markup=marked))
+    timeline.show(
+        *before,
+        timeline.query(len(earlier) + 1, last.query, attached=last.attachments),
+        timeline.answer(last, markup=marked),
+    )
 
 
 @dataclass(frozen=True)
@@ -82,7 +89,7 @@ class Timeline:
         for column, side in case_text.side_by_side(self.view):
             result, check = side.result, None if self.blind else side.result.user_check
             messages = (
-                timeline.query(number, turn.query, check)
+                timeline.query(number, turn.query, check, turn.attachments)
                 + timeline.answer(turn, self._name(side), _markup(result, turn, way))
                 for number, turn in enumerate(side.conversation.transcript, 1)
             )
@@ -109,7 +116,7 @@ class Timeline:
         for index, case in enumerate(shown):
             asked = not self.whole and case.place == own.result.place
             with st.container(gap="xsmall", key="turn-own" if asked else None):
-                timeline.show(timeline.query(index + 1, case.query))
+                timeline.show(timeline.query(index + 1, case.query, attached=case.attachments))
                 for column, side in case_text.side_by_side(self.view):
                     if index < len(side.conversation.turns):
                         marked = asked and side is own

@@ -101,7 +101,7 @@ def _more(task: Task, wanted: ResultFilter) -> None:
             _select("outcome", _("Its outcome"), OUTCOMES, wanted)
             _score_range(wanted)
         _errors(wanted)
-        if plan.user or any(each.hooks for each in plan.connections.values()):
+        if plan.user or plan.reused or any(each.hooks for each in plan.connections.values()):
             _select("fault", _("Not the agent's fault"), FAULTS, wanted)
     with middle:
         if plan.headers:

@@ -11,6 +11,7 @@ from core.text import shortened
 from core.translations import _
 from core.verdicts import Score, ScoreState
 from pages.reports.results import person, unit, words
+from pages.widgets import attachments
 
 #: Of a text that is only read here. The case has all of it.
 SHOWN_CHARACTERS = 600
@@ -40,6 +41,7 @@ def of_run(task: Task, run: ConversationView) -> dict[str, object]:
         "place": run.whole.conversation + 1,
         "turn": len(turns),
         "query": _brief(" → ".join(turn.query for turn in turns)),
+        "attachments": attachments.items([each for turn in turns for each in turn.attachments]),
         "output": _output(next((turn for turn in turns if turn.error_kind), turns[-1])),
         "latency_ms": round(sum(latencies)) if len(latencies) == len(turns) else None,
         "assignee": ", ".join(dict.fromkeys(turn.assignee for turn in turns if turn.assignee)),
@@ -81,6 +83,7 @@ def _row(task: Task, result: ResultView) -> dict[str, object]:
         "session_id": result.session_id,
         "turn": result.turn,
         "query": _brief(result.query),
+        "attachments": attachments.items(result.attachments),
         "reference": _brief(result.reference),
         "output": _output(result),
         "machine": result.machine or "",

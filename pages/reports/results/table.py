@@ -76,12 +76,14 @@ def _columns(task: Task, joined: bool, whole: bool) -> list[grid.GridColumn]:
         grid.GridColumn("verdict", _("Final verdict"), 102, choices=verdicts, tones=TONES),
     ]
     # The texts take the room that the verdicts and scores leave.
-    room = min(max(IN_VIEW - sum(each.width or 0 for each in (*before, *outcome)), LEAST_TEXT), MOST_TEXT)
+    files = [grid.GridColumn("attachments", _("Attachments"), 124, attachments=True)] if plan.has_attachments else []
+    room = min(max(IN_VIEW - sum(each.width or 0 for each in (*before, *files, *outcome)), LEAST_TEXT), MOST_TEXT)
     names = annotation.field_names(plan)
     query, reference = (_("Brief"), _("Right outcome")) if plan.user else (_("Query"), _("Reference"))
     columns = [
         *before,
         grid.GridColumn("query", query, room * (55 if joined else 33) // 100, sortable=True),
+        *files,
         *([] if joined else [grid.GridColumn("reference", reference, room * 22 // 100, sortable=True)]),
         grid.GridColumn(
             "output", _("Last answer") if joined or plan.user else _("Output"), room * 45 // 100, sortable=True

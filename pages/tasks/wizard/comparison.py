@@ -10,7 +10,7 @@ from core.settings import settings
 from core.tasks import VariantDraft
 from core.translations import _, msg
 from pages.evaluators.pairwise import pairwise_editor
-from pages.tasks.wizard import outputs, recorded, scorers
+from pages.tasks.wizard import earlier, outputs, recorded, scorers
 from pages.tasks.wizard.state import BASELINE, Mode, Wizard, connection_of
 from pages.widgets import refusals
 from pages.widgets.forms import Form
@@ -67,6 +67,9 @@ def show(wizard: Wizard) -> None:
         wizard.add_row()
         st.rerun()
     _pairwise(wizard)
+    about = _("Cases run in a random order, until each variant is clearly better or worse. A gate turns this off.")
+    stop = st.toggle(_("Stop when it's clear"), wizard.entered.stop_when_clear, key=wizard.key("stop"), help=about)
+    wizard.enter(stop_when_clear=stop)
 
 
 def check(wizard: Wizard) -> None:
@@ -76,7 +79,9 @@ def check(wizard: Wizard) -> None:
             raise AssayError("variant_required", msg("Fill in each variant, or remove it."))
         if wizard.judge_pairs and wizard.pairwise is None:
             raise AssayError("model_required", msg("The pairwise judge needs a model and a prompt."))
-    tasks.estimate(wizard.without_gates, wizard.task_id)
+    plan = tasks.estimate(wizard.without_gates, wizard.task_id).plan
+    if plan.reused:
+        tasks.cell_warnings(plan)
 
 
 def _check_mode(wizard: Wizard) -> None:
@@ -139,8 +144,10 @@ def _name(
 
 def _other(wizard: Wizard, number: int, was: VariantDraft | None) -> VariantDraft | None:
     key, headers = wizard.key(f"row:{number}"), tasks.headers(wizard.entered)
-    kinds = {"agent": _("Agent"), "column": _("Column")}
-    start = "column" if (was.column is not None if was else not agents.listed()) else "agent"
+    kinds = {"agent": _("Agent"), "column": _("Column")} | (
+        {"task": _("Earlier task")} if tasks.count(started=True) else {}
+    )
+    start = outputs.kind_of(was) if was else "agent" if agents.listed() else "column"
     kind = st.radio(
         _("Outputs"),
         kinds,
@@ -152,6 +159,8 @@ def _other(wizard: Wizard, number: int, was: VariantDraft | None) -> VariantDraf
     )
     if kind == "column":
         return recorded.choose(wizard, number, was, headers)
+    if kind == "task":
+        return earlier.choose(key, was)
     row = outputs.choose_agent(key, was, headers, guess=not wizard.deleted)
     if row and (changes := row.override.model_dump(exclude_defaults=True)):
         st.caption(

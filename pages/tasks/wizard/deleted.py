@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from core import agents, evaluators, sets
+from core import agents, evaluators, sets, tasks
 from core.errors import NotFound
 from core.tasks import VariantDraft
 from core.translations import Message, _, msg
@@ -30,6 +30,8 @@ def take_out(wizard: Wizard) -> None:
     def kept(variant: VariantDraft | None) -> VariantDraft | None:
         if variant and not exists(msg("Agent"), variant.agent_version_id, _agent, variant.name):
             return None
+        if variant and not exists(msg("Earlier task"), variant.task_id, _task, variant.name):
+            return None
         return variant
 
     entered = wizard.entered
@@ -47,6 +49,10 @@ def take_out(wizard: Wizard) -> None:
         st.warning(
             escaped(_("Deleted since, and left out of this task: {items}.", items=listed)), icon=":material/warning:"
         )
+
+
+def _task(task_id: int) -> tuple[str, Callable[[], object]]:
+    return tasks.get(task_id).name, lambda: None
 
 
 def _set(version_id: int) -> tuple[str, Callable[[], object]]:

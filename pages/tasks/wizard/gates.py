@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from core import evaluators, tasks
+from core import channels, evaluators, tasks
 from core.tasks import TaskGates
 from core.translations import _
 from pages.tasks.wizard.cases import choose_values
@@ -14,7 +14,7 @@ _PREVIOUS = " "
 
 def show(wizard: Wizard) -> None:
     draft, key = wizard.entered, wizard.key
-    used = bool(draft.gates or draft.must_pass or any(each.must_pass for each in draft.evaluators))
+    used = bool(draft.gates or draft.must_pass or draft.notify or any(each.must_pass for each in draft.evaluators))
     with st.expander(
         _("Gates: what a run must meet"),
         key=key("gates"),
@@ -27,6 +27,25 @@ def show(wizard: Wizard) -> None:
         with right:
             _must_pass(wizard)
         st.caption(_("Gates go by the machine's verdicts. The report opens with their outcome."))
+        _channels(wizard)
+
+
+def _channels(wizard: Wizard) -> None:
+    if not (names := {each.id: each.name for each in channels.listed()}):
+        return
+    was = wizard.entered.notify
+    chosen = st.multiselect(
+        _("Channels to tell"),
+        names,
+        [each.channel_id for each in was if each.channel_id in names],
+        names.__getitem__,
+        key=wizard.key("notify"),
+        placeholder=_("Optional"),
+        select_all=False,
+    )
+    wizard.enter(
+        notify=(*(tasks.Recipient(channel_id=each) for each in chosen), *(each for each in was if each.origin))
+    )
 
 
 def _limits(wizard: Wizard) -> None:

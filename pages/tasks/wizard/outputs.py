@@ -12,7 +12,7 @@ from core.tasks import VariantDraft
 from core.text import shortened
 from core.translations import _, msg
 from pages.agents.editor import new_agent_panel, under_way
-from pages.tasks.wizard import recorded, user
+from pages.tasks.wizard import earlier, recorded, user
 from pages.tasks.wizard.names import agent_name
 from pages.tasks.wizard.state import BASELINE, Wizard, connection_of
 from pages.widgets.text import escaped
@@ -21,10 +21,15 @@ from pages.widgets.text import escaped
 INLINE = 0
 
 
+def kind_of(variant: VariantDraft) -> str:
+    return "task" if variant.task_id else "agent" if variant.column is None else "column"
+
+
 def show(wizard: Wizard) -> None:
     headers, was = tasks.headers(wizard.entered), wizard.baseline
     kinds = {"agent": _("Call an agent"), "column": _("Use outputs that the set already holds")}
-    start = "column" if was and was.column is not None else "agent"
+    kinds |= {"task": _("Use an earlier task's outputs")} if tasks.count(started=True) else {}
+    start = kind_of(was) if was else "agent"
     kind = st.segmented_control(
         _("Outputs"),
         kinds,
@@ -36,6 +41,10 @@ def show(wizard: Wizard) -> None:
     )
     if kind == "column":
         wizard.baseline = recorded.choose(wizard, BASELINE, was, headers)
+        return
+    if kind == "task":
+        wizard.baseline = earlier.choose(wizard.key("baseline"), was)
+        user.show(wizard, headers)
         return
     any_agent = bool(agents.listed() or (was and was.inline))
     wizard.baseline = (

@@ -13,7 +13,7 @@ from pages.tasks.figures import usage_text
 from pages.tasks.wizard import gates
 from pages.tasks.wizard.names import description
 from pages.tasks.wizard.state import Wizard
-from pages.widgets import refusals, timeline
+from pages.widgets import attachments, refusals, timeline
 from pages.widgets.text import escaped, plain
 
 COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.UNSCORED: "gray"}
@@ -50,7 +50,7 @@ def show(wizard: Wizard) -> None:
     if not plan.user:
         cases.caption(n_("{n} conversation", "{n} conversations", estimate.conversations))
     for column, (title, calls, usage) in zip(columns, callers, strict=True):
-        column.metric(title, f"{'≤ ' if plan.user and calls else ''}{calls:,}")
+        column.metric(title, f"{'≤ ' if (plan.user or plan.early_stop) and calls else ''}{calls:,}")
         if calls:
             column.caption(escaped(_("About {usage}", usage=usage_text(usage))))
     if estimate.agent_calls or estimate.judge_calls:
@@ -73,6 +73,8 @@ def show(wizard: Wizard) -> None:
         )
     if plan.evaluators or wizard.entered.gates or wizard.entered.must_pass:
         gates.show(wizard)
+        if plan.early_stop and (wizard.entered.gates or wizard.entered.must_pass):
+            st.caption(_("The task doesn't stop when the answer is clear, since a gate needs every case."))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         budget = wizard.field(
             st.number_input,
@@ -107,6 +109,7 @@ def _show_tried(tried: tasks.Tried, named: bool) -> None:
         with query:
             st.caption(_("Query") if tried.transcript is None else _("Brief"))
             plain(shortened(tried.case.query, 600))
+            attachments.show(() if tried.transcript else tried.case.attachments)
         with output:
             st.caption(escaped(tried.variant) if named else _("Output"))
             if tried.transcript:

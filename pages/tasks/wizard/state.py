@@ -99,7 +99,9 @@ class Wizard(BaseModel):
                     )
         pairwise = self.pairwise if self.judge_pairs and self.mode != "none" else None
         user = self.entered.user if self.plays_user and not (self.baseline and self.baseline.column) else None
-        return self.entered.model_copy(update={"variants": tuple(variants), "pairwise": pairwise, "user": user})
+        stop = self.entered.stop_when_clear and self.mode != "none"
+        made = {"variants": tuple(variants), "pairwise": pairwise, "user": user, "stop_when_clear": stop}
+        return self.entered.model_copy(update=made)
 
     @property
     def without_gates(self) -> TaskDraft:

@@ -62,7 +62,7 @@ def test_keys_in_a_url_a_login_and_cookies_are_moved():
     [
         ("Invoke-WebRequest -Uri x", "must start with curl"),
         ("curl http://a.example -d '{", "never closed"),
-        ("curl http://a.example -d @body.json", "sends a file"),
+        ("curl http://a.example -d @body.json", "from a file"),
         ("curl -H 'a: b'", "URL must start"),
     ],
 )

@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from core import evaluators, tasks
+from core import evaluators, llm, tasks
 from core.errors import AssayError
 from core.settings import ROOT
 from tests.support.scenarios import Shop, briefs, play, scripts, tagged, user
@@ -37,10 +37,13 @@ def test_scenarios_are_judged_whole_and_serve_as_samples(engine, tmp_path, serve
     assert [tally.passed for tally in tasks.tallies(task.id)] == [1, 1]
     shown = [tagged(scorer.requests[0], tag) for tag in ("brief_or_last_message", "transcript", "final_state")]
     assert shown == ["Person 0: cancel | yes", CONVERSATION, json.dumps({"order": "cancelled"})]
-    assert [tagged(comparer.requests[0], f"earlier_turns_{side}") for side in "ab"] == [CONVERSATION] * 2
-    assert "two whole conversations" in comparer.requests[0]["messages"][0]["content"]
+    assert comparer.requests == []
 
     [pair] = evaluators.task_sample(task.id, sides=2, last_turns=True).cases
+    model = llm.save_model("Judge", task.plan.pairwise.model.endpoint)
+    evaluators.debug_pairs(task.plan.pairwise.spec.model_copy(update={"model_id": model.id}), [pair])
+    assert [tagged(comparer.requests[0], f"earlier_turns_{side}") for side in "ab"] == [CONVERSATION] * 2
+    assert "two whole conversations" in comparer.requests[0]["messages"][0]["content"]
     rules = spec(rules=[CANCELLED, {"op": "tool_calls", "value": "find_order, cancel_order"}], scope="conversation")
     assert [trial.outcome.passed for trial in evaluators.debug(rules, pair)] == [True, True]
 

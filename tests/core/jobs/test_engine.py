@@ -7,7 +7,7 @@ from dbos import DBOS
 from core import caller, jobs, sets
 from core.caller import Caller, Role
 from core.errors import AssayError, NotFound
-from core.jobs import kinds, process, recovery
+from core.jobs import kinds, process, records
 from core.store.database import writing
 from core.store.tables.jobs import JobRow
 from core.translations import msg
@@ -100,7 +100,7 @@ def test_an_attempt_that_was_handed_on_can_write_no_more(submit):
 
 def test_a_lost_job_runs_again_until_it_has_crashed_too_often(submit):
     died = {"status": "running", "worker_id": "dead", "dispatched": 1}
-    last_chance = died | {"crashes": recovery.MOST_CRASHES - 1}
+    last_chance = died | {"crashes": records.MOST_CRASHES - 1}
     left = {
         "off the queue": ({"dispatched": 1}, "done"),
         "died once": (died, "done"),
@@ -108,7 +108,7 @@ def test_a_lost_job_runs_again_until_it_has_crashed_too_often(submit):
         "keeps dying": (last_chance | {"done": 3}, "failed"),
         "a shard that stored something": (last_chance | {"lane": "runs", "done": 3}, "done"),
         "a shard that stored nothing": (last_chance | {"lane": "runs"}, "failed"),
-        "a shard that never ends": (died | {"lane": "runs", "done": 3, "attempt": recovery.MOST_ATTEMPTS}, "failed"),
+        "a shard that never ends": (died | {"lane": "runs", "done": 3, "attempt": records.MOST_ATTEMPTS}, "failed"),
     }
     ids = {name: submit(lambda job: None, **row) for name, (row, _) in left.items()}
     assert {name: jobs.wait(ids[name]).status for name in left} == {name: end for name, (_, end) in left.items()}

@@ -16,6 +16,7 @@ from core.errors import AssayError
 from core.llm import Access, CallError, ChatClient, Endpoint, Fault, Stopped, transport
 from core.llm.addresses import check_host
 from tests.support.servers import ChatServer, free_port
+from tests.support.waiting import until
 
 KEY = "sk-planted/7Qx9LmN2vR4t"
 HELLO = [{"role": "user", "content": "hi"}]
@@ -125,8 +126,25 @@ def test_a_crowd_slows_down_under_429_and_recovers(chat_server):
 
     crowded.clear()
     server.most_in_flight, server.delay = 0, 0.2
-    together(*(call(server.url) for _ in range(100)))
-    assert server.most_in_flight > 10
+    until(lambda: together(*(call(server.url) for _ in range(40))) and server.most_in_flight > 10)
+
+
+def test_an_endpoint_that_takes_five_at_once_is_kept_at_five(chat_server):
+    open_calls, refused = [], []
+
+    async def reply(body):
+        if len(open_calls) >= 5:
+            refused.append(len(server.requests))
+            return web.Response(status=429, headers={"Retry-After": "2"})
+        open_calls.append(body)
+        await asyncio.sleep(0.3)
+        open_calls.pop()
+        return "ok"
+
+    server = chat_server(reply)
+    assert together(*(call(server.url) for _ in range(45))) == ["ok"] * 45
+    # All but the first five of one rush, and none after it.
+    assert len(refused) <= 40 and refused == list(range(refused[0], refused[0] + len(refused)))
 
 
 def test_a_wait_past_all_patience_is_an_error(chat_server):

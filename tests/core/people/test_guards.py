@@ -25,6 +25,9 @@ OPEN = {
     "reports.downloads": {"prepare"},
     # It only runs what has been queued.
     "tasks": {"wait"},
+    "alerts": {"deliver_for"},
+    # It only removes uploads whose time is up.
+    "attachments": {"sweep"},
     # It only listens on loopback.
     "sample": {"keep_serving"},
 }
@@ -35,7 +38,7 @@ def public_calls():
         parts = path.parent.relative_to(ROOT / "core").parts
         if parts[0] not in PLUMBING:
             package = import_module(".".join(("core", *parts)))
-            for name, call in vars(package).items():
+            for name, call in inspect.getmembers(package):
                 # What a package imports from another is that one's to guard.
                 if inspect.isfunction(call) and call.__module__.startswith(package.__name__) and name[0] != "_":
                     yield ".".join(parts), name, call

@@ -107,11 +107,11 @@ def test_a_retry_asks_only_for_the_replies_that_failed_or_were_unusable(tmp_path
     assert (counts(tasks.wait(task.id)), len(marks.requests)) == ((3, 0, 0, 0), 4 + 2)
 
 
-def test_repeats_and_variants_with_one_output_are_each_judged(tmp_path, chat_server, echo):
+def test_repeats_and_variants_with_one_output_are_paid_for_once(tmp_path, chat_server, echo):
     marks = chat_server(lambda body: GOOD)
     variants = [chat_agent(echo, "one"), chat_agent(echo, "two")]
     task = run_task(tmp_path, numbered(3), variants=variants, evaluators=[judge(marks)], repeats=2)
-    assert reported(task) == seen(marks) == (12, 180)
+    assert reported(task) == seen(marks) == (3, 45)
     assert tasks.spending(task.id).agents.calls == len(echo.requests) == 12
 
 

@@ -43,20 +43,20 @@ def test_agent_errors_alone_make_no_rate(tmp_path):
 
 
 def test_each_stage_has_the_tasks_concurrency_and_no_more(tmp_path, chat_server):
-    def gathered(text):
+    def gathered(say):
         everyone = asyncio.Event()
 
         async def reply(body):
             if server.in_flight == 6:
                 everyone.set()
             await everyone.wait()
-            return text
+            return say(body)
 
         server = chat_server(reply, delay=0.01)
         return server
 
-    agent, marks = gathered("a"), gathered(FULL_MARKS)
-    evaluators = [judge(marks), judge(marks, "again")]
+    agent, marks = gathered(lambda body: body["model"]), gathered(lambda _body: FULL_MARKS)
+    evaluators = [judge(marks), judge(marks, "relevant", template="relevance")]
     run_task(
         tmp_path,
         numbered(60),

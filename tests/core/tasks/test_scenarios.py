@@ -232,10 +232,12 @@ def test_a_budget_pauses_in_mid_conversation_and_the_resume_pays_for_no_turn_twi
     assert [message["content"] for message in bot.requests[-1]["messages"]] == list("aabbccd")
 
 
-def test_judges_see_all_of_a_scenario_and_compare_two(run, shop, chat_server):
+def test_judges_see_all_of_a_scenario_and_compare_two(run, shop, serve, chat_server):
     marks = chat_server(lambda body: '{"reason": "r", "score": 1, "winner": "tie"}')
     pairwise = {"model": {"url": marks.url, "model": "judge"}}
-    task = run(briefs(1), variants=[shop.agent("a"), shop.agent("b")], evaluators=[judge(marks)], pairwise=pairwise)
+    other = Shop(serve)
+    other.answer = lambda thread, query: {"text": "Shall I cancel it?"}
+    task = run(briefs(1), variants=[shop.agent("a"), other.agent("b")], evaluators=[judge(marks)], pairwise=pairwise)
     assert (task.status, len(marks.requests)) == ("completed", 4)
     assert all("Person 0" in (text := last_message(body)) and "Shall I cancel" in text for body in marks.requests)
 
@@ -245,7 +247,8 @@ def test_the_estimate_is_what_conversations_take_that_reach_the_limit_and_fail(r
     task = run(briefs(3, "a | b | c | d"), {"max_turns": 3, "check": True}, evaluators=[judge(marks)], repeats=2)
     estimate = tasks.estimate(tasks.copy_of(task.id))
     made = (shop.count("ask"), len(player.requests), len(marks.requests))
-    assert (estimate.agent_calls, estimate.user_calls, estimate.judge_calls) == made == (18, 24, 6)
+    assert (estimate.agent_calls, estimate.user_calls, estimate.judge_calls) == (18, 24, 6)
+    assert made == (18, 24, 3), "the repeats went alike, so the judge was asked once for both"
     assert estimate.user.tokens > 24 * 200
 
 

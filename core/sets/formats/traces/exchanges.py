@@ -15,6 +15,8 @@ class AskedTurn:
 
     queries: list[str] = field(default_factory=list)
     replies: list[ChatMessage] = field(default_factory=list)
+    #: Of each query.
+    attachments: list[list[str]] = field(default_factory=list)
 
     @property
     def calls(self) -> list[ChatCall]:
@@ -24,9 +26,11 @@ class AskedTurn:
         """Return it as a turn, after one for each of its messages that was the query of a run that failed."""
         split = max((place for place, text in enumerate(self.queries[:-1], 1) if text in unanswered), default=0)
         turn = LoggedTurn("\n\n".join(self.queries[split:]))
+        turn.attachments = [each for listed in self.attachments[split:] for each in listed]
         if self.replies:
             turn.output, turn.tool_calls = "\n\n".join(self.replies[-1].texts), tool_calls(self.calls)
-        return [*map(LoggedTurn, self.queries[:split]), turn]
+        failed = zip(self.queries[:split], self.attachments, strict=False)
+        return [*(LoggedTurn(query, attachments=listed) for query, listed in failed), turn]
 
 
 class SpanExchange:
@@ -64,6 +68,7 @@ def _turns(messages: list[ChatMessage]) -> list[AskedTurn]:
             if not turns or turns[-1].replies:
                 turns.append(AskedTurn())
             turns[-1].queries.append("\n\n".join(message.texts) or "[attachment]")
+            turns[-1].attachments.append(message.attachments)
         elif message.role == "assistant" and turns:
             turns[-1].replies.append(message)
     return turns

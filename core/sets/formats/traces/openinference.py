@@ -86,6 +86,7 @@ def _messages(given: Attributes, prefix: str) -> Iterator[dict[str, Any]]:
             calls.append({"name": name, "arguments": item.get("message.function_call_arguments_json")})
         contents = [
             {"type": part.get("message_content.type", "text"), "text": part.get("message_content.text")}
+            | {"url": part.get("message_content.image.image.url")}
             for part in indexed(item, "message.contents").values()
             if part.get("message_content.type") != "tool_use"
         ]

@@ -106,8 +106,10 @@ def _turns(run: AgentRun, unanswered: set[str], findings: Findings) -> list[Logg
     if not run.query:
         return []
     turns = [turn for each in run.chain[0].turns or run.head.turns for turn in each.logged(unanswered)]
-    query = own.turns[-1].logged(unanswered)[-1].query if own and own.turns else turns[-1].query
-    turn = turns[-1] = LoggedTurn(query, system_prompt=run.chain[0].system or run.head.system or None)
+    asked = own.turns[-1].logged(unanswered)[-1] if own and own.turns else turns[-1]
+    sent = asked.attachments or (turns[-1].attachments if turns else [])
+    turn = turns[-1] = LoggedTurn(asked.query, system_prompt=run.chain[0].system or run.head.system or None)
+    turn.attachments = sent
     turn.time = EPOCH + timedelta(microseconds=run.start // 1000)
     turn.fields = {"model": last.operation.model, "trace_id": last.span.trace}
     if failed:
