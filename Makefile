@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run quick test check browser postgres interpreters pins
+.PHONY: run quick test check screenshots browser postgres interpreters pins
 
 run: .venv/installed
 	$(BIN)/python assay.py serve
@@ -18,6 +18,10 @@ check: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Follows each guide in a browser, and takes its pictures again. The Chinese ones need a font, such as fonts-noto-cjk.
+screenshots: .venv/installed-dev browser
+	ASSAY_TEST_RETAKE=1 $(BIN)/python -m pytest -q -n 2 tests/browser/guides
 
 # Debian's headless Chromium, which takes the least CPU, when we may install it; else the system's; else Playwright's.
 browser: .venv/installed-dev

@@ -12,7 +12,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 Language = Literal["en", "zh"]
 
 ROOT = Path(__file__).resolve().parent.parent
-RELEASE = "0.1.0"
+RELEASE = "0.2.0"
 EXCEL_CELL_CHARACTERS = 32_767
 
 

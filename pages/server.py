@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from core import caller, people, runtime
 from core.errors import AssayError
+from pages import manual
 from pages.account import visits
 from pages.account.gate import SignInGate
 from pages.streamlit_private import config, left_pages, single_sign_on
@@ -36,6 +37,8 @@ def routes(api: ASGIApp) -> list[BaseRoute]:
         Mount(visits.path("api/v1"), api),
         Route(visits.path(keystrokes.PLACE), keystrokes.receive, methods=["POST"]),
         Route(visits.path(attachments.PLACE + "/{sha256}"), attachments.serve),
+        Route(visits.path(manual.PLACE), manual.serve),
+        Route(visits.path(manual.PLACE + "/{name:path}"), manual.serve),
     ]
 
 

@@ -10,7 +10,7 @@ import streamlit as st
 
 from core import runtime
 from core.translations import _, msg
-from pages import account, bell
+from pages import account, bell, manual
 from pages.account import visits
 from pages.streamlit_private import choices
 from pages.widgets import attachments, dialogs, edits, forms, keystrokes, links, refusals, visitor, watch
@@ -52,6 +52,7 @@ def show() -> None:
         st.html(f"<script>{_SCRIPT}{typing}</script>", unsafe_allow_javascript=True, width="content")
         visitor.keep_in_browser()
         edits.courier()
+        manual.link(chosen.url_path or "home")
         st.segmented_control(
             _("Language"),
             LANGUAGES,

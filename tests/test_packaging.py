@@ -1,4 +1,4 @@
-"""A wheel built here works outside the checkout. Its dependencies come from this environment."""
+"""Assay works outside the checkout, from a wheel or a git URL. Its dependencies come from this environment."""
 
 import shutil
 import site
@@ -8,11 +8,12 @@ import tomllib
 import zipfile
 from pathlib import Path
 
+import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from playwright.sync_api import expect, sync_playwright
 
-from core.settings import ROOT
+from core.settings import RELEASE, ROOT
 from tests.support.browser import App, Tab, launch
 from tests.support.tasks import judge, write_task
 
@@ -28,24 +29,65 @@ def test_the_pins_are_what_pyproject_allows():
             assert all(next(iter(pin.specifier)).version in requirement.specifier for pin in found)
 
 
-def test_an_installed_wheel_has_its_pages_prompts_theme_and_library(tmp_path, chat_server, old_python, monkeypatch):
+@pytest.fixture
+def run(tmp_path):
     def run(*command):
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
+    return run
+
+
+def install(run, folder, source):
+    """Return the new environment's Python, its `assay` command and its site-packages."""
+    run(sys.executable, "-m", "venv", "--without-pip", "venv")
+    scripts = folder / "venv" / ("Scripts" if sys.platform == "win32" else "bin")
+    python = shutil.which("python", path=scripts)
+    packages = run(python, "-c", "import site; print(site.getsitepackages()[-1])").strip()
+    (folder / packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
+    run(python, "-m", "pip", "install", "-q", "--no-deps", "--no-index", "--no-build-isolation", source)
+    return python, shutil.which("assay", path=scripts), packages
+
+
+def runs_both_examples(folder, assay):
+    app = App(folder / "app.log", [assay]).start()
+    try:
+        with sync_playwright() as playwright:
+            tab = Tab(launch(playwright), app, "zh").open().click("试试示例").sees("80.0%")
+            tab.open().click("调用工具的示例").sees("55.6%").open("tasks")
+            expect(tab.button("报告")).to_have_css("background-color", "rgb(15, 118, 110)")
+            tab.page.goto(app.url + tab.page.get_by_role("link", name="指南").get_attribute("href"))
+            assert tab.page.evaluate("document.images[0].naturalWidth") == 1366
+    finally:
+        app.stop()
+
+
+def test_the_release_is_one_number_and_has_its_changelog_and_recorded_workspace():
+    assert tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["version"] == RELEASE
+    assert f"## {RELEASE}\n" in (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
+    assert (ROOT / "tests/compatibility" / RELEASE / "workspace.zip").exists()
+
+
+def test_installed_from_a_git_url_it_runs_both_examples(run, tmp_path):
+    # A repository of the files as they are now, so that uncommitted work is tested too.
+    git = ("git", "--git-dir", tmp_path / "assay.git", "--work-tree", ROOT, "-c", "user.name=t", "-c", "user.email=t@t")
+    run("git", "init", "-q", "--bare", "assay.git")
+    run(*git, "add", "--", ROOT, f":!{ROOT / 'tests'}")
+    run(*git, "commit", "-qm", "Now")
+    _python, assay, _packages = install(run, tmp_path, f"git+{(tmp_path / 'assay.git').as_uri()}")
+    runs_both_examples(tmp_path, assay)
+
+
+def test_an_installed_wheel_has_its_pages_prompts_manual_and_library(
+    run, tmp_path, chat_server, old_python, monkeypatch
+):
     run(sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", ROOT)
     (wheel,) = (tmp_path / "dist").glob("*.whl")
     tops = {name.partition("/")[0] for name in zipfile.ZipFile(wheel).namelist()}
     assert {top for top in tops if not top.endswith(".dist-info")} == {"assay", "assay_files"}
 
-    run(sys.executable, "-m", "venv", "--without-pip", "venv")
-    scripts = tmp_path / "venv" / ("Scripts" if sys.platform == "win32" else "bin")
-    python = shutil.which("python", path=scripts)
-    run(sys.executable, "-m", "pip", "--python", python, "install", "-q", "--no-deps", "--no-index", wheel)
-    packages = run(python, "-c", "import site; print(site.getsitepackages()[-1])").strip()
-    (tmp_path / packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
-    assay = shutil.which("assay", path=scripts)
+    python, assay, packages = install(run, tmp_path, wheel)
 
     marks = chat_server(lambda body: '{"reason": "r", "score": 1}')
     task_file = write_task(tmp_path, [{"query": "q", "reference": "a", "output": "a"}], evaluators=[judge(marks)])
@@ -71,11 +113,4 @@ def test_an_installed_wheel_has_its_pages_prompts_theme_and_library(tmp_path, ch
         assert "100.0%" in run(python, "-c", caller)
         (tmp_path / "dependencies.pth").rename(tmp_path / packages / "dependencies.pth")
     shutil.rmtree(tmp_path / "core")
-
-    app = App(tmp_path / "app.log", [assay]).start()
-    try:
-        with sync_playwright() as playwright:
-            tab = Tab(launch(playwright), app, "zh").open("tasks").sees("已完成")
-            expect(tab.button("报告")).to_have_css("background-color", "rgb(15, 118, 110)")
-    finally:
-        app.stop()
+    runs_both_examples(tmp_path, assay)

@@ -27,10 +27,10 @@ def visit(browser, app):
     """visit("sets", language="zh") opens a page in a new person's browser. No page may reach beyond the app."""
     tabs = []
 
-    def visit(path="", language="en", **options):
+    def visit(path="", language="en", kind=Tab, **options):
         if app.process is None:
             app.start()
-        tabs.append(Tab(browser, app, language, **options))
+        tabs.append(kind(browser, app, language, **options))
         return tabs[-1].open(path)
 
     yield visit

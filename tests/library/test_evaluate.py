@@ -46,7 +46,7 @@ def test_the_library_has_few_names():
     assert sorted(assay.__all__) == ["AssayError", "Report", "evaluate", "evaluate_async", "main"]
 
 
-@pytest.mark.parametrize("page", ["README.md", "README.zh.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "README.zh.md"])
 def test_the_first_python_example_runs(tmp_path, page):
     example = re.search(r"^```python\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)[
         1
