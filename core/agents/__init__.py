@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from core.agents.hook import HOOK_NAMES, Hook, HookName
     from core.agents.hook_trial import IDLE_MINUTES, HookTrial, TrialConversation
     from core.agents.keys import lift_keys, possible_keys
+    from core.agents.one_message import MessageTrial, try_message
     from core.agents.outputs import Outputs
     from core.agents.preset import Preset
     from core.agents.presets import PRESETS

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+from core.access import requires
 from core.agents import paths, shell
 from core.agents.body import read_json
 from core.agents.connection import FORM, Connection, read_connection
@@ -23,6 +24,7 @@ from core.agents.request_parts import (
     request_fields,
     with_parts,
 )
+from core.caller import Role
 from core.errors import AssayError
 from core.llm import MAIN_KEY
 from core.llm.frames import parsed
@@ -82,6 +84,7 @@ class Pasted:
         return f"Pasted({self.connection!r})"
 
 
+@requires(Role.ADMIN)
 def from_curl(command: str) -> Pasted:
     url, method, headers, body = _request(_options(command))
     fields = {"url": url, "method": method, "headers": headers, "body": body}

@@ -31,6 +31,7 @@ class Offer:
     annotations: tuple[Annotation, ...]
 
 
+@requires(Role.ANNOTATOR)
 def offers(task_id: int) -> list[Offer]:
     """Offer labels for results that nobody has annotated here, each from the latest task that has a label for it."""
     labelled = select(AnnotationRow.id).where(AnnotationRow.task_id == TaskRow.id).exists()

@@ -48,6 +48,7 @@ class UploadPreview:
     problems: list[Problem]
 
 
+@requires(Role.ANNOTATOR)
 def preview_upload(task_id: int, file: Upload) -> UploadPreview:
     """Show what a workbook would change, storing nothing. A cell that is blank or as downloaded is no change."""
     person, task = edits.person_named(caller.current().name), tasks.get(task_id)

@@ -8,7 +8,7 @@ from core.evaluators.claims import Claim
 from core.evaluators.code import MODULES, Code
 from core.evaluators.cosine import Meaning
 from core.evaluators.criteria import MOST_CRITERIA, Criterion, criterion_score, weighted
-from core.evaluators.debugger import MOST_CASES, EvaluatorTrial, debug, debug_pairs, typed_subject
+from core.evaluators.debugger import MOST_CASES, EvaluatorTrial, debug, debug_pairs, subject_for, typed_subject
 from core.evaluators.examples import CODE_EXAMPLES
 from core.evaluators.expectations import as_expectation, expectation_column
 from core.evaluators.interview import Prompted
@@ -38,6 +38,7 @@ from core.evaluators.stored import (
     EvaluatorVersion,
     access,
     by_reference,
+    check_keys,
     commit,
     copy,
     create,

@@ -12,7 +12,7 @@ from core.access import requires
 from core.answers import Answer, EarlierTurn, Passage, ToolCall, TranscriptTurn
 from core.caller import Role
 from core.conversations import Subject
-from core.errors import AssayError
+from core.errors import AssayError, offering
 from core.evaluators import calls, stored, structured, transcripts
 from core.evaluators.checks import check, require_model
 from core.evaluators.kinds import Spec
@@ -21,7 +21,7 @@ from core.evaluators.pairwise import PairJudge, Pairwise, Preference
 from core.evaluators.retrieval import passages_in
 from core.evaluators.scorer import Scorer
 from core.evaluators.service import Service
-from core.evaluators.variables import BUILT_IN, Source
+from core.evaluators.variables import BUILT_IN, Source, canonical
 from core.translations import Message, msg
 from core.verdicts import Score, ScoreState
 
@@ -124,6 +124,19 @@ def _client(spec: Spec | Pairwise, *, impatient: bool) -> AbstractAsyncContextMa
     model_id = spec.stored_model_id or 0
     endpoint = llm.model(model_id).endpoint
     return llm.ChatClient(endpoint, llm.model_access(model_id, endpoint), impatient=impatient)
+
+
+def subject_for(spec: Spec, texts: Mapping[str, str], *, truncated: bool | None = None) -> Subject:
+    """Make a case from texts that no form has named. A name that the evaluator couldn't read is refused."""
+    known = [
+        name for name in dict.fromkeys((*BUILT_IN, *spec.variables, *spec.optional_inputs)) if name != "attachments"
+    ]
+    for name in texts:
+        if canonical(name) not in known and (name in BUILT_IN or not spec.takes_any_variable):
+            unknown = msg("“{name}” is not a variable that can be typed for this evaluator.", name=name)
+            raise AssayError("unknown_variable", offering(unknown, name, known))
+    blank = dict.fromkeys(spec.inputs, "")
+    return typed_subject(blank | {canonical(name): text for name, text in texts.items()}, truncated=truncated)
 
 
 def typed_subject(texts: Mapping[str, str], *, truncated: bool | None = None) -> Subject:

@@ -181,11 +181,15 @@ def _keep_keys(evaluator: EvaluatorRow, spec: Spec, keys: Mapping[str, str] | No
         evaluator.sealed_keys = keyring.with_keys(evaluator.sealed_keys, spec.url, keys)
 
 
+def check_keys(spec: Spec, keys: Mapping[str, str] | None) -> None:
+    for name in (keys or {}).keys() - {*(spec.key_names if isinstance(spec, Service) else ())}:
+        raise AssayError("invalid_evaluator", msg("The evaluator uses no key named “{name}”.", name=name))
+
+
 def _check(spec: Spec, keys: Mapping[str, str] | None) -> None:
     check_may_connect(spec)
     check(spec)
-    for name in (keys or {}).keys() - {*(spec.key_names if isinstance(spec, Service) else ())}:
-        raise AssayError("invalid_evaluator", msg("The evaluator uses no key named “{name}”.", name=name))
+    check_keys(spec, keys)
     if spec.stored_model_id is not None:
         llm.model(spec.stored_model_id)
 

@@ -92,6 +92,8 @@ def connect(
 
     It is saved only once a search has worked.
     """
+    if base_id is not None and get(base_id).service == "local":
+        raise AssayError("not_connected", msg("Assay holds this knowledge base itself, so it has no connection."))
     if service not in SERVICES:
         raise AssayError("unknown_service", msg("The service must be one of: {names}.", names=", ".join(SERVICES)))
     url, dataset = str(parse_url(url).with_query(None)), dataset.strip()

@@ -83,11 +83,12 @@ def _create(name: str, role: Role, days: int | None) -> str:
 def _visible(session: Session, everyones: bool) -> list[Token]:
     rows = select(CredentialRow, PersonRow).join(PersonRow).where(col(CredentialRow.token_name).is_not(None))
     if not everyones:
-        # With a shared password, an editor can give an admin's name.
+        # With a shared password, an editor can give an admin's name. And a token may have less than its owner's role.
         me = caller.current()
+        in_full = col(PersonRow.subject).is_not(None) & (col(PersonRow.role) <= me.role.value)
         rows = rows.where(
             PersonRow.name_key == name_key(me.name),
-            or_(col(PersonRow.subject).is_not(None), CredentialRow.role <= me.role.value),
+            or_(in_full, CredentialRow.role <= me.role.value),
         )
     return [
         Token(row.id, row.token_name or "", person.name, Role(row.role), row.created_at, row.expires_at, row.used_at)

@@ -72,7 +72,7 @@ def _variant(machine: Report, people: Report | None, index: int) -> Json:
     evaluators = {each.name: _evaluator(machine, scores) for each, scores in scored}
     return {
         "name": machine.names[index],
-        **_rate(machine.rates[index]),
+        **rate_json(machine.rates[index]),
         "corrected": corrected(machine, index),
         "latency_ms": _timing(speed.latency),
         "first_token_ms": _timing(speed.first_token),
@@ -85,11 +85,11 @@ def _variant(machine: Report, people: Report | None, index: int) -> Json:
         "cost": usage and usage.cost,
         "evaluators": evaluators,
         **_together(machine, index),
-        "people": people and _rate(people.rates[index]) | _together(people, index),
+        "people": people and rate_json(people.rates[index]) | _together(people, index),
     }
 
 
-def _rate(rate: Rate) -> Json:
+def rate_json(rate: Rate) -> Json:
     counts = {name: getattr(rate, name) for name in ("results", "passed", "failed", "agent_errors", "unscored")}
     return counts | {"pass_rate": rate.value, "interval": rate.interval and list(rate.interval)}
 
@@ -102,8 +102,8 @@ def _together(found: Report, index: int) -> Json:
         "flagged": rate.flagged if checked else None,
         "check_errors": rate.check_errors if checked else None,
         "pass_k": found.pass_k[index],
-        "whole_conversations": _rate(whole[index]) if whole else None,
-        "every_repeat": _rate(stability[index].every_time) if stability else None,
+        "whole_conversations": rate_json(whole[index]) if whole else None,
+        "every_repeat": rate_json(stability[index].every_time) if stability else None,
         "unstable": stability[index].unstable if stability else None,
     }
 
@@ -146,14 +146,16 @@ def _classification(found: Classification) -> Json:
 def _measures(machine: Report, variant: int) -> Json:
     def listed(kind: str) -> list[Json]:
         return [
-            _measure(machine, each) for each in machine.measures if (each.variant, each.measure.kind) == (variant, kind)
+            measure_json(machine, each)
+            for each in machine.measures
+            if (each.variant, each.measure.kind) == (variant, kind)
         ]
 
     amounts = {kind: next(iter(listed(kind)), None) for kind in ("latency_ms", "cost")}
     return {"evaluators": listed("mean"), "macro_f1": listed("macro_f1"), **amounts}
 
 
-def _measure(machine: Report, found: MeasureDifference) -> Json:
+def measure_json(machine: Report, found: MeasureDifference) -> Json:
     evaluator = found.measure.evaluator
     return {
         "name": found.measure.kind if evaluator is None else machine.plan.evaluators[evaluator].name,
@@ -182,14 +184,14 @@ def _comparison(machine: Report, people: Report | None, found: Comparison) -> Js
     return {
         "baseline": machine.names[0],
         "variant": machine.names[found.variant],
-        **_difference(found.difference),
+        **difference_json(found.difference),
         **_measures(machine, found.variant),
         "pairwise": _wins(judged[0]) if judged else None,
-        "people": people and _difference(people.comparisons[found.variant - 1].difference),
+        "people": people and difference_json(people.comparisons[found.variant - 1].difference),
     }
 
 
-def _difference(found: Difference) -> Json:
+def difference_json(found: Difference) -> Json:
     return {
         "pairs": found.pairs,
         "only_baseline": found.only_baseline,

@@ -15,4 +15,4 @@ from core.schedules.stored import (
     pause,
     resume,
 )
-from core.schedules.timetable import DAY_NAMES, Timetable, read_time, read_timetable, zones
+from core.schedules.timetable import DAY_NAMES, Timetable, read_time, read_timetable, read_zone, zones

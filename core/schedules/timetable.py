@@ -90,13 +90,19 @@ def read_time(text: str) -> time:
     return time(int(found[1]), int(found[2] or 0))
 
 
-def read_timetable(cron: str, timezone: str) -> Timetable:
-    """Read an expression and a zone as they are typed."""
+def read_zone(timezone: str) -> str:
+    """Read a time zone's name as it is typed."""
     known = {name.casefold(): name for name in available_timezones()} if timezone not in zones() else {}
     zone = timezone if timezone in zones() else known.get(timezone.strip().replace(" ", "_").casefold())
     if zone is None or zone in ("localtime", "Factory"):
         unknown = msg("“{name}” is not a time zone. Give a name such as Asia/Shanghai.", name=in_a_line(timezone))
         raise AssayError("invalid_timezone", suggesting(unknown, timezone[:100], zones()))
+    return zone
+
+
+def read_timetable(cron: str, timezone: str) -> Timetable:
+    """Read an expression and a zone as they are typed."""
+    zone = read_zone(timezone)
     fields = unicodedata.normalize("NFKC", cron[: LONGEST_CRON + 1]).split()
     found = Timetable(_SHORTHANDS.get(text := " ".join(fields), text), zone)
     try:

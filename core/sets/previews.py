@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from core.access import requires
 from core.attachments import Spool
+from core.caller import Role
 from core.errors import AssayError, placed
 from core.sets import attachment_column, conversations, draft, formats, headers, masks, overlap, rules, sheets
 from core.sets.bulk import without_cycle_collection
@@ -165,6 +167,7 @@ def read_files(
     return read
 
 
+@requires(Role.EDITOR)
 @without_cycle_collection()
 def preview(read: Sequence[Sheet], options: ImportOptions, append_to: int | None = None) -> Preview:
     """Work out what importing the sheets would do. `append_to` is the set whose cases stay, if any."""

@@ -1,5 +1,6 @@
 """A task as users write it, and the one reader of that. It names only stored things: `task_file.py` allows more."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -108,7 +109,7 @@ class DescriptionReader:
         fields = given.model_dump(include=set(TaskSettings.model_fields), exclude_none=True) | {
             "name": given.name,
             "variants": [self._variant(variant, number) for number, variant in enumerate(given.variants, 1)],
-            "evaluators": [self._evaluator(entry, number) for number, entry in enumerate(given.evaluators or [], 1)],
+            "evaluators": self.evaluator_drafts(given.evaluators or []),
             "pairwise": None if given.pairwise is None else self._pairwise(_keys(given.pairwise)),
             "user": None if given.user is None else self._user(given.user),
             "notify": self._recipients(given.notify),
@@ -117,6 +118,9 @@ class DescriptionReader:
         entries = given.set if isinstance(given.set, list) else [given.set]
         limits.check("max_task_sets", len(entries), msg("Sets in a task"))
         return draft.model_copy(update={"set_version_ids": tuple(self.set_version(entry).id for entry in entries)})
+
+    def evaluator_drafts(self, entries: Iterable[Any]) -> list[EvaluatorDraft]:
+        return [self._evaluator(entry, number) for number, entry in enumerate(entries, 1)]
 
     def spec(self, definition: Definition) -> evaluators.Spec:
         """Return the spec of an evaluator that is to be stored."""

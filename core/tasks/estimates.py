@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field, replace
 
 from core import evaluators
+from core.access import requires
 from core.attachments import IMAGE_TOKENS
+from core.caller import Role
 from core.conversations import Case, Ending, Turn, replay, scenario_turn
 from core.evaluators import rough_tokens
 from core.store.database import reading
@@ -40,6 +42,7 @@ class Estimate:
     clusters: int = 0
 
 
+@requires(Role.EDITOR)
 def estimate(draft: TaskDraft, task_id: int | None = None) -> Estimate:
     """Estimate calls, tokens and cost, scaling tokens up from a spread of the cases. Refuse what `start` would."""
     plan = make_plan(draft, keyring_for(draft, task_id))

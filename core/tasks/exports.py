@@ -5,12 +5,15 @@ from typing import Any
 import yaml
 
 from core import agents, channels, evaluators, llm, sets
+from core.access import requires
+from core.caller import Role
 from core.store.database import reading
 from core.tasks import stored
 from core.tasks.draft import EvaluatorDraft, InlineModel, TaskDraft, TaskSettings, VariantDraft
 from core.tasks.keys import Keyring
 
 
+@requires(Role.EDITOR)
 def as_task_file(task_id: int) -> str:
     """Return the task as a task file. Stored things are named with their versions, and inline ones written out."""
     with reading() as session:

@@ -47,6 +47,7 @@ class Retry:
         return bool(self.results or self.scores or self.preferences or self.checks)
 
 
+@requires(Role.EDITOR)
 def preview_retry(task_id: int) -> Retry:
     with reading() as session:
         task = TASKS.get(session, task_id)

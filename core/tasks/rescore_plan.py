@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from core import evaluators
+from core.access import requires
+from core.caller import Role
 from core.store.database import reading
 from core.tasks import planner, stored
 from core.tasks.criteria import with_criteria
@@ -30,6 +32,7 @@ class Rescore:
     removed: list[str]
 
 
+@requires(Role.EDITOR)
 def preview_rescore(task_id: int, drafts: Sequence[EvaluatorDraft]) -> Rescore:
     task = stored.get(task_id)
     plan = revised_plan(task.plan, plan_evaluators(task.plan, drafts))

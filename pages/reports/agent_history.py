@@ -18,7 +18,7 @@ _PLACES = ("task", "tab", "view", "result")
 
 
 def show_all(search: str) -> None:
-    found = [each for each in history.tested_agents() if search.strip().casefold() in each.name.casefold()]
+    found = history.tested_agents(search)
     if not found:
         empty = _("An agent gets a page here with its first completed task. Repeat that task to follow it over time.")
         st.info(_("No agent matches.") if search else empty, icon=":material/timeline:")

@@ -73,6 +73,7 @@ def draw(task_id: int, conversations: int) -> None:
             session.connection().execute(insert(AuditDrawRow), rows)
 
 
+@requires(Role.ANNOTATOR)
 def forecasts(task_id: int) -> list[Forecast]:
     """Forecast the next sample sizes that the task has room for. Each conversation is taken for a lone case."""
     task, found = tasks.get(task_id), audit(task_id)

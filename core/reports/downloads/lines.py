@@ -35,7 +35,7 @@ def records(task: Task, results: Sequence[ResultView]) -> list[dict[str, Any]]:
 
 def _record(plan: Plan, result: ResultView, runs: RunVerdicts) -> dict[str, Any]:
     """Make a result's JSON. Keys are public: add, never rename. "verdict" is the machine's, as in the JSON report."""
-    scores = {each.name: _score(result.scores.get(index)) for index, each in plan.scoring.items()}
+    scores = {each.name: score_json(result.scores.get(index)) for index, each in plan.scoring.items()}
     return {
         "session_id": result.session_id,
         "turn": result.turn,
@@ -58,14 +58,14 @@ def _record(plan: Plan, result: ResultView, runs: RunVerdicts) -> dict[str, Any]
         "tokens": result.tokens,
         "corrected_verdict": result.verdict,
         "disputed": result.disputed,
-        "annotations": [_annotation(plan, each) for each in result.annotations],
+        "annotations": [annotation_json(plan, each) for each in result.annotations],
         "tool_calls": _items(result.tool_calls),
         "context": _items(result.context),
         "fields": None if result.output is None else result.fields,
         "reasoning": result.reasoning,
         "attachments": [each._asdict() for each in result.attachments],
         "state": result.state,
-        "transcript": None if result.transcript is None else [_turn(turn) for turn in result.transcript],
+        "transcript": None if result.transcript is None else [turn_json(turn) for turn in result.transcript],
         "ended": result.ended,
         "fault": result.fault,
         "user_check": _user_check(result.user_check) if result.user_check else None,
@@ -79,7 +79,7 @@ def _items(items: Sequence[BaseModel] | None) -> list[dict[str, Any]] | None:
     return None if items is None else [item.model_dump() for item in items]
 
 
-def _turn(turn: TranscriptTurn) -> dict[str, Any]:
+def turn_json(turn: TranscriptTurn) -> dict[str, Any]:
     return turn.model_dump() | {"latency_ms": milliseconds(turn.latency_ms)}
 
 
@@ -87,7 +87,7 @@ def _user_check(check: UserCheck) -> dict[str, Any]:
     return {"state": check.state} | check.model_dump() | {"error": str(check.error) if check.error else None}
 
 
-def _score(score: Score | None) -> dict[str, Any]:
+def score_json(score: Score | None) -> dict[str, Any]:
     """Return a score as JSON. A result with an agent error, or one that is still waiting, has no score."""
     if score is None:
         return dict.fromkeys(("score", "raw_score", "reason", "error", "state", "passed"))
@@ -101,7 +101,7 @@ def _score(score: Score | None) -> dict[str, Any]:
     }
 
 
-def _annotation(plan: Plan, annotation: Annotation) -> dict[str, Any]:
+def annotation_json(plan: Plan, annotation: Annotation) -> dict[str, Any]:
     label = annotation.label
     return {
         "by": annotation.person,

@@ -58,7 +58,7 @@ class TestedAgent:
         return max(line.runs[-1].started_at for line in self.by_key.values())
 
 
-def tested_agents() -> list[TestedAgent]:
+def tested_agents(search: str = "") -> list[TestedAgent]:
     """List the agents that have a completed run that is no experiment, the last to have run first."""
     plan, found = col(TaskRow.plan), dict[str, TestedAgent]()
     rows = select(TaskRow.id, TaskRow.started_at, col(TaskRow.draft)["label"].as_string(), TaskRow.sealed_keys)
@@ -86,7 +86,8 @@ def tested_agents() -> list[TestedAgent]:
     for stored in agents.listed():
         if tested := found.get(str(stored.agent_id)):
             tested.name = stored.name
-    return sorted((each for each in found.values() if each.by_key), key=lambda each: each.last_run_at, reverse=True)
+    wanted = (each for each in found.values() if each.by_key and search.strip().casefold() in each.name.casefold())
+    return sorted(wanted, key=lambda each: each.last_run_at, reverse=True)
 
 
 def tested_agent(key: str) -> TestedAgent:

@@ -23,12 +23,12 @@ def audit(report: Report) -> dict[str, Any] | None:
         return None
     return {
         **{name: getattr(found, name) for name in ("conversations", "results", "labelled", "rescored")},
-        "verdict": _agreement(found.verdict),
-        "evaluators": {report.plan.evaluators[i].name: _agreement(each) for i, each in found.evaluators.items()},
+        "verdict": agreement_json(found.verdict),
+        "evaluators": {report.plan.evaluators[i].name: agreement_json(each) for i, each in found.evaluators.items()},
     }
 
 
-def _agreement(found: Agreement) -> dict[str, Any]:
+def agreement_json(found: Agreement) -> dict[str, Any]:
     return {
         "agreement": found.value,
         "interval": found.interval and list(found.interval),

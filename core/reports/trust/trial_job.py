@@ -16,6 +16,7 @@ from core.llm import CallError
 from core.model_calls import ModelCalls
 from core.store.catalogue import LARGEST_ID
 from core.store.database import reading, writing
+from core.store.tables.jobs import JobRow
 from core.store.tables.tasks import TaskRow
 from core.store.tables.trust import TrialRow, TrialScoreRow
 from core.tasks import EvaluatorDraft, PlannedEvaluator, Task, lifecycle, planner
@@ -73,8 +74,11 @@ def commit_trial(trial_id: int, note: str = "") -> EvaluatorVersion:
     """Save the trial's judge as the stored evaluator's next version, or as a new evaluator if none is stored now."""
     with reading() as session:
         row = trial_row(session, trial_id)
+        job = session.get(JobRow, row.job_id)
     if row.committed:
         return evaluators.version(row.committed["version_id"])
+    if job and job.status != "done":
+        raise AssayError("wrong_status", msg("Only a trial that has run to its end can be committed."))
     spec, old = (
         PlannedEvaluator.model_validate(row.candidate).spec,
         tasks.get(row.task_id).plan.evaluators[row.evaluator],
