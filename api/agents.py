@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, JsonValue
 
 from api.shapes import Body, Id, Page, Search, Window
 from core import agents
+from core.translations import _
 from core.written import LARGEST, Number, Part
 
 router = APIRouter(prefix="/agents", tags=["agents"])
@@ -168,11 +169,27 @@ def list_agent_versions(agent_id: Id, window: Window) -> Page[AgentVersion]:
     return window.cut(agents.versions(agent_id), _version)
 
 
+@router.post("/{agent_id}/versions/{version}/restore")
+def restore_agent(agent_id: Id, version: Id) -> Agent:
+    """Save an old version as the next one. It uses the keys that are stored for its own host."""
+    return _shown(agents.restore(agent_id, version, _("Restored from v{number}", number=version)))
+
+
+@router.post("/{agent_id}/copy", status_code=201)
+def copy_agent(agent_id: Id) -> Agent:
+    """Its latest version and its keys, under a free name."""
+    return _shown(agents.copy(agent_id))
+
+
+def connection_of(found: agents.Connection) -> Connection:
+    return Connection.model_validate(agents.to_task_file(found), extra="ignore")
+
+
 def _version(found: agents.AgentVersion) -> AgentVersion:
     return AgentVersion(
         version=found.number,
         note=found.note,
-        connection=Connection.model_validate(agents.to_task_file(found.connection), extra="ignore"),
+        connection=connection_of(found.connection),
         created_by=found.created_by or None,
         created_at=found.created_at,
     )

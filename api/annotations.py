@@ -3,22 +3,19 @@
 A run's tool calls can also be taken as what its case expects.
 """
 
-from contextlib import AbstractContextManager
-from dataclasses import replace
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from api.results import Result, evaluators_of, get_result, index_of
+from api.names import By, named
+from api.results import Annotation, Result, evaluators_of, get_result, index_of
 from api.shapes import Body, Id
-from core import annotation, caller, people, tasks
-from core.errors import Forbidden
-from core.translations import msg
+from core import annotation, tasks
+from core.reports.downloads.lines import annotation_json
 
 router = APIRouter(prefix="/tasks/{task_id}/results/{result_id}", tags=["results"])
 
-By = Annotated[str | None, Query(description="Your name, on a server without sign-in.")]
 Whole = Annotated[
     bool,
     Query(
@@ -37,16 +34,21 @@ class AnnotationChange(Body):
     note: str | None = None
     corrected_output: str | None = None
 
+    def changes(self, plan: tasks.Plan) -> dict[str, str | None]:
+        """Return the fields as core takes them."""
+        changes = self.model_dump(exclude={"scores"}, exclude_unset=True)
+        if self.tags is not None:
+            changes["tags"] = ",".join(self.tags)
+        known = evaluators_of(plan)
+        for name, score in self.scores.items():
+            changes[annotation.score_field(index_of(name, known))] = None if score is None else str(score)
+        return changes
+
 
 @router.patch("/annotation")
 def annotate(task_id: Id, result_id: Id, given: AnnotationChange, by: By = None, conversation: Whole = False) -> Result:
-    changes = given.model_dump(exclude={"scores"}, exclude_unset=True)
-    if given.tags is not None:
-        changes["tags"] = ",".join(given.tags)
-    known = evaluators_of(tasks.get(task_id).plan)
-    for name, score in given.scores.items():
-        changes[annotation.score_field(index_of(name, known))] = None if score is None else str(score)
-    with _named(by):
+    changes = given.changes(tasks.get(task_id).plan)
+    with named(by):
         annotation.annotate(task_id, [result_id], changes, whole=conversation)
     return get_result(task_id, result_id)
 
@@ -54,8 +56,15 @@ def annotate(task_id: Id, result_id: Id, given: AnnotationChange, by: By = None,
 @router.delete("/annotation", status_code=204)
 def withdraw_annotation(task_id: Id, result_id: Id, by: By = None, conversation: Whole = False) -> None:
     """Take back all that you said of this result."""
-    with _named(by):
+    with named(by):
         annotation.withdraw(task_id, [result_id], whole=conversation)
+
+
+@router.get("/annotation-history")
+def list_annotation_history(task_id: Id, result_id: Id) -> list[Annotation]:
+    """Every change that anybody made, oldest first. An empty annotation is a withdrawal."""
+    plan, side = tasks.get(task_id).plan, annotation.read_case(task_id, result_id).own
+    return [Annotation(**annotation_json(plan, each)) for each in side.history]
 
 
 class Expectation(BaseModel):
@@ -97,10 +106,3 @@ def use_as_expectation(task_id: Id, result_id: Id, given: NewExpectation) -> Exp
     """Write this run's calls to the set's draft, in the cell from which the evaluator reads expected calls."""
     index = index_of(given.evaluator, evaluators_of(tasks.get(task_id).plan))
     return Expectation.of(given.evaluator, annotation.use_as_expectation(task_id, result_id, index, given.stamp))
-
-
-def _named(by: str | None) -> AbstractContextManager[None]:
-    me = caller.current()
-    if me.name and by is not None and people.name_key(by) != people.name_key(me.name):
-        raise Forbidden("forbidden", msg("You are signed in as {name}, and annotate under that name.", name=me.name))
-    return caller.acting_as(replace(me, name=me.name or by or ""))

@@ -66,7 +66,7 @@ def list_cases(set_id: Id, window: Window, search: Search = "", version: Version
     found = sets.cases(set_id, number=version, search=search, offset=window.offset, limit=window.limit)
     versions = [each for each in sets.versions(set_id) if each.number == version] if version else []
     columns = versions[0].columns if versions else sets.get(set_id).columns
-    return window.page([_shown(case, columns) for case in found.cases], found.total)
+    return window.page([case_of(case, columns) for case in found.cases], found.total)
 
 
 @router.post("", status_code=201)
@@ -90,7 +90,7 @@ def change_case(set_id: Id, case_id: Id, given: CaseChange) -> Case:
     changes |= {ids[header]: text for header, text in given.columns.items()}
     if "attachments" in given.model_fields_set:
         changes[attachments.COLUMN] = "\n".join(given.attachments)
-    return _shown(sets.edit_case(set_id, case_id, changes), columns)
+    return case_of(sets.edit_case(set_id, case_id, changes), columns)
 
 
 @router.delete("")
@@ -99,7 +99,7 @@ def delete_cases(set_id: Id, id: Annotated[list[Number], Query(min_length=1, max
     return Deleted(deleted=sets.delete_cases(set_id, id))
 
 
-def _shown(case: sets.SetCase, columns: Sequence[sets.Column]) -> Case:
+def case_of(case: sets.SetCase, columns: Sequence[sets.Column]) -> Case:
     return Case(
         id=case.case_id,
         session_id=case.session_id,

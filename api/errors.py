@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from core import runtime, sets
 from core.errors import AssayError, Forbidden, NotFound, from_validation
-from core.translations import msg, verbatim
+from core.translations import Message, msg, verbatim
 
 log = logging.getLogger("assay.api")
 
@@ -20,7 +20,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 #: The request is sound, but the present state doesn't allow it.
 CONFLICTS = {"name_taken", "in_use", "wrong_status", "not_started", "set_busy", "edit_conflict", "stale_version"}
-CONFLICTS |= {"already_scheduled", "run_overlaps"}
+CONFLICTS |= {"already_scheduled", "run_overlaps", "trial_running", "not_local", "not_connected"}
 
 
 class Fault(BaseModel):
@@ -60,6 +60,10 @@ def as_core(model: type[Model], given: Mapping[str, Any], where: str = "") -> Mo
         return model.model_validate(given)
     except ValidationError as error:
         raise from_validation(error, "invalid_request", where) from None
+
+
+def missing(noun: Message, code: str = "not_found") -> NotFound:
+    return NotFound(code, msg("This {noun} doesn't exist. It may have been deleted.", noun=noun))
 
 
 def refusal(error: AssayError, status: int, headers: Mapping[str, str] | None = None) -> Response:

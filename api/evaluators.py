@@ -52,19 +52,19 @@ class Evaluator(EvaluatorVersion):
 
 @router.get("")
 def list_evaluators(window: Window, search: Search = "") -> Page[Evaluator]:
-    return window.cut(evaluators.listed(search), _shown)
+    return window.cut(evaluators.listed(search), evaluator_of)
 
 
 @router.post("", status_code=201)
 def create_evaluator(given: NewEvaluator) -> Evaluator:
     """Only an admin can make a service."""
     spec = DescriptionReader().spec(given.definition)
-    return _shown(evaluators.create(given.name, spec, description=given.description, keys=given.keys))
+    return evaluator_of(evaluators.create(given.name, spec, description=given.description, keys=given.keys))
 
 
 @router.get("/{evaluator_id}")
 def get_evaluator(evaluator_id: Id) -> Evaluator:
-    return _shown(evaluators.versions(evaluator_id)[0])
+    return evaluator_of(evaluators.versions(evaluator_id)[0])
 
 
 @router.patch("/{evaluator_id}")
@@ -92,22 +92,28 @@ def commit_evaluator(evaluator_id: Id, given: NewEvaluatorVersion) -> EvaluatorV
     return _version(evaluators.commit(evaluator_id, spec, given.note, keys=given.keys))
 
 
+@router.post("/{evaluator_id}/copy", status_code=201)
+def copy_evaluator(evaluator_id: Id) -> Evaluator:
+    """Its latest version, under a free name."""
+    return evaluator_of(evaluators.copy(evaluator_id))
+
+
 def _version(found: evaluators.EvaluatorVersion) -> EvaluatorVersion:
     return EvaluatorVersion(
         version=found.number,
         note=found.note,
         kind=found.spec.kind,
-        definition=_definition(found.spec),
+        definition=definition_of(found.spec),
         created_by=found.created_by or None,
         created_at=found.created_at,
     )
 
 
-def _shown(found: evaluators.EvaluatorVersion) -> Evaluator:
+def evaluator_of(found: evaluators.EvaluatorVersion) -> Evaluator:
     return Evaluator(id=found.evaluator_id, name=found.name, description=found.description, **dict(_version(found)))
 
 
-def _definition(spec: evaluators.Spec) -> Definition:
+def definition_of(spec: evaluators.Spec) -> Definition:
     fields = evaluators.to_task_file(spec)
     if spec.stored_model_id is not None:
         with suppress(NotFound):

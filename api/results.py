@@ -6,19 +6,24 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from api.errors import as_core
+from api.errors import as_core, missing
 from api.shapes import CaseAttachment, Id, Page, Search, Window
-from core import annotation, tasks
+from core import annotation, people, tasks
 from core.annotation import results
 from core.conversations import Ending, Mistake
-from core.errors import AssayError
+from core.errors import AssayError, NotFound
+from core.reports import trust
 from core.reports.downloads.lines import records
 from core.translations import msg
+from core.written import LARGEST
 
 router = APIRouter(prefix="/tasks/{task_id}/results", tags=["results"])
 
 Verdict = Literal["pass", "fail", "unscored"]
 Checked = Literal["clear", "flagged", "error"]
+Exchange = Annotated[
+    dict[str, Any] | None, Field(description="The `request` as it was sent and the raw `reply`, with keys masked.")
+]
 
 
 class Published(BaseModel, extra="allow"):
@@ -117,6 +122,10 @@ class Result(Published):
     conversation_corrected_verdict: Verdict | None
 
 
+class ResultExchange(BaseModel):
+    exchange: Exchange
+
+
 @router.get("")
 def list_results(
     task_id: Id,
@@ -136,14 +145,27 @@ def list_results(
         Literal["result", "conversation"],
         Query(description="By conversation, each run is listed as its last turn, and `verdict` is the run's."),
     ] = "result",
+    column: Annotated[str | None, Query(description="A header. With no `value`, its blank cells.")] = None,
+    value: str | None = None,
+    assignee: Annotated[str | None, Query(description="The person whose share it is in.")] = None,
+    theme: Annotated[int | None, Query(ge=1, le=LARGEST, description="The id of a theme of failures.")] = None,
+    audit: Annotated[
+        Literal["sample", "disagreed", "lenient", "strict", "both_pass", "both_fail", "disputed"] | None,
+        Query(description="A part of the audit: for `evaluator`, or else for the verdict. `lenient` is too generous."),
+    ] = None,
 ) -> Page[Result]:
     """In the set's order. Every filter that is given must hold."""
     task = tasks.get(task_id)
     plan = task.plan
-    variants = {each.name: index for index, each in enumerate(plan.variants)}
+    if column is not None:
+        index_of(column, dict.fromkeys(plan.headers, 0))
+    elif value is not None:
+        raise AssayError("invalid_request", msg("{field} is required.", field="column"))
+    if theme is not None and theme not in {each.id for each in trust.themes(task_id).themes}:
+        raise missing(msg("theme"))
     filters = {
         "text": search or None,
-        "variant": None if variant is None else index_of(variant, variants),
+        "variant": None if variant is None else index_of(variant, variants_of(plan)),
         "basis": "machine",
         "verdict": verdict,
         "evaluator": None if evaluator is None else index_of(evaluator, evaluators_of(plan)),
@@ -155,6 +177,11 @@ def list_results(
         "fault": fault,
         "ended": ended,
         "user_check": user_check,
+        "column": column,
+        "value": value,
+        "assignee": None if assignee is None else assignee_of(task_id, assignee),
+        "theme": theme,
+        "audit": audit,
     }
     wanted = as_core(results.ResultFilter, filters)
     found = results.page(task_id, wanted, offset=window.offset, limit=window.limit)
@@ -164,6 +191,29 @@ def list_results(
 @router.get("/{result_id}")
 def get_result(task_id: Id, result_id: Id) -> Result:
     return Result(**records(tasks.get(task_id), [annotation.read_case(task_id, result_id).own.result])[0])
+
+
+@router.get("/{result_id}/exchange")
+def get_result_exchange(task_id: Id, result_id: Id) -> ResultExchange:
+    """Null where nothing was called."""
+    return ResultExchange(exchange=annotation.read_case(task_id, result_id).own.exchange)
+
+
+def known_results(task_id: int, result_ids: list[int]) -> list[int]:
+    if unknown := set(result_ids).difference(results.ids(task_id)):
+        raise NotFound("result_not_found", msg("This task has no result {id}.", id=min(unknown)))
+    return result_ids
+
+
+def assignee_of(task_id: int, name: str) -> str:
+    for share in annotation.shares(task_id):
+        if people.name_key(share.person) == people.name_key(name):
+            return share.person
+    raise NotFound("not_found", msg("“{name}” has no share of this task.", name=name))
+
+
+def variants_of(plan: tasks.Plan) -> dict[str, int]:
+    return {each.name: index for index, each in enumerate(plan.variants)}
 
 
 def evaluators_of(plan: tasks.Plan) -> dict[str, int]:

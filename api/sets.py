@@ -1,19 +1,16 @@
-"""Sets as wholes: their files and versions."""
+"""Sets as wholes: their exports and versions."""
 
-from datetime import date, datetime
+from datetime import datetime
 from functools import partial
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Form, Query, UploadFile
+from fastapi import APIRouter, Query
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
-from api.errors import Fault
 from api.shapes import A_FILE, Body, Id, Page, Search, Window, download
 from core import sets
-from core.errors import AssayError
-from core.translations import msg
-from core.written import LARGEST, Part
+from core.written import LARGEST
 
 router = APIRouter(prefix="/sets", tags=["sets"])
 
@@ -54,38 +51,12 @@ class SetChange(Body):
     description: str | None = None
 
 
+class SetCopy(Body):
+    name: str
+
+
 class Commit(Body):
     note: str = ""
-
-
-class Import(Part):
-    file: list[UploadFile] = Field(description="A table, a log, or another tool's file. May be repeated.")
-    name: str = Field(description="The set. It is created if it doesn't exist.")
-    mode: Literal["append", "overwrite"] | None = Field(None, description="Required if the set has cases.")
-    sheet: list[str] = Field([], description="Read only this sheet. May be repeated.")
-    map: list[str] = Field([], description="ROLE=HEADER, for query, reference, session_id or turn. May be repeated.")
-    skip_invalid: bool = False
-    rename_sessions: bool = False
-    encoding: str | None = Field(None, description="Of the text files, such as gb18030. By default it is detected.")
-    mask: bool = Field(False, description="Replace phone numbers, e-mail addresses, card and ID numbers.")
-    as_table: bool = Field(False, description="Read a known format as a plain table.")
-    since: date | None = Field(None, description="Keep conversations from this day on.")
-    until: date | None = Field(None, description="Keep conversations up to this day.")
-    feedback: list[str] = Field([], description="Keep conversations with it, such as down. May be repeated.")
-    sample: int | None = Field(None, ge=1, description="Keep this many conversations, at random.")
-    seed: int = 0
-
-
-class Imported(BaseModel):
-    id: int
-    name: str
-    version: int
-    cases: int
-    columns: list[str]
-    skipped: list[Fault]
-    warnings: list[str]
-    formats: list[str] = Field(description="What the files were read as. A plain table has none.")
-    evaluators: list[str] = Field(description="The saved evaluators that score the files' own assertions.")
 
 
 @router.get("")
@@ -96,46 +67,6 @@ def list_sets(window: Window, search: Search = "") -> Page[Set]:
 @router.post("", status_code=201)
 def create_set(given: NewSet) -> Set:
     return get_set(sets.create(given.name, given.description))
-
-
-@router.post("/import")
-def import_set(given: Annotated[Import, Form(media_type="multipart/form-data")]) -> Imported:
-    """Import files and commit a version, all or nothing. A refusal lists every faulty row under `faults`."""
-    pairs = [pair.partition("=") for pair in given.map if pair]
-    if not all(equals for _role, equals, _header in pairs):
-        raise AssayError("invalid_request", msg("Write each map as ROLE=HEADER."))
-    options = sets.ImportOptions(
-        sheets=tuple(filter(None, given.sheet)),
-        mapping={role.strip(): header.strip() or None for role, _equals, header in pairs},
-        skip_invalid=given.skip_invalid,
-        rename_sessions=given.rename_sessions,
-        encoding=given.encoding,
-        mask=given.mask,
-        as_table=given.as_table,
-        selection=sets.Selection(
-            **given.model_dump(include={"since", "until", "sample", "seed"}),
-            feedback=tuple(filter(None, given.feedback)),
-        ),
-    )
-    found = sets.named(given.name)
-    if found and found.cases and given.mode is None:
-        exists = msg("The set “{name}” exists. Choose to append to it or overwrite it.", name=found.name)
-        raise AssayError("name_taken", exists)
-    read = sets.read_files([sets.Upload(file.filename or "", file.file) for file in given.file], options)
-    imported = sets.import_sheets(
-        read, sets.ImportTarget(found.id if found else None, given.mode or "append", given.name), options
-    )
-    return Imported(
-        id=imported.version.set_id,
-        name=imported.version.set_name,
-        version=imported.version.number,
-        cases=imported.version.cases,
-        columns=[column.header for column in imported.version.columns],
-        skipped=[Fault.of(fault) for fault in imported.skipped],
-        warnings=[str(remark) for remark in imported.remarks],
-        formats=list(imported.formats),
-        evaluators=list(imported.evaluators),
-    )
 
 
 @router.get("/template", response_class=FileResponse, responses=A_FILE)
@@ -166,6 +97,12 @@ def change_set(set_id: Id, given: SetChange) -> Set:
 def delete_set(set_id: Id) -> None:
     """Refused while an unfinished task uses it. Finished tasks keep their reports."""
     sets.delete(set_id)
+
+
+@router.post("/{set_id}/copy", status_code=201)
+def copy_set(set_id: Id, given: SetCopy) -> Set:
+    """A new set with a copy of this one's draft, and no versions."""
+    return get_set(sets.copy(set_id, given.name))
 
 
 @router.get("/{set_id}/export", response_class=FileResponse, responses=A_FILE)

@@ -14,6 +14,7 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field, model_validator
 from starlette.background import BackgroundTask
 
+from core.translations import Message
 from core.written import LARGEST, Part
 
 Item = TypeVar("Item")
@@ -66,6 +67,10 @@ class _Window:
 
 
 Window = Annotated[_Window, Depends()]
+
+
+def text_of(said: Message | str | None) -> str | None:
+    return None if said is None else str(said)
 
 
 def download(name: str, write: Callable[[Path], object]) -> FileResponse:

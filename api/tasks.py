@@ -4,12 +4,13 @@ from datetime import datetime
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
+from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
 from api.drafts import NewTask, draft_of
 from api.errors import Error
-from api.shapes import Body, Id, Page, Search, Window
-from core import tasks
+from api.shapes import A_FILE, Body, Id, Page, Search, Window, download
+from core import sets, tasks
 from core.written import LARGEST
 
 router = APIRouter(prefix="/tasks", tags=["tasks"])
@@ -56,6 +57,10 @@ class Task(BaseModel):
 
 class Resumption(Body):
     token_budget: int | None = Field(None, ge=0, le=2**53, description="A new budget for the whole task. 0 lifts it.")
+
+
+class ReleaseLabel(Body):
+    label: str = Field(description="The release that the task checked. An empty one takes the label away.")
 
 
 @router.get("")
@@ -136,6 +141,19 @@ def rerun_flagged(task_id: Id) -> Task:
     """Play again the scenarios in which the simulated user made a mistake, unless a person has given a verdict."""
     tasks.rerun_flagged(task_id)
     return get_task(task_id)
+
+
+@router.put("/{task_id}/label")
+def label_task(task_id: Id, given: ReleaseLabel) -> Task:
+    tasks.set_label(task_id, given.label)
+    return get_task(task_id)
+
+
+@router.get("/{task_id}/task-file", response_class=FileResponse, responses=A_FILE)
+def export_task(task_id: Id) -> FileResponse:
+    """YAML for `assay run`, with every setting and no key."""
+    text = tasks.as_task_file(task_id)
+    return download(sets.file_name(tasks.get(task_id).name, "yaml"), lambda path: path.write_text(text, "utf-8"))
 
 
 def _shown(task: tasks.Task, progress: tasks.Progress) -> Task:

@@ -4,11 +4,9 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from api.generations import Generation, get_generation
+from api.results import known_results
 from api.shapes import Body, Id
 from core import annotation, llm, sets
-from core.annotation import results
-from core.errors import NotFound
-from core.translations import msg
 from core.written import Number
 
 router = APIRouter(prefix="/tasks/{task_id}", tags=["results"])
@@ -42,23 +40,19 @@ class AddedTurns(BaseModel):
 def add_to_set(task_id: Id, given: NewTurns) -> AddedTurns:
     """Add these results' conversations to a set's draft, as fixed turns."""
     options = given.model_dump(include={"whole", "keep_duplicates", "keep_recorded"})
-    return AddedTurns(**vars(annotation.add_to_set(task_id, _known(task_id, given), _target(given), **options)))
+    return AddedTurns(
+        **vars(annotation.add_to_set(task_id, known_results(task_id, given.results), _target(given), **options))
+    )
 
 
 @router.post("/draft-briefs", status_code=202)
 def draft_briefs(task_id: Id, given: NewBriefs) -> Generation:
     """Have a model draft a scenario from each of these results' conversations. Follow it under `/generations`."""
     model_id = llm.model_named(given.model).id if given.model else llm.DEFAULT_MODEL_ID
-    ids, target = _known(task_id, given), _target(given)
+    ids, target = known_results(task_id, given.results), _target(given)
     return get_generation(
         annotation.draft_briefs(task_id, ids, target, model_id, keep_duplicates=given.keep_duplicates)
     )
-
-
-def _known(task_id: int, given: ChosenResults) -> list[int]:
-    if unknown := set(given.results).difference(results.ids(task_id)):
-        raise NotFound("result_not_found", msg("This task has no result {id}.", id=min(unknown)))
-    return given.results
 
 
 def _target(given: ChosenResults) -> int | str:

@@ -5,12 +5,99 @@ import threading
 
 import pytest
 
-from core import tasks
-from core.caller import Role
+from core import caller, llm, people, reports, sets, tasks
+from core.annotation import results
+from core.caller import Caller, Role
+from tests.core.knowledge.test_bases import KEY, services
 
 TASK = {"name": "Next", "set": "FAQ", "variants": [{"agent": "Bot"}], "evaluators": ["Exact"]}
 # Routes that find nothing to act on here, so they refuse even a caller who has the role.
-NOTHING_TO_DO = ("expectations", "retry-errors", "rerun-flagged", "{generation_id}/resume")
+NOTHING_TO_DO = (
+    "expectations",
+    "retry-errors",
+    "rerun-flagged",
+    "{generation_id}/resume",
+    "accept",
+    "keep-accepted",
+    "read-card",
+)
+# The reads that need more than a viewer, or a parameter.
+READS = {
+    "/people": (Role.ADMIN, {}),
+    "/tasks/{task_id}/estimate": (Role.EDITOR, {}),
+    "/tasks/{task_id}/task-file": (Role.EDITOR, {}),
+    "/tasks/{task_id}/retry-errors/preview": (Role.EDITOR, {}),
+    "/tasks/{task_id}/audit/forecasts": (Role.ANNOTATOR, {}),
+    "/tasks/{task_id}/offered-labels": (Role.ANNOTATOR, {}),
+    "/tasks/{task_id}/breakdown": (Role.VIEWER, {"params": {"by": "column:topic"}}),
+    "/tasks/{task_id}/comparison": (Role.VIEWER, {"params": {"against": "First"}}),
+}
+
+
+def further_changes(ids, service_url, workbook):
+    """As `changes`, for the routes that need the task, the set and the agent as `judged` leaves them."""
+    task, base, mine = "/tasks/{task_id}", "/knowledge-bases/{base_id}", results.ids(ids["task_id"])
+    upload, typed = {"files": {"file": ("a.xlsx", workbook)}}, {"values": {"output": "a", "reference": "a"}}
+    connection = {"name": "Theirs", "service": "dify", "url": service_url, "dataset": "d1", "key": KEY}
+    judge, rescore = (
+        {"evaluator": "Relevant", "definition": {"template": "depth"}},
+        {"evaluators": ["Relevant", "Exact"]},
+    )
+    return {
+        ("post", "/notices/{notice_id}/read"): (Role.VIEWER, {}),
+        ("post", "/notices/read"): (Role.VIEWER, {}),
+        ("put", "/people/{person_id}/role"): (Role.ADMIN, {"json": {"role": "viewer"}}),
+        ("delete", "/people/{person_id}/role"): (Role.ADMIN, {}),
+        ("delete", "/tokens/{token_id}"): (Role.VIEWER, {}),
+        ("post", "/knowledge-bases"): (Role.EDITOR, {"json": {"name": "New"}}),
+        ("post", "/knowledge-bases/connect"): (Role.ADMIN, {"json": connection}),
+        ("patch", base): (Role.EDITOR, {"json": {"description": "New"}}),
+        ("post", f"{base}/documents"): (Role.EDITOR, {"json": {"documents": [{"name": "b.txt", "content": "SGk="}]}}),
+        ("post", f"{base}/search"): (Role.EDITOR, {"json": {"query": "fee"}}),
+        ("delete", base + "/documents/{document_id}"): (Role.EDITOR, {}),
+        ("delete", base): (Role.EDITOR, {}),
+        ("post", "/agents/read-curl"): (Role.ADMIN, {"json": {"command": f"curl {service_url} -d question=hi"}}),
+        ("post", "/agents/from-model"): (Role.ADMIN, {"json": {"name": "Plain", "model": "Writer"}}),
+        ("post", "/agents/{agent_id}/read-card"): (Role.ADMIN, {}),
+        ("post", "/agents/{agent_id}/debug"): (Role.ADMIN, {"json": {"query": "hi"}}),
+        ("post", "/agents/{agent_id}/copy"): (Role.ADMIN, {}),
+        ("post", "/agents/{agent_id}/versions/{version}/restore"): (Role.ADMIN, {}),
+        ("post", "/models/{model_id}/test"): (Role.ADMIN, {}),
+        ("post", "/evaluators/debug"): (Role.EDITOR, {"json": typed | {"definition": {"rules": [{"op": "equals"}]}}}),
+        ("post", "/evaluators/{evaluator_id}/debug"): (Role.EDITOR, {"json": typed}),
+        ("post", "/evaluators/{evaluator_id}/copy"): (Role.EDITOR, {}),
+        ("post", "/sets/import/preview"): (
+            Role.EDITOR,
+            {"data": {"name": "Up"}, "files": {"file": ("a.csv", b"query\nhi\n")}},
+        ),
+        ("post", "/sets/{set_id}/copy"): (Role.EDITOR, {"json": {"name": "Copy"}}),
+        ("post", "/sets/{set_id}/columns"): (Role.EDITOR, {"json": {"header": "level"}}),
+        ("patch", "/sets/{set_id}/columns/{column_id}"): (Role.EDITOR, {"json": {"description": "New"}}),
+        ("delete", "/sets/{set_id}/columns/{column_id}"): (Role.EDITOR, {}),
+        ("post", "/sets/{set_id}/review/{case_id}/accept"): (Role.EDITOR, {}),
+        ("post", "/sets/{set_id}/review/keep-accepted"): (Role.EDITOR, {}),
+        ("post", f"{task}/annotations/import/preview"): (Role.ANNOTATOR, upload),
+        ("post", f"{task}/annotations/import"): (Role.ANNOTATOR, upload),
+        ("patch", f"{task}/annotations"): (Role.ANNOTATOR, {"json": {"results": mine, "add_tags": ["seen"]}}),
+        ("post", f"{task}/offered-labels/accept"): (Role.ANNOTATOR, {}),
+        ("put", f"{task}/choices"): (Role.ANNOTATOR, {"json": {"a": mine[0], "b": mine[1], "better": "a"}}),
+        ("post", f"{task}/shares"): (Role.ANNOTATOR, {"json": {"people": ["Li"]}}),
+        ("delete", f"{task}/shares"): (Role.ANNOTATOR, {"params": {"person": "Li"}}),
+        ("post", f"{task}/audit"): (Role.ANNOTATOR, {"json": {"conversations": 30}}),
+        ("patch", task + "/audit/queue/{result_id}"): (Role.ANNOTATOR, {"json": {"verdict": "fail"}}),
+        ("post", task + "/judge-trials/{trial_id}/commit"): (Role.EDITOR, {}),
+        ("delete", task + "/judge-trials/{trial_id}"): (Role.EDITOR, {}),
+        ("post", f"{task}/judge-trials"): (Role.EDITOR, {"json": judge}),
+        ("post", f"{task}/themes"): (Role.EDITOR, {"json": {"model": "Grader"}}),
+        ("post", f"{task}/themes/cancel"): (Role.EDITOR, {}),
+        ("put", f"{task}/label"): (Role.EDITOR, {"json": {"label": "2.4"}}),
+        ("post", f"{task}/try-cases"): (Role.EDITOR, {}),
+        ("post", f"{task}/copy"): (Role.EDITOR, {}),
+        ("post", f"{task}/run-again"): (Role.EDITOR, {}),
+        ("post", f"{task}/rescore/preview"): (Role.EDITOR, {"json": rescore}),
+        ("post", f"{task}/rescore"): (Role.EDITOR, {"json": rescore}),
+        ("post", "/sets/{set_id}/review/{case_id}/reject"): (Role.EDITOR, {}),
+    }
 
 
 def changes(url):
@@ -72,21 +159,17 @@ def changes(url):
     }
 
 
-def test_every_route_with_no_credentials_and_with_each_role(client, filled, tokens):
+def test_every_route_with_no_credentials_and_with_each_role(client, filled, judged, tokens, serve, tmp_path):
     paths = client.get("/openapi.json", headers=tokens[Role.VIEWER]).json()["paths"]
     routes = {(method, path) for path, methods in paths.items() for method in methods} - {("get", "/health")}
-    reads = {route: (Role.VIEWER, {}) for route in routes if route[0] == "get"}
-    expected = reads | changes(filled.bot.url)
-    assert expected.keys() == routes
+    reads = {route: READS.get(route[1], (Role.VIEWER, {})) for route in routes if route[0] == "get"}
+    reports.write(filled.ids["task_id"], workbook := tmp_path / "results.xlsx")
+    further, others = further_changes(filled.ids, serve(services), workbook.read_bytes()), changes(filled.bot.url)
+    assert (reads | further | others).keys() == routes
     assert client.get("/health").json()["status"] == "ok"
     assert [client.get(path).status_code for path in ("/openapi.json", "/docs", "/nothing")] == [401, 303, 401]
 
-    # A task that stays under way, so that it can be paused, resumed and cancelled.
-    released, ids = threading.Event(), dict(filled.ids)
-    filled.bot.reply = lambda body: asyncio.to_thread(lambda: str(released.wait(120)))
-    for (method, path), (least, request) in expected.items():
-        if method == "put":
-            ids["task_id"] = tasks.save(filled.draft.model_copy(update={"name": "Draft"}))
+    def check(method, path, least, request):
         address = path.format(**ids)
         for headers in ({}, {"Authorization": "Bearer assay_unknown"}, {"Cookie": "assay_session=unknown"}):
             refused = client.request(method, address, headers=headers, **request)
@@ -99,6 +182,30 @@ def test_every_route_with_no_credentials_and_with_each_role(client, filled, toke
                 assert reply.is_success, (method, path, role, reply.text)
             else:
                 assert reply.status_code not in (401, 403, 500), (method, path, role)
+
+    people.by_password("Bo", "team words", "test")
+    with caller.acting_as(Caller("Ada")):
+        people.create_token("spare", Role.VIEWER)
+        ids = filled.ids | {"token_id": people.tokens()[0].id, "person_id": people.listed("Bo")[0].id}
+    for route, expected in reads.items():
+        ids["set_id"] = sets.named("Bikes" if route[1].endswith("/generation") else "FAQ").id
+        check(*route, *expected)
+    ids["set_id"] = filled.ids["set_id"]
+    ids["model_id"] = llm.model_named("Grader").id
+    for route, expected in further.items():
+        check(*route, *expected)
+    for task in tasks.listed():
+        tasks.wait(task.id)
+    sets.restore(ids["set_id"], 1)
+
+    # A task that stays under way, so that it can be paused, resumed and cancelled.
+    released, ids["model_id"] = threading.Event(), filled.ids["model_id"]
+    filled.bot.reply = lambda body: asyncio.to_thread(lambda: str(released.wait(120)))
+    ids |= {"task_id": (first := tasks.named("First").id), "result_id": results.ids(first)[0]}
+    for (method, path), expected in others.items():
+        if method == "put":
+            ids["task_id"] = tasks.save(filled.draft.model_copy(update={"name": "Draft"}))
+        check(method, path, *expected)
     released.set()
 
 

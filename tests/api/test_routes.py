@@ -6,21 +6,13 @@ from openpyxl import load_workbook
 
 from core import reports, tasks
 from core.caller import Role
+from tests.api.replies import ok, refusal
 from tests.core.generation.writer import Writer, running_out
 from tests.support.logs import week
 from tests.support.servers import last_message
 from tests.support.waiting import until
 
 KEY = "sk-a1B2c3D4e5F6g7H8i9J0k1L2"
-
-
-def ok(reply):
-    assert reply.is_success, reply.text
-    return reply.json() if reply.content else None
-
-
-def refusal(reply):
-    return reply.status_code, reply.json()["error"]["code"]
 
 
 def upload(client, text, **form):
