@@ -1,7 +1,7 @@
 """The list of commands. Each imports core inside its body, so that `assay --help` answers at once."""
 
 import sys
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
@@ -39,7 +39,17 @@ app.add_typer(schedules.app, name="schedules")
 
 
 @app.callback(invoke_without_command=True)
-def assay(context: typer.Context, host: serve.Host = "127.0.0.1", port: serve.Port = 8501) -> None:
+def assay(
+    context: typer.Context,
+    host: serve.Host = "127.0.0.1",
+    port: serve.Port = 8501,
+    version: Annotated[bool, typer.Option("--version", help="Print the release.")] = False,
+) -> None:
     """How good is your AI agent, did a change make it better, and how far can you trust that answer?"""
+    if version:
+        from core.settings import RELEASE
+
+        typer.echo(f"assay {RELEASE}")
+        raise typer.Exit
     if context.invoked_subcommand is None:
         serve.serve(host, port)

@@ -83,6 +83,8 @@ class CommandEnding:
             say(found.message)
         for line in reports.gate_lines(task_id, gates):
             say(line)
+        if not self._as_json:
+            say(reports.url_of(task_id))
         if (must_be_complete or gates) and task.status != "completed":
             say(f"{tasks.STATUS_NAMES[task.status]}: {task.reason}" if task.reason else tasks.STATUS_NAMES[task.status])
             if task.status != "cancelled" and not (task.reason and task.reason.code == hosts.NOT_HOSTED):

@@ -77,11 +77,16 @@ class Ranking:
         return _gain(ranks) / _gain(ideal)
 
     def finding(self) -> Message:
+        sentence = {
+            "none": msg("Passages: {count}. Not retrieved: “{missing}”"),
+            "some": msg("Passages: {count}. Relevant at rank: {ranks}. Not retrieved: “{missing}”"),
+            "all": msg("Passages: {count}. Relevant at rank: {ranks}."),
+        }[self.found]
         return msg(
-            "Passages: {count}. Relevant at rank: {ranks}. Not retrieved: {missing}.",
+            sentence.template,
             count=len(self.firsts),
-            ranks=shortened(", ".join(map(str, self.ranks)), 100) or "–",
-            missing=shortened(" | ".join(shortened(name) for name in self.missing), 300) or "–",
+            ranks=shortened(", ".join(map(str, self.ranks)), 100),
+            missing=shortened(" | ".join(shortened(name) for name in self.missing), 300),
         )
 
 

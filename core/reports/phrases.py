@@ -264,7 +264,7 @@ def notes(report: Report) -> list[str]:
         found.append(_("The scores' intervals, label tables and comparisons appear when the task stops."))
     if moment := report.plan.rescored_at:
         found.append(_("Re-scored with other evaluators on {time}.", time=f"{moment:%Y-%m-%d %H:%M} UTC"))
-    if report.audit and report.audit.rescored:
+    if report.audit and report.audit.rescored and any(each.source != "labels" for each in figures):
         found.append(str(RESCORED_AFTER_DRAW))
     return found + idle_evaluators(report) + erring_evaluators(report)
 

@@ -3,7 +3,7 @@
 import threading
 from dataclasses import replace
 
-from core import agents, evaluators, sets, tasks
+from core import agents, caller, evaluators, sets, tasks
 from core.access import requires
 from core.caller import Role
 from core.sample import server, stored
@@ -41,7 +41,8 @@ def _add_set(example: Example) -> sets.SetVersion:
     set_id = sets.create(sets.free_name(str(example.set_name)), str(example.set_description))
     headers = [str(header) for header in example.headers]
     cases = [replace(case, cells=dict(zip(headers, cells, strict=True))) for case, cells in example.rows()]
-    sets.add_cases(set_id, cases)
+    # The reader's own language first. An English conversation is all ASCII, and a Chinese one has no such turn.
+    sets.add_cases(set_id, sorted(cases, key=lambda case: case.query.isascii() == (caller.current().language == "zh")))
     return sets.commit(set_id)
 
 

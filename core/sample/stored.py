@@ -19,13 +19,15 @@ def task(example: Example) -> tasks.Task | None:
 
 def set_version(example: Example) -> sets.SetVersion | None:
     """Find a set's first version that holds just the example's queries and columns."""
-    queries, headers = [case.query for case, _cells in example.rows()], [_spellings(each) for each in example.headers]
+    queries = sorted(case.query for case, _cells in example.rows())
+    headers = [_spellings(each) for each in example.headers]
     for summary in sorted(sets.listed(), key=lambda each: each.id):
         for first in sets.versions(summary.id)[-1:]:
             alike = (first.cases, len(first.columns)) == (len(queries), len(headers)) and all(
                 column.header in spellings for column, spellings in zip(first.columns, headers, strict=True)
             )
-            if alike and [case.query for case in sets.cases(summary.id, number=1, limit=len(queries)).cases] == queries:
+            held = sets.cases(summary.id, number=1, limit=len(queries)).cases if alike else ()
+            if sorted(case.query for case in held) == queries:
                 return first
     return None
 

@@ -1,5 +1,6 @@
 """Schedules: rules that run a task again at set times. docs/watch.md says how they behave."""
 
+from core.schedules.blind_spots import blind_spots
 from core.schedules.stored import (
     Schedule,
     ScheduleSettings,

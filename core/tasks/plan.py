@@ -233,7 +233,11 @@ class Plan(Frozen):
 
     @property
     def has_gates(self) -> bool:
-        return bool(self.gates or self.must_pass or any(each.must_pass for each in self.scoring.values()))
+        return bool(self.gates or self.has_must_pass)
+
+    @property
+    def has_must_pass(self) -> bool:
+        return bool(self.must_pass or any(each.must_pass for each in self.scoring.values()))
 
     @property
     def deciding(self) -> dict[int, PlannedEvaluator]:

@@ -1,7 +1,7 @@
 """What scoring a task's outputs with other evaluators would change, and how many calls it would make."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from core import evaluators
 from core.access import requires
@@ -30,6 +30,8 @@ class Rescore:
     exact: bool
     #: The evaluators whose scores would stop counting.
     removed: list[str]
+    #: Those among them whose name goes on, with another version or other settings.
+    replaced: list[str] = field(default_factory=list)
 
 
 @requires(Role.EDITOR)
@@ -37,13 +39,14 @@ def preview_rescore(task_id: int, drafts: Sequence[EvaluatorDraft]) -> Rescore:
     task = stored.get(task_id)
     plan = revised_plan(task.plan, plan_evaluators(task.plan, drafts))
     removed = [each.name for index, each in task.plan.scorers.items() if index not in plan.scoring]
+    replaced = [each.name for each in plan.scoring.values() if each.name in removed]
     judges = [
         (index, each.model.endpoint, evaluators.Scorer(each.spec, each.mapping, None))
         for index, each in plan.scoring.items()
         if each.model and (index not in task.plan.scoring or task.status != "completed")
     ]
     if not judges:
-        return Rescore(0, True, removed)
+        return Rescore(0, True, removed, replaced)
     step = -(-task.conversations // COUNTED_CONVERSATIONS)
     results, counted = list(_answered(task.id, plan, work.shares(task.conversations, 0, step))), set[str]()
     replies = {question: its for result in results for question, its in (result.judge_replies or {}).items()}
@@ -53,7 +56,8 @@ def preview_rescore(task_id: int, drafts: Sequence[EvaluatorDraft]) -> Rescore:
         for index, endpoint, scorer in judges
         if index not in result.scores and index in plan.scoring_at(result.is_last)
     )
-    return Rescore(round(calls * task.conversations / len(range(0, task.conversations, step))), step == 1, removed)
+    scaled = round(calls * task.conversations / len(range(0, task.conversations, step)))
+    return Rescore(scaled, step == 1, removed, replaced)
 
 
 def plan_evaluators(plan: Plan, drafts: Sequence[EvaluatorDraft]) -> tuple[PlannedEvaluator, ...]:

@@ -18,7 +18,7 @@ _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
 
 
 @dataclass(frozen=True)
-class Document:
+class ManualPage:
     html: str
     #: Each heading's text by its anchor, from the title on.
     headings: dict[str, str]
@@ -42,7 +42,7 @@ def files() -> frozenset[str]:
 
 
 @cache
-def read(name: str) -> Document:
+def read(name: str) -> ManualPage:
     tokens = _MARKDOWN.parse((FOLDER / name).read_text(encoding="utf-8"))
     headings: dict[str, str] = {}
     links: dict[str, list[tuple[str, str]]] = {}
@@ -54,7 +54,7 @@ def read(name: str) -> Document:
             headings[anchor] = heading
         if found := _links(inline):
             links.setdefault(heading, []).extend(found)
-    return Document(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}), headings, links)
+    return ManualPage(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}), headings, links)
 
 
 def twin(name: str) -> tuple[Language, str] | None:

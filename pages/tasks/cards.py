@@ -7,13 +7,15 @@ from typing import Literal, NamedTuple
 import streamlit as st
 
 from core import tasks
+from core.access import may
+from core.caller import Role
 from core.errors import NotFound
 from core.text import in_a_line
 from core.translations import _, n_
 from core.verdicts import VERDICT_NAMES
 from pages.tasks.actions import task_actions
 from pages.tasks.figures import duration, usage_text
-from pages.widgets import dialogs
+from pages.widgets import dialogs, links
 from pages.widgets.text import escaped, when
 
 REFRESH_SECONDS = 2
@@ -42,6 +44,10 @@ def card(task: tasks.Task, with_results: bool = False) -> None:
         st.caption(escaped(_about(task)))
         if task.reason:
             st.warning(escaped(task.reason), icon=":material/warning:")
+            if task.reason.code == "auth" and may(Role.ADMIN):
+                with st.container(horizontal=True):
+                    links.link(_("Change an agent's key"), "agents", icon=":material/key:")
+                    links.link(_("Change a model's key"), "agents", icon=":material/key:", tab="models")
         if task.frozen_plan:
             if task.live:
                 st.fragment(_running, run_every=REFRESH_SECONDS)(task, with_results)

@@ -42,6 +42,8 @@ def _form(task: tasks.Task | None, schedule: Schedule | None) -> None:
     with Form(f"{'schedule' if schedule else 'repeat'}:{subject.id}", _starting_values(was)) as form:
         timetable = _timetable(form)
         _channels(form, subject.draft)
+        if missed := schedules.blind_spots(task):
+            st.warning(escaped("\n".join(map(str, missed))), icon=":material/warning:")
         with st.expander(_("Advanced"), key=form.key("advanced")):
             _advanced(form, task, was)
     if (

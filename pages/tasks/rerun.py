@@ -1,5 +1,6 @@
 """Dialogs that take a task further: another run, a retry, other evaluators, a larger budget."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
@@ -62,11 +63,14 @@ def rerun_flagged(task: tasks.Task) -> None:
     confirm(_("Run flagged conversations again"), what, partial(tasks.rerun_flagged, task.id), verb=_("Run again"))
 
 
-def rescore(task: tasks.Task) -> None:
+def rescore(task: tasks.Task, drafts: Sequence[tasks.EvaluatorDraft] | None = None) -> None:
+    """`drafts` are the evaluators that it starts with, by default the task's."""
+
     def ask() -> None:
         st.caption(_("The stored outputs are scored with these evaluators. No agent is called, and annotations stay."))
         connections = [variant.connection for variant in task.plan.variants]
-        chosen = choose_evaluators(f"rescore:{task.id}", task.draft.evaluators, task.plan.headers, connections)
+        start = task.draft.evaluators if drafts is None else drafts
+        chosen = choose_evaluators(f"rescore:{task.id}", start, task.plan.headers, connections)
         links.link(_("Make a new evaluator"), "evaluators", icon=":material/add:", new=1)
         with refusals.shown():
             _say_what_changes(tasks.preview_rescore(task.id, chosen))
@@ -80,8 +84,10 @@ def rescore(task: tasks.Task) -> None:
 
 
 def _say_what_changes(change: tasks.Rescore) -> None:
-    if change.removed:
-        leaving = _("These stop counting, which may change the pass rate: {names}.", names=", ".join(change.removed))
+    if change.replaced:
+        st.markdown(escaped(_("New scores take the place of the old for: {names}.", names=", ".join(change.replaced))))
+    if gone := [name for name in change.removed if name not in change.replaced]:
+        leaving = _("These stop counting, which may change the pass rate: {names}.", names=", ".join(gone))
         st.warning(escaped(leaving), icon=":material/warning:")
     calls = f"{'' if change.exact else '≈ '}{change.judge_calls:,}"
     st.markdown(

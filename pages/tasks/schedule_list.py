@@ -57,6 +57,7 @@ def _card(schedule: Schedule, told: list[channels.Channel]) -> None:
         for each in told
         if each.problem
     ]
+    problems += map(str, schedules.blind_spots(schedule.latest))
     if problems:
         st.warning(escaped("\n".join(problems)), icon=":material/warning:")
 

@@ -127,6 +127,7 @@ class Form:
             state.values |= {name: entry.value for name, entry in kept.items() if entry.writer == state.token}
             state.notice_changes()
         state.last_run = run
+        self._made = state.token, run
 
     def __enter__(self) -> Self:
         self._slot = st.empty()
@@ -173,12 +174,23 @@ class Form:
     def __getitem__(self, name: str) -> Any:
         return self.get(name)
 
+    @property
+    def _is_left_over(self) -> bool:
+        """Say whether this is an earlier run's form, emptied since.
+
+        A click that crosses a save still carries the old widgets' values, and Streamlit calls their callbacks.
+        """
+        token, run = self._made
+        return token != self._state.token and run != int(st.session_state.get(_RUN, 0))
+
     def default(self, name: str, value: Any) -> None:
         """Give a default to a value that has no widget."""
         self._state.defaults[self._prefix + name] = value
 
     def set(self, name: str, value: Any) -> None:
         """Set a field, or keep a value that has no widget. A widget that was drawn already shows it on the next run."""
+        if self._is_left_over:
+            return
         full = self._prefix + name
         if full in self._state.seen and (self.get(name) != value or self._state.values.get(full, value) != value):
             self._state.redraw(full)

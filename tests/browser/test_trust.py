@@ -66,6 +66,8 @@ def test_improving_a_judge_then_finding_themes(task, visit, chat_server):
     tab.sees("It falls short.").pick("中文").sees("It falls short.").pick("EN")
     tab.shot("trust-moved").click("Save as a new evaluator").sees("Committed as version 1")
     assert evaluators.by_reference("good").spec.prompt.startswith("Mind the tone.")
+    tab.click("Re-score this task with it").sees("New scores take the place of the old for: good.")
+    tab.page.get_by_role("dialog").get_by_role("button", name="Close").click()
 
     tab.page.get_by_role("tab", name="Why it fails").click()
     tab.sees("32 failures").sees("Where it fails").shot("trust-groups").choose("Model", "Reader").click(

@@ -3,6 +3,8 @@
 Run it once for a release, and never again for that release.
 """
 
+import ast
+import json
 import os
 import sqlite3
 import subprocess
@@ -13,6 +15,7 @@ from contextlib import closing
 from pathlib import Path
 
 from core.settings import RELEASE, ROOT, settings
+from tests.compatibility import features
 
 FOLDER = Path(__file__).parent / RELEASE
 #: Not a real key. It shows that sealed keys stay readable.
@@ -72,6 +75,22 @@ def fill():
     tasks.save(task.draft.model_copy(update=changes))
 
 
+def add_exports():
+    """Add the names that core's packages export now to those that every release must keep."""
+    released = json.loads((path := FOLDER.parent / "exports.json").read_bytes())
+    for file in sorted((ROOT / "core").rglob("__init__.py")):
+        package = ".".join(file.parent.relative_to(ROOT).parts)
+        imports = (node for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.ImportFrom))
+        own = (node for node in imports if f"{node.module}.".startswith(f"{package}."))
+        names = {each.asname or each.name for node in own for each in node.names}
+        released[package] = " ".join(sorted({*names, *released.get(package, "").split()}))
+    write_json(path, dict(sorted(released.items())), indent=1)
+
+
+def write_json(path, data, indent):
+    path.write_text(json.dumps(data, ensure_ascii=False, indent=indent) + "\n", encoding="utf-8")
+
+
 if __name__ == "__main__":
     FOLDER.mkdir()
     for name, text in {"cases.csv": CASES, "task.yaml": TASK, "scorer.py": SCORER}.items():
@@ -84,6 +103,9 @@ if __name__ == "__main__":
         report = assay("report", "release", "--json", "--out", "annotated.jsonl", folder=FOLDER)
         (FOLDER / "annotated.json").write_bytes(report)
         assay("sets", "export", "cases", "draft.jsonl", folder=FOLDER)
+        features.fill(Path(home))
+        write_json(FOLDER / "api.json", features.read(), indent=None)
+        add_exports()
         with closing(sqlite3.connect(Path(home, "assay.db"))) as database:
             database.execute("VACUUM INTO ?", (str(Path(home, "copy.db")),))
         with zipfile.ZipFile(FOLDER / "workspace.zip", "w", zipfile.ZIP_DEFLATED) as archive:

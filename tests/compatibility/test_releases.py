@@ -6,14 +6,16 @@ from pathlib import Path
 
 import pytest
 
-from core import agents, llm, tasks
+from core import agents, attachments, llm, sets, tasks
+from tests.compatibility import features
 from tests.compatibility.record import KEY
+from tests.support.pictures import RED
 
 pytestmark = pytest.mark.parametrize(
     "release", sorted(path.parent for path in Path(__file__).parent.glob("*/task.yaml")), ids=lambda path: path.name
 )
 #: Sentences for people, which a release may word better.
-PROSE = {"summary"}
+PROSE = {"summary", "message"}
 OF_THE_RUN = {*PROSE, "reason", "started_at", "finished_at"}
 
 
@@ -50,3 +52,11 @@ def test_its_workspace_opens_whole(release, assay, workspace, tmp_path):
         == {"secret": KEY}
     )
     assert tasks.estimate(later.draft, later.id).judge_calls == 14
+
+    # Recorded from 0.2.0 on.
+    if (release / "api.json").exists():
+        then = json.loads((release / "api.json").read_bytes())
+        now = features.read(then)
+        assert [path for path in then if not holds(now[path], then[path], PROSE)] == []
+        (picture,) = sets.cases(sets.named("pictures").id).cases[0].attachments
+        assert attachments.served(picture.sha256, picture.name)[0] == RED

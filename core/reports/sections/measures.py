@@ -109,7 +109,10 @@ def retrieval(report: Report) -> list[Table]:
         "Failed results, by whether the relevant passages came at any rank. Mend the first kind in the knowledge base "
         "or the search, and a wrong answer in the prompt or the model."
     )
-    return [Table(_("Retrieval or answer?"), columns, rows, [note])]
+    others = _(
+        "A failure that retrieval didn't score, such as an unanswerable case or an agent error, is in no column."
+    )
+    return [Table(_("Retrieval or answer?"), columns, rows, [note, others])]
 
 
 def measures(report: Report) -> list[Table]:

@@ -52,9 +52,12 @@ def evaluators(report: Report) -> list[Table]:
     # Last, so that the other columns stay where formulas and scripts expect them.
     columns.append(TableColumn(_("95% interval of the mean"), "score_range"))
 
-    def row(scores: Scores) -> list[Any]:
+    def has_no_rate(scores: Scores) -> bool:
         spec = report.plan.evaluators[scores.evaluator].spec
-        rate = None if spec.is_measure and spec.scale.threshold is None else scores.pass_rate
+        return spec.is_measure and spec.scale.threshold is None
+
+    def row(scores: Scores) -> list[Any]:
+        rate = None if has_no_rate(scores) else scores.pass_rate
         its = ResultFilter(variant=scores.variant, evaluator=scores.evaluator, unit=single_unit(report.nouns))
         return [
             *(evaluator_name(report, scores.evaluator), report.names[scores.variant], scores.mean, rate),
@@ -67,7 +70,9 @@ def evaluators(report: Report) -> list[Table]:
         ]
 
     note = _("Scores are the evaluators' own, put on a scale of 0 to 1 where higher is better. An error is never a 0.")
-    return [Table(_("Evaluators"), columns, [row(each) for each in report.scores], [note])]
+    measures = _("A measure such as recall is read by its mean, and has a pass rate only if you set its threshold.")
+    notes = [note, measures] if any(map(has_no_rate, report.scores)) else [note]
+    return [Table(_("Evaluators"), columns, [row(each) for each in report.scores], notes)]
 
 
 def distributions(report: Report) -> list[Table]:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         split_outcome,
         trial_outcome,
         trials,
+        with_committed,
     )
 
     # The names that release 0.1.0 exported.

@@ -15,8 +15,8 @@ FEWEST_HELD_BACK = 10
 SHORTEST_QUOTED_BYTES = 20
 
 
-def held_back(task_id: int, labelled: Sequence[Judged], spec: Judge) -> set[int]:
-    """Return the numbers of the clusters that are held back from this judge.
+def held_back(task_id: int, labelled: Sequence[Judged], spec: Judge) -> tuple[set[int], int]:
+    """Return the numbers of the clusters that are held back from this judge, and how many more it quotes.
 
     The task's id seeds the choice, so a conversation keeps its side through every trial and further labels. One that
     the judge's prompt quotes, as an example, has been shown to the model and is not held back.
@@ -29,7 +29,7 @@ def held_back(task_id: int, labelled: Sequence[Judged], spec: Judge) -> set[int]
         for conversation, text in _texts(task_id, drawn, whole=spec.scope == "conversation")
         if len(text.encode()) >= SHORTEST_QUOTED_BYTES and text in prompts
     }
-    return set(cluster_of.values()) - quoted
+    return set(cluster_of.values()) - quoted, len(quoted)
 
 
 def _texts(task_id: int, labelled: Sequence[Judged], *, whole: bool) -> Iterator[tuple[int, str]]:

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from sqlmodel import col, select
 
-from core import jobs
+from core import evaluators, jobs
 from core.annotation import audit
 from core.annotation.audit import Agreement, Judged
 from core.errors import NotFound
@@ -19,7 +19,7 @@ from core.reports.trust.trial_job import KIND, trial_row
 from core.statistics import Cluster
 from core.store.database import reading
 from core.store.tables.trust import TrialRow, TrialScoreRow
-from core.tasks import PlannedEvaluator
+from core.tasks import EvaluatorDraft, PlannedEvaluator, Task
 from core.verdicts import Score
 
 
@@ -80,6 +80,8 @@ class SplitOutcome:
     shown: Outcome
     #: On the others, which say how it will do on new results.
     held_back: Outcome
+    #: The conversations that are shown only because the prompt quotes them.
+    quoted: int
 
     @property
     def enough(self) -> bool:
@@ -103,11 +105,30 @@ def trial_outcome(trial_id: int) -> Outcome:
 def split_outcome(trial_id: int) -> SplitOutcome:
     """Return the outcome on the labels that are shown, and apart from it, on those that are held back."""
     row, labelled, scores = _scored(trial_id)
-    hidden = held_back(row.task_id, labelled, _trial(row).spec)
+    hidden, quoted = held_back(row.task_id, labelled, _trial(row).spec)
     return SplitOutcome(
         shown=_outcome(row.evaluator, [each for each in labelled if each.cluster not in hidden], scores),
         held_back=_outcome(row.evaluator, [each for each in labelled if each.cluster in hidden], scores),
+        quoted=quoted,
     )
+
+
+def with_committed(task: Task, trial: JudgeTrial) -> list[EvaluatorDraft]:
+    """Return the task's evaluators for a re-scoring, with the version that a trial committed in its judge's place."""
+    assert trial.committed
+    judge, version_id = task.plan.evaluators[trial.evaluator], trial.committed.version_id
+
+    def is_judge(draft: EvaluatorDraft) -> bool:
+        if draft.name or not draft.version_id:
+            return draft.name == judge.name
+        return evaluators.version(draft.version_id).evaluator_id == judge.evaluator_id
+
+    return [
+        EvaluatorDraft(version_id=version_id, mapping=each.mapping, must_pass=each.must_pass)
+        if is_judge(each)
+        else each
+        for each in task.draft.evaluators
+    ]
 
 
 def _scored(trial_id: int) -> tuple[TrialRow, list[Judged], dict[int, Score]]:

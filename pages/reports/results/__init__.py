@@ -61,7 +61,7 @@ def _rates(task: Task) -> None:
     report = reports.report(task.id)
     parts = [
         _(
-            "{name} {rate} ({passed:,} of {decided:,}; {unscored:,} unscored)",
+            "“{name}” {rate} ({passed:,} of {decided:,}; {unscored:,} unscored)",
             name=name,
             rate=phrases.percent(rate.value),
             passed=rate.passed,

@@ -31,6 +31,14 @@ def summary(report: Report, found: SplitOutcome, tokens: str) -> None:
             "So about half the labelled conversations are held back, and never listed here."
         )
     ]
+    if found.quoted:
+        notes.append(
+            _(
+                "Conversations that aren't held back after all, because the prompt quotes their query or answer: "
+                "{n:,}. The rest may not be typical.",
+                n=found.quoted,
+            )
+        )
     if unscored := len(found.shown.unscored) + len(found.held_back.unscored):
         notes.append(_("Left out, since the changed judge gave no score: {n:,}.", n=unscored))
     figures.show(report, "trial", markup.lead([_sentence(found)], [*notes, tokens]) + markup.table(table))
@@ -43,7 +51,7 @@ def _sentence(split: SplitOutcome) -> str:
     if not split.enough:
         return _(
             "Too few labels are held back to measure the change: it takes {fewest} conversations, and has {n}. "
-            "Label more results, then try again.",
+            "Label more results: “Check the judge” can enlarge its sample.",
             fewest=FEWEST_HELD_BACK,
             n=found.after.conversations,
         )

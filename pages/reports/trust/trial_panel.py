@@ -15,6 +15,7 @@ from core.translations import _, n_
 from pages.evaluators.judge import judge_editor
 from pages.reports.results import place
 from pages.reports.trust import job_progress, outcome
+from pages.tasks import rerun
 from pages.widgets import links, refusals
 from pages.widgets.confirm import confirm
 from pages.widgets.forms import Form
@@ -85,7 +86,8 @@ def _decide(report: Report, judge: PlannedEvaluator, trial: JudgeTrial) -> None:
             told = _("Committed as version {number} of “{name}”.", number=made.number, name=made.name)
             st.markdown(f":green[:material/check_circle:] {escaped(told)}", width="content")
             links.link(_("Open the evaluator"), "evaluators", evaluator=made.evaluator_id)
-            links.link(_("Re-score this task with it"), "tasks", task=report.task.id)
+            if may(Role.EDITOR) and st.button(_("Re-score this task with it"), type="primary"):
+                rerun.rescore(report.task, trust.with_committed(report.task, trial))
             return
         if not may(Role.EDITOR):
             return

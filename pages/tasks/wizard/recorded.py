@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from core import tasks
+from core import evaluators, tasks
 from core.evaluators.recorded import OUTPUT, PART_NAMES, AnswerPart, columns_beside
 from core.tasks import VariantDraft
 from core.translations import _
@@ -18,7 +18,8 @@ def choose(wizard: Wizard, row: int, was: VariantDraft | None, headers: Sequence
     if not headers:
         st.info(_("This set has no custom column that could hold outputs."), icon=":material/info:")
         return None
-    usual = headers[0] if len(headers) == 1 else tasks.guess_column(OUTPUT, headers)
+    likely = headers if len(headers) == 1 else evaluators.likely_outputs(headers)
+    usual = likely[0] if len(likely) == 1 else tasks.guess_column(OUTPUT, headers)
     if row != BASELINE and wizard.baseline and wizard.baseline.column == usual:
         usual = None
     start = was.column if was and was.column in headers else usual

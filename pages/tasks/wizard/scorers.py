@@ -34,7 +34,7 @@ def show(wizard: Wizard) -> None:
     feed = _feed(wizard)
     if feed and any_evaluator:
         names = ", ".join(str(evaluators.offer_name(key)) for key in evaluators.suggested(feed))
-        st.caption(_("Suggested for this set and agent: {names}. Make them below.", names=names))
+        st.caption(_("Suggested for this set and agent: {names}. Choose them above, or make them below.", names=names))
     label, making = _("Make a new evaluator"), wizard.key("making")
     with st.expander(label, icon=":material/add:", key=making, on_change="rerun") if any_evaluator else st.container():
         if evaluator_id := new_evaluator_panel("wizard:evaluator", feed):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import date
+from datetime import datetime
 from typing import Any, Literal
 
 import streamlit as st
@@ -16,6 +16,7 @@ from core.translations import Message, _
 from pages.tasks.wizard.names import split_name
 from pages.widgets import links
 from pages.widgets.forms import Form
+from pages.widgets.text import zone
 
 Mode = Literal["none", "models", "prompts", "others"]
 
@@ -151,7 +152,8 @@ def _fresh(source: dict[str, int]) -> Wizard:
         return _of(tasks.get(source["edit"]).draft, source["edit"])
     if "copy" in source:
         return _of(tasks.copy_of(source["copy"]))
-    wizard = Wizard(entered=TaskDraft(name=tasks.free_name(_("Evaluation {date}", date=date.today().isoformat()))))
+    today = datetime.now(zone()).date().isoformat()
+    wizard = Wizard(entered=TaskDraft(name=tasks.free_name(_("Evaluation {date}", date=today))))
     if "set" in source:
         versions = sets.versions(source["set"])
         wizard.enter(set_version_ids=tuple(version.id for version in versions[:1]))

@@ -6,7 +6,7 @@ import os
 import re
 import time
 
-from PIL import Image
+from PIL import Image, ImageChops
 from PIL.PngImagePlugin import PngInfo
 
 from core.settings import ROOT
@@ -97,5 +97,8 @@ class Reader(Tab):
         words = PngInfo()
         words.add_itxt("words", json.dumps(sorted(self._words()), ensure_ascii=False))
         shot = Image.open(io.BytesIO(self.page.screenshot())).convert("RGB")
+        # Without the blank foot of a short page.
+        filled = ImageChops.difference(shot, Image.new("RGB", shot.size, shot.getpixel((0, shot.height - 1)))).getbbox()
+        shot = shot.crop((0, 0, shot.width, min(shot.height, filled[3] + 30)))
         path.parent.mkdir(exist_ok=True)
         shot.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1).save(path, optimize=True, pnginfo=words)

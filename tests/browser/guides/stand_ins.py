@@ -13,6 +13,8 @@ from tests.support.scenarios import tagged
 from tests.support.servers import last_message
 
 CASES = yaml.safe_load((ROOT / "core/sample/faq_cases.yaml").read_bytes())
+#: A judge whose prompt has this knows the shop's present policies.
+POLICIES = "<policies/>"
 #: What the simulated user says, by the words that mark its brief.
 LINES = {
     "T102": ("I'd like to cancel order T102.", "Yes, please."),
@@ -75,7 +77,7 @@ class Model:
 
     def _score(self, body, prompt):
         question, answer = tagged(body, "question"), tagged(body, "answer")
-        if "<reference>" in prompt or "<item>" in prompt:
+        if "<reference>" in prompt or "<item>" in prompt or POLICIES in prompt:
             good = is_right(question, answer)
             reasons = self.either(("It differs from", "It agrees with"), ("与参考答案不一致。", "与参考答案一致。"))
             return {"reason": reasons[good] + self.either(" the reference.", ""), "score": int(good)}

@@ -15,7 +15,7 @@ from core.store.database import writing
 from core.store.tables.tasks import TaskRow
 from core.translations import _, n_
 from tests.browser.guides.reader import Reader
-from tests.browser.guides.stand_ins import Bot, Model, is_right, logged_questions
+from tests.browser.guides.stand_ins import POLICIES, Bot, Model, is_right, logged_questions
 from tests.core.trust.labelling import drawn, label_truly
 from tests.support.channels import Service
 from tests.support.docs import blocks
@@ -99,7 +99,7 @@ def test_logs(reader, model):
     named(reader.go("link", f"{_('Not passed')}: {failed}")).tick(_("Select all {n:,}", n=failed)).picture("failures")
     name = reader.either("Regressions", "回归用例")
     reader.click("Add to a set…").fill("Name", name).picture("add-to-set").click("Add to the draft")
-    assert 0 < until(lambda: sets.named(name)).cases <= failed
+    assert 0 < until(lambda: (kept := sets.named(name)) and kept.cases) <= failed
 
 
 def test_rag(reader, model, serve):
@@ -112,7 +112,7 @@ def test_rag(reader, model, serve):
     reader.upload(reader.file("handbook.txt")).picture("generate").click("Generate cases")
     reader.sees("The quotation is in the source").picture("review")
 
-    reader.open().click("New task").fill("Name", name).click("Next").choose("Sets", name).click("Next").click("Next")
+    reader.click("New task").fill("Name", name).click("Next").click("Next").click("Next")
     reader.click("Save evaluator").tick("Make a new evaluator").pick(str(evaluators.offer_name("recall"))).picture(
         "recall"
     )
@@ -122,7 +122,8 @@ def test_rag(reader, model, serve):
 
 
 def test_judge(reader, model, tmp_path):
-    relevance = {"name": _("Relevance"), "template": "relevance", "model": model.name}
+    judge = evaluators.from_template("relevance", reader.language).model_copy(update={"model_id": model.id})
+    relevance = evaluators.create(_("Relevance"), judge).name
     scored = {
         "set": str(reader.file("week.jsonl")),
         "variants": [{"name": _("Tea shop bot"), "column": "actual_output"}],
@@ -137,7 +138,12 @@ def test_judge(reader, model, tmp_path):
     reader.click("Pass" if is_right(last.query, last.output) else "Fail").click("See the figures")
     reader.sees("Estimated from a sample").picture("agreement")
     assert audit.audit(task.id).variants[0].estimate.value < tasks.tallies(task.id)[0].passed / task.cases
-    reader.pick("Improve a judge").sees("Prompt").picture("improve")
+    reader.pick("Improve a judge").fill("Prompt", POLICIES + evaluators.by_reference(_("Relevance")).spec.prompt)
+    reader.click(n_("Try it on {n} labelled result", "Try it on {n} labelled results", 30))
+    reader.sees("Held back").picture("improve").click(_("Commit as version {number}", number=2))
+    reader.click("Re-score this task with it").click("Start scoring")
+    until(lambda: tasks.get(task.id).status == "completed" and tasks.tallies(task.id)[0].passed == 21)
+    assert [each.number for each in tasks.get(task.id).plan.scoring.values()] == [2]
 
 
 def test_watch(reader, model, serve, tmp_path):
@@ -154,7 +160,7 @@ def test_watch(reader, model, serve, tmp_path):
     for bot.version in (2, 2, 2, 1):
         night(schedule)
     (alert,) = until(lambda: chat.texts)
-    print(alert)
+    assert alert.startswith(blocks(f"guides/{reader.language}/watch.md", "text")[0])
     with writing() as session:
         for row in session.exec(select(TaskRow)):
             earlier = timedelta(days=5 - row.id)

@@ -88,7 +88,9 @@ def test_a_trial_is_measured_on_conversations_that_are_held_back(tmp_path, serve
     assert not {each.conversation for each in shown} & {each.conversation for each in hidden}
 
     with_example = Judge(prompt=f"{STRICTER.prompt} For example, fail: {hidden[0].query.upper()}")
-    moved = ids(found.held_back) - ids(trust.split_outcome(tried(task, with_example).id).held_back)
+    quoting = trust.split_outcome(tried(task, with_example).id)
+    assert (found.quoted, quoting.quoted) == (0, 1)
+    moved = ids(found.held_back) - ids(quoting.held_back)
     assert moved == {each.id for each in hidden if each.conversation == hidden[0].conversation}
 
 

@@ -266,3 +266,16 @@ def test_thinning_keeps_a_run_a_week_and_spares_the_annotated_labelled_and_pinne
     # 6 ends the first week, 9 is the last old run of the second, and the rest are young.
     assert names() == ["nightly", *(runs[n].name for n in (1, 2, 3, 6, 9, 10, 11, 12))]
     assert night(schedule).name == "nightly 15"
+
+
+def test_what_a_schedule_would_not_notice_is_said(engine, tmp_path):
+    def missed(count, **keys):
+        cases = [{"query": f"q{n}", "reference": "a", "output": "a"} for n in range(count)]
+        return [str(each) for each in schedules.blind_spots(run_task(tmp_path, cases, **keys))]
+
+    (few,) = missed(39)
+    assert "at least 8 conversations break, and this task has 39" in few
+    assert missed(40) == missed(4, must_pass={"column": "output", "values": ["a"]}) == []
+    assert "only must-pass raises an alert" in missed(40, gates={"fail_under": 0.8})[0]
+    sets.add_cases(sets.named("cases").id, [sets.NewCase("One more")])
+    assert "leave out the changes to “cases”" in str(schedules.blind_spots(tasks.listed()[0])[-1])
