@@ -146,9 +146,6 @@ def _read(given: Import) -> tuple[list[sets.Sheet], sets.ImportTarget, sets.Impo
             feedback=tuple(filter(None, given.feedback)),
         ),
     )
-    found = sets.named(given.name)
-    if found and found.cases and given.mode is None:
-        exists = msg("The set “{name}” exists. Choose to append to it or overwrite it.", name=found.name)
-        raise AssayError("name_taken", exists)
+    target = sets.import_target(given.name, given.mode)
     read = sets.read_files([sets.Upload(file.filename or "", file.file) for file in given.file], options)
-    return read, sets.ImportTarget(found.id if found else None, given.mode or "append", given.name), options
+    return read, target, options

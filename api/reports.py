@@ -107,11 +107,9 @@ class Report(Published):
 @router.get("/report", response_model_exclude_unset=True)
 def get_report(task_id: Id, asked: Annotated[Gates, Query()]) -> Report:
     """As far as the task has got. One that hasn't finished passes no gate."""
-    document = reports.document(task_id)
     baseline_id = None if asked.baseline is None else tasks.named(asked.baseline).id
-    if gates := reports.check_gates(task_id, baseline_task_id=baseline_id, **asked.model_dump(exclude={"baseline"})):
-        document["gates"] = [gate.to_json() for gate in gates]
-    return Report(**document)
+    gates = reports.check_gates(task_id, baseline_task_id=baseline_id, **asked.model_dump(exclude={"baseline"}))
+    return Report(**reports.document(task_id, gates))
 
 
 @router.get("/download", response_class=FileResponse, responses=A_FILE)

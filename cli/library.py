@@ -109,13 +109,10 @@ def _run(request: Json, caller: _Caller) -> Json:
         advice = "" if task.status == "cancelled" else tasks.how_to_resume(task.name, task.plan)
         said = [f"{task.name}: {tasks.STATUS_NAMES[task.status]}", task.reason, advice]
         raise AssayError("unfinished", verbatim("\n".join(map(str, filter(None, said)))))
-    for warning in filter(
-        None, [tasks.task_state_warning(task_id, task.plan), *(each.message for each in task.plan.warnings)]
-    ):
-        warn(warning)
-    gates = [gate.to_json() for gate in reports.check_gates(task_id)]
+    for warning in tasks.task_warnings(task_id, task.plan):
+        warn(warning.message)
     return {
-        "report": reports.document(task_id) | ({"gates": gates} if gates else {}),
+        "report": reports.document(task_id, reports.check_gates(task_id)),
         "text": reports.as_text(task_id),
         "html": reports.as_notebook_html(task_id),
         "url": reports.url_of(task_id),

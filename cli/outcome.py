@@ -55,8 +55,7 @@ class CommandEnding:
         if not self._as_json:
             give(None, reports.as_text(task_id), as_json=False)
             return
-        outcomes = [gate.to_json() for gate in gates or []]
-        give(reports.document(task_id) | ({"gates": outcomes} if outcomes else {}), "", as_json=True)
+        give(reports.document(task_id, gates or ()), "", as_json=True)
 
     def finish_run(self, task_id: int) -> None:
         """Finish, and then wait a little for the task's channels, which never change the exit status."""
@@ -76,10 +75,8 @@ class CommandEnding:
         if self._junit:
             reports.write_junit(task_id, gates, self._junit)
         self.give(task_id, gates)
-        if self._as_json and task.frozen_plan and (warning := tasks.task_state_warning(task_id, task.plan)):
-            # The report's text has it among its notes.
-            say(warning)
-        for found in task.plan.warnings if self._as_json and task.frozen_plan else ():
+        # The report's text has them among its notes.
+        for found in tasks.task_warnings(task_id, task.plan) if self._as_json and task.frozen_plan else ():
             say(found.message)
         for line in reports.gate_lines(task_id, gates):
             say(line)

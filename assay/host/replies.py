@@ -22,6 +22,12 @@ class Unusable(Exception):
     """A function can't be called, or what it returned can't be used. The message says all."""
 
 
+#: Where a passage keeps its source and its id, the likeliest first. The engine reads recorded passages by these too.
+SOURCE_KEYS = ("source", "document_name", "url", "title", "id")
+#: Beside a chunk's id, a plain `id` is that of the record which cites it.
+ID_KEYS = ("chunk_id", "segment_id", "passage_id", "id", "id_", "doc_id", "document_id")
+
+
 def field(holder: Any, *names: str) -> Any:
     """Return the first of these keys or attributes that is set."""
     values = (holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None) for name in names)
@@ -117,11 +123,13 @@ def _passage(given: Any) -> dict[str, Any]:
     content = given if isinstance(given, str) else field(given, "page_content", "text", "content")
     if not isinstance(content, str):
         raise Unusable(f"A passage has no text: {text(given)[:200]}")
-    names = ("source", "id", "url", "title")
-    source = field(given, "source") or field(field(given, "metadata") or {}, *names) or field(given, *names[:3])
+    # Text has a method `title`.
+    holders = [] if isinstance(given, str) else [given, field(given, "metadata") or {}]
+    source, identifier = (
+        next((value for key in keys for holder in holders if (value := field(holder, key)) is not None), None)
+        for keys in (SOURCE_KEYS, ID_KEYS)
+    )
     found = {"text": content, "source": None if source is None else text(source), "score": plain(field(given, "score"))}
-    identifier = field(given, "id", "id_", "chunk_id", "doc_id")
-    identifier = field(field(given, "metadata") or {}, "id") if identifier is None else identifier
     return found if identifier is None else {**found, "id": text(identifier)}
 
 

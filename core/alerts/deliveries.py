@@ -51,9 +51,9 @@ def deliver(task_id: int | None = None) -> None:
                 _settle(row, sending.exception())
 
 
-def deliver_for(task_id: int, seconds: float = COMMAND_SECONDS) -> list[Message]:
+def deliver_for(task_id: int) -> list[Message]:
     """Send a task's messages from a command, and wait a little for them. Return a warning for each that is left."""
-    deadline, its = time.monotonic() + seconds, col(DeliveryRow.task_id) == task_id
+    deadline, its = time.monotonic() + COMMAND_SECONDS, col(DeliveryRow.task_id) == task_id
     with reading() as session:
         earlier = session.exec(select(DeliveryRow.id).where(its, col(DeliveryRow.problem).is_not(None))).all()
     if earlier:

@@ -12,10 +12,9 @@ from core.store.tables.results import ScoreRow, VerdictRow
 from core.store.tables.sets import CaseRow
 from core.store.tables.tasks import TaskCaseRow
 from core.tasks import Plan
+from core.tasks.verdicts import UNANSWERED
 from core.text import folded
 from core.verdicts import ScoreState, Verdict
-
-_UNANSWERED = or_(col(VerdictRow.agent_error), col(VerdictRow.fault).is_not(None))
 
 
 @dataclass
@@ -67,7 +66,7 @@ def _of_evaluator(session: Session, task_id: int, variant: int, evaluator: int) 
     )
     yield from ((result_id, bool(passed)) for result_id, passed in session.connection().execute(scores))
     erred = select(col(VerdictRow.result_id)).where(
-        col(VerdictRow.task_id) == task_id, col(VerdictRow.variant) == variant, _UNANSWERED
+        col(VerdictRow.task_id) == task_id, col(VerdictRow.variant) == variant, UNANSWERED
     )
     yield from ((result_id, False) for result_id in session.scalars(erred))
 
@@ -76,7 +75,7 @@ def _of_cases(session: Session, task_id: int, plan: Plan, variant: int, places: 
     """Yield each marked result, and whether it passed. A turn may go unscored, but not all of a conversation's."""
     row = VerdictRow
     keys = (col(row.result_id), col(row.place), col(row.conversation), col(row.repeat), col(row.machine))
-    rows = select(*keys, or_(col(row.evaluator_error), _UNANSWERED))
+    rows = select(*keys, or_(col(row.evaluator_error), UNANSWERED))
     runs: dict[tuple[int, int], list[tuple[int, str | None, bool]]] = defaultdict(list)
     for result_id, place, conversation, repeat, machine, erred in session.connection().execute(
         rows.where(col(row.task_id) == task_id, col(row.variant) == variant)

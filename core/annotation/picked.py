@@ -11,6 +11,7 @@ from core.annotation import labels, loader, results
 from core.annotation.shapes import ResultView
 from core.batches import batches
 from core.errors import AssayError
+from core.evaluators.recorded import OUTPUT
 from core.generation.duplicates import Asked
 from core.sets import draft, rules
 from core.store.tables.sets import CaseRow, SetRow
@@ -54,7 +55,7 @@ class Picked:
 
 def recorded_columns(plan: Plan) -> list[str]:
     """List the columns that hold a log's answers, if the task scored one. Those that an agent reads aren't."""
-    if not any(folded(header) == "actual_output" for header in plan.output_columns):
+    if not any(folded(header) == OUTPUT for header in plan.output_columns):
         return []
     recorded = (header for header in plan.headers if folded(header) in _LOGGED or header in plan.output_columns)
     return [header for header in recorded if header not in _inputs(plan)]

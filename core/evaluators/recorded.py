@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, Literal
 
+from assay.host.replies import ID_KEYS, SOURCE_KEYS
 from core.answers import Passage, ToolCall
 from core.errors import AssayError
 from core.evaluators import calls, literals
 from core.text import folded
 from core.translations import Message, msg
+from core.written import LARGEST
 
 AnswerPart = Literal["tool_calls", "context", "latency_ms", "tokens"]
 
@@ -30,11 +32,11 @@ _HEADERS: dict[AnswerPart, tuple[str, ...]] = {
     "latency_ms": ("latency_ms",),
     "tokens": ("tokens",),
 }
+#: The columns that hold a part of an answer which may be as long as a live one.
+LONG_HEADERS = frozenset({OUTPUT, *_HEADERS["tool_calls"], *_HEADERS["context"]})
 #: How programs write a blank.
 _BLANKS = ("", "null", "none", "nan")
 _NUMBER = re.compile(r"(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?(?:e[+-]?\d+)?")
-#: More would overflow the column of tokens.
-_LARGEST = 2**31 - 1
 
 
 def columns_beside(output: str, headers: Iterable[str]) -> dict[AnswerPart, str]:
@@ -86,7 +88,7 @@ def _passage(item: Any) -> Passage:
     def first(*keys: str) -> Any:
         return next((given[key] for key in keys if given.get(key) is not None), None)
 
-    text, source = first("text", "content", "page_content", "context"), first("source", "id", "url", "title")
+    text, source = first("text", "content", "page_content", "context"), first(*SOURCE_KEYS)
     score = first("score", "relevance_score")
     names = {name: None if it is None else str(it) for name, it in (("source", source), ("id", passage_id(given)))}
     # A log of ids alone still has a ranking to score.
@@ -94,14 +96,12 @@ def _passage(item: Any) -> Passage:
 
 
 def passage_id(given: Mapping[str, Any]) -> Any:
-    # Beside a chunk's id, a plain `id` is that of the record which cites it.
-    keys = ("chunk_id", "segment_id", "passage_id", "id", "id_", "doc_id", "document_id")
-    return next((given[key] for key in keys if isinstance(given.get(key), str | int)), None)
+    return next((given[key] for key in ID_KEYS if isinstance(given.get(key), str | int)), None)
 
 
 def _number(text: str) -> float:
     number = float(text.replace(",", "")) if _NUMBER.fullmatch(text) else math.inf
-    if number > _LARGEST:
+    if number > LARGEST:
         raise ValueError("not a number")
     return number
 

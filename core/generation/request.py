@@ -93,8 +93,8 @@ class GenerationRequest(BaseModel, frozen=True, extra="forbid", protected_namesp
             raise AssayError("invalid_count", msg("Ask for at least one case."))
         limits.check("max_generated_cases", self.count, msg("Cases from one generation"))
         if self.concurrency is not None and self.concurrency < 1:
-            raise AssayError("invalid_concurrency", msg("Calls at once must be at least 1."))
-        limits.check("max_concurrency", self.concurrency or 1, msg("Calls at once"))
+            raise AssayError("invalid_concurrency", msg("Concurrency must be at least 1."))
+        limits.check("max_concurrency", self.concurrency or 1, msg("Concurrency"))
         if not 0 <= self.conversations <= 100:
             raise AssayError("invalid_share", msg("The share of conversations must be from 0 to 100."))
         if self.writes_scenarios and self.conversations not in (0, USUAL_CONVERSATIONS):

@@ -1,14 +1,17 @@
 """The report as JSON. Its keys are public: add to them, and rename none."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
+from core import tasks
 from core.reports import phrases
 from core.reports.classification import Classification
 from core.reports.comparison import Comparison, Preferences
 from core.reports.differences import Difference
 from core.reports.early_stop import calls_saved
+from core.reports.gates import Gate
 from core.reports.measures import MeasureDifference
 from core.reports.performance import Timing
 from core.reports.rates import Rate
@@ -21,7 +24,7 @@ from core.reports.verdict_counts import Basis
 Json = dict[str, Any]
 
 
-def document(task_id: int) -> Json:
+def document(task_id: int, gates: Sequence[Gate] = ()) -> Json:
     """Build the JSON report from the machine's figures. Any that people corrected stand under "people"."""
     machine = report(task_id, Basis.MACHINE)
     task, labels = machine.task, machine.labelling
@@ -43,7 +46,7 @@ def document(task_id: int) -> Json:
         "trials": {"column": task.plan.trials, "cases": task.clusters} if task.plan.trials else None,
         "warnings": [
             {"code": each.code, "message": str(each.message)}
-            for each in (*task.plan.warnings, task.clock_warning)
+            for each in (*tasks.task_warnings(task.id, task.plan), task.clock_warning)
             if each
         ],
         "stopped_early": task.stopped_early,
@@ -62,6 +65,7 @@ def document(task_id: int) -> Json:
         "judges": asdict(machine.spending.judges),
         "user": asdict(machine.spending.user) if task.plan.user else None,
         "audit": audit(machine),
+        **({"gates": [gate.to_json() for gate in gates]} if gates else {}),
     }
 
 

@@ -1,6 +1,5 @@
 """A task and its gates as JUnit XML, which CI systems show as tests."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
@@ -20,13 +19,13 @@ from core.batches import batches
 from core.conversations import MISTAKE_NAMES
 from core.reports.atomic_write import replacing
 from core.reports.gates import Gate
+from core.sets.sheets.writer import NOT_IN_XML
 from core.store.database import reading
 from core.store.tables.results import VerdictRow
 from core.tasks import Task
 from core.translations import _
 from core.verdicts import ScoreState, Verdict
 
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _COUNTS = ("failure", "error", "skipped")
 #: CI systems refuse very large reports.
 MOST_CHARACTERS = 2_000
@@ -149,7 +148,7 @@ def _problems(task: Task, result: ResultView) -> Iterator[str]:
 
 
 def _test(suite: str, name: str, seconds: float, outcome: str, message: str, detail: str) -> Test:
-    text = escape(_NOT_IN_XML.sub("\ufffd", detail))
+    text = escape(NOT_IN_XML.sub("\ufffd", detail))
     passed = f"<system-out>{text}</system-out>" if text else ""
     inside = f"<{outcome} message={_quoted(message)}>{text}</{outcome}>" if outcome else passed
     names = f"classname={_quoted(suite)} name={_quoted(name)}"
@@ -157,7 +156,7 @@ def _test(suite: str, name: str, seconds: float, outcome: str, message: str, det
 
 
 def _quoted(text: str) -> str:
-    return quoteattr(_NOT_IN_XML.sub("\ufffd", text))
+    return quoteattr(NOT_IN_XML.sub("\ufffd", text))
 
 
 def _cut(text: str) -> str:

@@ -257,9 +257,7 @@ def notes(report: Report) -> list[str]:
     found = [*_basis_notes(report, figures), unit_note(report), trials_note(report)]
     found += count_notes(report, [each.counts for each in figures])
     found = [*filter(None, found)]
-    if unisolated := tasks.task_state_warning(report.task.id, report.plan):
-        found.append(str(unisolated))
-    found += [*(str(each.message) for each in report.plan.warnings), *stop_notes(report)]
+    found += [*(str(each.message) for each in tasks.task_warnings(report.task.id, report.plan)), *stop_notes(report)]
     if report.measures_wait and report.plan.scoring:
         found.append(_("The scores' intervals, label tables and comparisons appear when the task stops."))
     if moment := report.plan.rescored_at:

@@ -39,7 +39,16 @@ if TYPE_CHECKING:
         version,
         versions,
     )
-    from core.sets.imports import Imported, ImportTarget, Mode, from_file, import_files, import_sheets, name_for
+    from core.sets.imports import (
+        Imported,
+        ImportTarget,
+        Mode,
+        from_file,
+        import_files,
+        import_sheets,
+        import_target,
+        name_for,
+    )
     from core.sets.masks import shows_personal_data
     from core.sets.overlap import Origin, export_origin
     from core.sets.parser import ImportOptions, ParsedSheet, RowFault, SheetChoice, understand

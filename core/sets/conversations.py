@@ -30,7 +30,7 @@ def arrange(sources: Sequence[ParsedSheet], existing: Mapping[str, int], rename:
             shared[name].append(free)
             if not rename:
                 taken = msg(
-                    "Session “{session}” is already used by the set or another file. Rename it, or go on from its "
+                    "Conversation “{session}” is already used by the set or another file. Rename it, or go on from its "
                     "last turn.",
                     session=name,
                 )
@@ -82,7 +82,7 @@ def _check(name: str, turns: list[tuple[ParsedSheet, Incoming]], last: int) -> N
     broken = False
     for source, case in turns:
         if broken:
-            later = msg("An earlier turn of session “{session}” has a fault.", session=name)
+            later = msg("An earlier turn of conversation “{session}” has a fault.", session=name)
             _refuse(source, case, AssayError("earlier_turn_invalid", later))
         else:
             last += 1

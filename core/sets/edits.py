@@ -161,14 +161,16 @@ def _check_leaving(session: Session, set_id: int, cases: Sequence[SetCase]) -> N
             continue
         if len(cases) == 1:
             not_last = msg(
-                "Turn {turn} is not the last of session “{session}”. Remove turns from the end: the last is {last}.",
+                "Turn {turn} is not the last of conversation “{session}”. Remove turns from the end: "
+                "the last is {last}.",
                 turn=first,
                 session=name,
                 last=last,
             )
             raise AssayError("turn_not_last", not_last)
         gap = msg(
-            "This would leave a gap in session “{session}”. To delete turn {turn}, delete all turns up to {last} too.",
+            "This would leave a gap in conversation “{session}”. To delete turn {turn}, "
+            "delete all turns up to {last} too.",
             session=name,
             turn=first,
             last=last,

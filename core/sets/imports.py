@@ -72,13 +72,19 @@ def import_files(
     paths: Sequence[Path], name: str, mode: Mode | None = None, options: ImportOptions | None = None
 ) -> Imported:
     """Import into the set of this name, which is created if need be, and commit a version."""
-    options, found = options or ImportOptions(), catalogue.named(name)
+    options, target = options or ImportOptions(), import_target(name, mode)
+    with _opened(paths) as files:
+        read = read_files(files, options, folders=[path.parent for path in paths])
+    return import_sheets(read, target, options)
+
+
+def import_target(name: str, mode: Mode | None) -> ImportTarget:
+    """Return the set of this name, or a new one. One that has cases needs a mode."""
+    found = catalogue.named(name)
     if found and found.cases and mode is None:
         exists = msg("The set “{name}” exists. Choose to append to it or overwrite it.", name=found.name)
         raise AssayError("name_taken", exists)
-    with _opened(paths) as files:
-        read = read_files(files, options, folders=[path.parent for path in paths])
-    return import_sheets(read, ImportTarget(found.id if found else None, mode or "append", name), options)
+    return ImportTarget(found.id if found else None, mode or "append", name)
 
 
 @requires(Role.EDITOR)

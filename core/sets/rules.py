@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from core import limits
 from core.errors import AssayError
+from core.evaluators.recorded import LONG_HEADERS
 from core.settings import settings
 from core.store.columns import clean
 from core.text import folded
@@ -14,10 +15,7 @@ from core.translations import msg
 # A database can index only so much text.
 LONGEST_SESSION_ID = 256
 #: These columns hold a recorded answer, which may be as long as a live one.
-RECORDED = frozenset(
-    {"actual_output", "tool_calls", "tools_called", "system_prompt"}
-    | {"context", "contexts", "retrieved_contexts", "retrieval_context"}
-)
+RECORDED = LONG_HEADERS | {"system_prompt"}
 
 _TURN = re.compile(r"(?:第|turn)?\s*(\d{1,9})(?:[.,]0*)?\s*轮?", re.IGNORECASE)
 
@@ -75,14 +73,15 @@ def check_turn(session_id: str, turn: int, expected: int) -> None:
         raise AssayError(
             "turn_order_mismatch",
             msg(
-                "Session “{session}” needs turn {expected} here, not {turn}. Turns run 1, 2, 3 with no gap or repeat.",
+                "Conversation “{session}” needs turn {expected} here, not {turn}. "
+                "Turns run 1, 2, 3 with no gap or repeat.",
                 session=session_id,
                 expected=expected,
                 turn=turn,
             ),
         )
     if turn > settings().max_turns:
-        raise limits.refusal("max_turns", msg("Turns in session “{session}”", session=session_id))
+        raise limits.refusal("max_turns", msg("Turns in conversation “{session}”", session=session_id))
 
 
 def check_size(cases: int, columns: int) -> None:

@@ -9,13 +9,13 @@ from pydantic import BaseModel
 
 from core import attachments
 from core.answers import Attachment
+from core.evaluators import recorded
 from core.note_headers import NOTE_HEADERS
 from core.translations import Message
 
 #: What every case has, beside its custom columns.
 ROLES = ("session_id", "turn", "query", "reference")
-#: The column of a log that has what the agent answered.
-RECORDED_OUTPUT = "actual_output"
+RECORDED_OUTPUT = recorded.OUTPUT
 
 
 class Column(BaseModel, frozen=True):

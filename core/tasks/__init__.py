@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from core.tasks.feed import feed
     from core.tasks.functions import how_to_resume
     from core.tasks.gates import check_baseline, earlier_runs, keep_flags, keep_previous
-    from core.tasks.isolation import state_warning, task_state_warning
+    from core.tasks.isolation import state_warning, task_warnings
     from core.tasks.latest import Latest, latest_results
     from core.tasks.lifecycle import (
         cancel,

@@ -7,7 +7,7 @@ from sqlmodel import col, select
 from core.agents import Connection
 from core.store.database import reading
 from core.store.tables.results import ResultRow
-from core.tasks.plan import Plan
+from core.tasks.plan import Plan, PlanWarning
 from core.translations import Message, msg
 
 #: Whether an agent calls tools is read from so many of its results.
@@ -34,8 +34,8 @@ def state_warning(plan: Plan, seen_calling: Collection[int] = ()) -> Message | N
     )
 
 
-def task_state_warning(task_id: int, plan: Plan) -> Message | None:
-    """Return the warning for a task that has started, whose results show which agents call tools."""
+def task_warnings(task_id: int, plan: Plan) -> list[PlanWarning]:
+    """Return a started task's warnings: its plan's, after the one of shared state, for which its results are read."""
     current = select(ResultRow.detail["tool_calls"]).where(
         ResultRow.task_id == task_id, col(ResultRow.superseded_at).is_(None)
     )
@@ -45,7 +45,8 @@ def task_state_warning(task_id: int, plan: Plan) -> Message | None:
             for index in _unisolated(plan)
             if any(session.exec(current.where(ResultRow.variant == index).limit(RESULTS_READ)).all())
         ]
-    return state_warning(plan, calling)
+    shared = state_warning(plan, calling)
+    return [*([PlanWarning(code="shared_state", message=shared)] if shared else []), *plan.warnings]
 
 
 def _unisolated(plan: Plan) -> dict[int, Connection]:

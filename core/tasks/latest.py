@@ -11,6 +11,8 @@ from core.store.tables.tasks import TaskCaseRow
 from core.translations import Message
 from core.verdicts import Verdict
 
+LISTED = 8
+
 
 @dataclass(frozen=True)
 class Latest:
@@ -24,10 +26,10 @@ class Latest:
     why: str | Message
 
 
-def latest_results(task_id: int, limit: int = 8) -> list[Latest]:
+def latest_results(task_id: int) -> list[Latest]:
     """List the newest results, scored ones first, since a slow judge is always far behind the agent."""
     order = (col(VerdictRow.machine).is_(None), col(VerdictRow.result_id).desc())
-    newest = select(VerdictRow.result_id).where(VerdictRow.task_id == task_id).order_by(*order).limit(limit)
+    newest = select(VerdictRow.result_id).where(VerdictRow.task_id == task_id).order_by(*order).limit(LISTED)
     with reading() as session:
         ids = session.exec(newest).all()
         rows = select(ResultRow, CaseRow.query, VerdictRow.machine).where(

@@ -22,12 +22,9 @@ from core.tasks.plan import Plan
 from core.tasks.progress import unanswered
 from core.tasks.stored import TASKS
 from core.tasks.superseded import supersede
-from core.tasks.verdicts import apply_annotations
+from core.tasks.verdicts import UNANSWERED, apply_annotations
 from core.translations import msg
 from core.verdicts import ScoreState
-
-#: A result that is an error, the agent's or not.
-_ERRED = or_(col(VerdictRow.agent_error), col(VerdictRow.fault).is_not(None))
 
 
 @dataclass(frozen=True)
@@ -113,7 +110,7 @@ def rescore(task_id: int, evaluators: Sequence[EvaluatorDraft]) -> None:
             raise AssayError("nothing_to_rescore", msg("The task already has exactly these evaluators."))
         plan = revised.model_copy(update={"rescored_at": now()})
         task.plan, task.draft = plan.model_dump(mode="json"), draft.model_dump(mode="json")
-        _reopen(session, task_id, plan, ~_ERRED)
+        _reopen(session, task_id, plan, ~UNANSWERED)
         lifecycle.go_on(session, task)
 
 
@@ -140,7 +137,9 @@ def _reopen(session: Session, task_id: int, plan: Plan, which: ColumnElement[boo
 def _to_ask_again(session: Session, task_id: int, plan: Plan) -> dict[int, bool]:
     """Map each result to retry, by id, to whether it is annotated. What was recorded is left out: it would stay so."""
     ours = select(VerdictRow.result_id, VerdictRow.annotated).where(VerdictRow.task_id == task_id)
-    erred = ours.where(_ERRED, or_(col(VerdictRow.variant).in_(plan.connections), col(VerdictRow.fault).is_not(None)))
+    erred = ours.where(
+        UNANSWERED, or_(col(VerdictRow.variant).in_(plan.connections), col(VerdictRow.fault).is_not(None))
+    )
     erred = erred.where(col(VerdictRow.variant).not_in(plan.reused))
     holding = [i for i, variant in enumerate(plan.variants) if variant.holds_session]
     thread = (col(VerdictRow.conversation), col(VerdictRow.variant), col(VerdictRow.repeat))
@@ -175,6 +174,6 @@ def _erred_preferences(session: Session, task_id: int) -> Sequence[int]:
         PreferenceRow.task_id == task_id,
         col(PreferenceRow.superseded_at).is_(None),
         col(PreferenceRow.winner).is_(None),
-        ~select(VerdictRow.result_id).where(sides, _ERRED).exists(),
+        ~select(VerdictRow.result_id).where(sides, UNANSWERED).exists(),
     )
     return session.exec(erred).all()

@@ -121,8 +121,8 @@ def _trial_of(values: dict[str, str], header: str | None) -> str:
     (first, session_id), *others = values.items()
     if others:
         differ = msg(
-            "The session “{session}” has both “{first}” and “{other}” in “{header}”, so it is no trial of one case. "
-            "Choose a column with one value for each conversation.",
+            "The conversation “{session}” has both “{first}” and “{other}” in “{header}”, so it is no trial of one "
+            "case. Choose a column with one value for each conversation.",
             session=shortened(session_id),
             first=shortened(first),
             other=shortened(others[0][0]),

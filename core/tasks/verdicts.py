@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from sqlalchemy import or_
 from sqlmodel import Session, col, select
 
 from core.batches import batches
@@ -11,6 +12,9 @@ from core.store.tables.results import ScoreRow, VerdictRow
 from core.tasks.criteria import machine_criteria, with_totals
 from core.tasks.plan import Plan
 from core.verdicts import Scale, ScoreState, Verdict, machine_verdict, people_verdict
+
+#: A result for which no answer came, by the agent's fault or not.
+UNANSWERED = or_(col(VerdictRow.agent_error), col(VerdictRow.fault).is_not(None))
 
 Outcomes = Mapping[int, tuple[ScoreState, bool | None]]
 

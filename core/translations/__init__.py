@@ -8,6 +8,9 @@ from pydantic import BaseModel, ConfigDict
 from core import caller
 from core.settings import Language
 
+#: Each in its own words.
+LANGUAGE_NAMES: dict[Language, str] = {"zh": "中文", "en": "English"}
+
 
 class Message(BaseModel, frozen=True):
     """Text that is translated when it is shown, not when it is made, so it can be stored or be a constant."""

@@ -10,7 +10,7 @@ import streamlit as st
 from core import caller, evaluators
 from core.evaluators import Prompted
 from core.settings import Language
-from core.translations import Message, _, msg
+from core.translations import LANGUAGE_NAMES, Message, _, msg
 from core.verdicts import Scale
 from pages.widgets.code import code_box
 from pages.widgets.forms import Form
@@ -21,7 +21,6 @@ _STYLE, _SCRIPT = (
     Path(__file__).with_name(f"variable_buttons.{kind}").read_text(encoding="utf-8") for kind in ("css", "js")
 )
 
-LANGUAGES = {"zh": "中文", "en": "English"}
 OWN_NAMES: dict[str, object] = {
     "query": msg("Query"),
     "reference": msg("Reference"),
@@ -99,8 +98,8 @@ def prompt_language(form: Form, default: Language) -> Language:
         f"language:{default}",
         _("Prompt language"),
         default,
-        options=LANGUAGES,
-        format_func=LANGUAGES.__getitem__,
+        options=LANGUAGE_NAMES,
+        format_func=LANGUAGE_NAMES.__getitem__,
         width=130,
     )
     return language

@@ -4,7 +4,7 @@ import streamlit as st
 
 from core import evaluators
 from core.errors import AssayError
-from core.evaluators import BUILT_IN, PAIRWISE_TEMPLATES, Pairwise
+from core.evaluators import BUILT_IN, CASE_FIELDS, PAIRWISE_TEMPLATES, Pairwise
 from core.translations import _
 from pages.evaluators import fields
 from pages.evaluators.debug import debug_panel
@@ -12,8 +12,7 @@ from pages.widgets import refusals
 from pages.widgets.forms import Form
 from pages.widgets.text import escaped
 
-SHARED = ("query", "reference")
-VARIABLES = {name: BUILT_IN[name] for name in SHARED} | {
+VARIABLES = {name: BUILT_IN[name] for name in CASE_FIELDS} | {
     f"{name}_{side}": BUILT_IN[name]
     for name in ("output", "history", "context", "tool_calls", "transcript", "state")
     for side in "ab"

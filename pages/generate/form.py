@@ -157,7 +157,7 @@ def _advanced(form: Form, scenarios: bool) -> dict[str, Any]:
     first, second, third = st.columns(3)
     language = _choice(form, first.selectbox, "language", _("Language of the cases"), languages)
     concurrency = form.field(
-        second.number_input, "concurrency", _("Calls at once"), min_value=1, max_value=settings().max_concurrency
+        second.number_input, "concurrency", _("Concurrency"), min_value=1, max_value=settings().max_concurrency
     )
     kinds, conversations = generation.SCENARIO_KINDS if scenarios else generation.KINDS, 0
     if not scenarios:

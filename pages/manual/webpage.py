@@ -4,11 +4,10 @@ from html import escape
 from pathlib import Path
 
 from core import caller
-from core.translations import _
+from core.translations import LANGUAGE_NAMES, _
 from pages.manual import documents
 
 _STYLE = Path(__file__).with_suffix(".css").read_text(encoding="utf-8")
-_OTHER_LANGUAGE = {"en": "中文", "zh": "English"}
 
 
 def page(name: str, top: str) -> str:
@@ -16,7 +15,8 @@ def page(name: str, top: str) -> str:
     document = documents.read(name)
     if twin := documents.twin(name):
         language, other = twin
-        switch = f'<a class="language" href="{top}{other}">{_OTHER_LANGUAGE[language]}</a>'
+        label = LANGUAGE_NAMES["en" if language == "zh" else "zh"]
+        switch = f'<a class="language" href="{top}{other}">{label}</a>'
         with caller.speaking(language):
             return _frame(document.title, f"<main>{switch}{document.html}</main>", top, name)
     return _frame(document.title, f'<main lang="en">{document.html}</main>', top, name)

@@ -17,11 +17,11 @@ from pages.widgets.forms import Form
 from pages.widgets.text import escaped
 
 
-def task_actions(task: tasks.Task, key: str = "") -> None:
+def task_actions(task: tasks.Task) -> None:
     """Draw a task's buttons, offering only what this person may do."""
     from pages.reports.downloads import download_menu
 
-    key, editor = f"{key}task:{task.id}", may(Role.EDITOR)
+    key, editor = f"task:{task.id}", may(Role.EDITOR)
 
     def button(
         label: str,

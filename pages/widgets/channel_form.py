@@ -6,12 +6,11 @@ from typing import Any
 import streamlit as st
 
 from core import caller, channels
-from core.translations import _
+from core.translations import LANGUAGE_NAMES, _
 from pages.widgets import refusals
 from pages.widgets.forms import Form
 from pages.widgets.text import escaped
 
-_LANGUAGES = {"zh": "中文", "en": "English"}
 _MAIL_FIELDS = ("host", "port", "security", "user", "sender", "recipients")
 
 
@@ -28,7 +27,7 @@ def channel_form(
         stored = channel if channel and channel.kind == kind else None
         erasing = _address(form, kind, stored)
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            languages = {"options": _LANGUAGES, "format_func": _LANGUAGES.__getitem__, "width": 180}
+            languages = {"options": LANGUAGE_NAMES, "format_func": LANGUAGE_NAMES.__getitem__, "width": 180}
             form.field(st.selectbox, "language", _("Language of its messages"), **languages)
             if kind != channels.WEBHOOK:
                 form.field(st.checkbox, "every_run", _("Tell of every run, not only of faults"))

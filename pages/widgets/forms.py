@@ -127,7 +127,7 @@ class Form:
             state.values |= {name: entry.value for name, entry in kept.items() if entry.writer == state.token}
             state.notice_changes()
         state.last_run = run
-        self._made = state.token, run
+        self._made: tuple[str, int] = state.token, run
 
     def __enter__(self) -> Self:
         self._slot = st.empty()

@@ -26,4 +26,4 @@ def test_each_page_opens_its_guide_at_its_step_with_no_internet(visit, finished)
     expect(page.get_by_role("navigation")).to_contain_text("Checking the judge")
 
     tab.open(f"reports?task={task.id}").pick("EN").page.get_by_role("tab", name="Trust").click()
-    expect(guide(tab.sees("Improve a judge").idle(), "Guide")).to_have_title("Checking the judge · Assay")
+    expect(guide(tab.sees("How far can this pass rate").idle(), "Guide")).to_have_title("Checking the judge · Assay")

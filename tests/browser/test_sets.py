@@ -97,7 +97,7 @@ def test_a_draft_is_edited_committed_restored_and_deleted(visit):
     assert [row[:3] for row in rows(set_id)[-2:]] == [("s1", 3, "And after that?"), (None, None, "A lone one")]
 
     select(tab, 1)
-    tab.click("Delete selected (1)").click("Delete").sees("Turn 1 is not the last of session “s1”").click("Cancel")
+    tab.click("Delete selected (1)").click("Delete").sees("Turn 1 is not the last of conversation “s1”").click("Cancel")
     tab.fill("Search", "lone").sees("1–1 of 1")
     select(tab, 62)
     tab.click("Delete selected (1)").click("Delete").sees("61 cases")

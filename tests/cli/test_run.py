@@ -11,7 +11,7 @@ import pytest
 
 from benchmarks import gsm8k
 from core import runtime, tasks
-from core.settings import ROOT
+from core.settings import RELEASE, ROOT
 from tests.support.servers import last_message
 from tests.support.tasks import chat_agent, judge, numbered, start_task, write_task
 from tests.support.waiting import until
@@ -178,3 +178,10 @@ def test_only_a_task_with_a_model_imports_the_sdk(assay, configure, chat_server,
     configure(PYTHONPROFILEIMPORTTIME=1)
     _, imports = (process := assay("run", "task.yaml", wait=False)).communicate(timeout=240)
     assert (process.returncode, " openai\n" in imports) == (0, judged)
+
+
+def test_the_command_names_its_release_and_the_reports_address(assay, configure, tmp_path):
+    configure(ASSAY_PUBLIC_URL="https://assay.example.com")
+    assert assay("--version").stdout == f"assay {RELEASE}\n"
+    done = assay("run", write_task(tmp_path, [{"query": "q", "reference": "a", "output": "a"}]))
+    assert "https://assay.example.com/reports?task=1" in done.stderr

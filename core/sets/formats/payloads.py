@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from assay.host.replies import SOURCE_KEYS
 from core.answers import Passage
 from core.evaluators import literals, recorded
 from core.sets.formats.exported import spread, squeezed
@@ -230,7 +231,7 @@ def _passage(item: Any) -> Passage | None:
     given = (given["metadata"] if isinstance(given.get("metadata"), dict) else {}) | given
     scores = (item.get("score"), given.get("score"), given.get("relevance_score"))
     text = next((given[key] for key in ("page_content", "pageContent", "content", "text") if key in given), None)
-    source = next((given[key] for key in ("source", "document_name", "title", "id") if given.get(key)), None)
+    source = next((given[key] for key in SOURCE_KEYS if given.get(key)), None)
     score = next((each for each in scores if isinstance(each, int | float) and abs(each) < float("inf")), None)
     names = {"source": cell_text(source) or None, "id": cell_text(recorded.passage_id(given)) or None}
     return Passage(text=text, score=score, **names) if isinstance(text, str) else None

@@ -14,7 +14,7 @@ from core.translations import catalogue, msg
 if TYPE_CHECKING:
     from openpyxl.cell import Cell
 
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _LIKE_AN_ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
 # Text that already starts with apostrophes gets one more, so that taking one off always gives it back.
 _LIKE_A_FORMULA = re.compile(r"'*(?:\s*[=+\-@＝＋－＠]|[\t\r])")
@@ -33,7 +33,7 @@ def text_cell(sheet: Any, text: str | None) -> "Cell":
     cell.number_format = "@"
     if text:
         # Set past openpyxl's own checks, which would make a formula or an error of some text, and cut it silently.
-        cell._value = _LIKE_AN_ESCAPE.sub("_x005F_", _cut(_NOT_IN_XML.sub("\ufffd", text)))  # type: ignore[attr-defined]
+        cell._value = _LIKE_AN_ESCAPE.sub("_x005F_", _cut(NOT_IN_XML.sub("\ufffd", text)))  # type: ignore[attr-defined]
         cell.data_type = "s"
     return cell
 
@@ -51,7 +51,7 @@ def is_cut(text: str) -> bool:
 
 
 def is_cut_from(text: str, whole: str) -> bool:
-    return is_cut(text) and _NOT_IN_XML.sub("\ufffd", whole).startswith(_uncut(text))
+    return is_cut(text) and NOT_IN_XML.sub("\ufffd", whole).startswith(_uncut(text))
 
 
 def _uncut(text: str) -> str:

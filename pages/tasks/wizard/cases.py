@@ -79,7 +79,7 @@ def _one_set(wizard: Wizard, summary: sets.SetSummary, was: sets.SetVersion | No
             st.caption(escaped(f"{n_('{n} case', '{n} cases', version.cases)} · {_('Columns')}: {columns}"))
             if unreviewed := generation.unreviewed(version.id):
                 st.warning(
-                    _("Generated cases that nobody has reviewed, and that may be wrong: {n:,}.", n=unreviewed),
+                    _("Generated cases that nobody has reviewed: {n:,}. They may be wrong.", n=unreviewed),
                     icon=":material/warning:",
                 )
                 links.link(_("Review them"), "generate", review=summary.id, icon=":material/fact_check:")

@@ -81,6 +81,7 @@ def check(wizard: Wizard) -> None:
             raise AssayError("model_required", msg("The pairwise judge needs a model and a prompt."))
     plan = tasks.estimate(wizard.without_gates, wizard.task_id).plan
     if plan.reused:
+        # For its refusal, if none of the earlier task's outputs fits.
         tasks.cell_warnings(plan)
 
 

@@ -5,12 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from assay.host import replies
 from core import evaluators
 from core.answers import Answer, Passage
 from core.errors import AssayError
-from core.evaluators import Rule, Rules, Source
+from core.evaluators import Rule, Rules, Source, recorded
 from core.evaluators.rules import RuleScorer
 from core.evaluators.variables import Values
+from core.sets.formats import payloads
 
 IDS = st.sampled_from([f"d{number}" for number in range(1, 14)])
 THEIRS = {"hit": "Success@{k}", "recall": "R@{k}", "precision": "P@{k}", "mrr": "RR@{k}", "ndcg": "nDCG@{k}"}
@@ -99,3 +101,18 @@ def test_a_generated_cases_source_is_its_relevant_passage(measured):
 def test_a_rule_that_cannot_work_is_refused(spec, rule):
     with pytest.raises(AssayError):
         spec(rules=[rule])
+
+
+@pytest.mark.parametrize(
+    ("names", "source", "its_id"),
+    [
+        ({"id": "r1", "chunk_id": "c7"}, "r1", "c7"),
+        ({"id": "faq-1", "title": "Returns"}, "Returns", "faq-1"),
+        ({"metadata": {"source": "faq.md", "doc_id": 7}}, "faq.md", "7"),
+    ],
+)
+def test_a_passage_has_the_same_names_from_a_column_a_trace_and_a_function(names, source, its_id):
+    found = [{"text": "Free for 30 days."} | names]
+    (returned,) = replies.answer({"output": "a", "context": found})["context"]
+    read = [*recorded.read_part("context", json.dumps(found)), *payloads.passages(found), Passage(**returned)]
+    assert [(each.source, each.id) for each in read] == [(source, its_id)] * 3

@@ -1,0 +1,2 @@
+def evaluate(output, category):
+    return {'score': len(output) < 6, 'reason': category}
