@@ -137,7 +137,9 @@ def test_repeats_or_variants_of_an_agent_with_tools_and_no_setup_are_warned_of(t
 
     def warned(*variants, **keys):
         task = run(tmp_path, list(variants), evaluators=[], **keys)
-        return bool(tasks.state_warning(task.plan)), "has no setup hook" in reports.as_text(task.id)
+        in_text = "has no setup hook" in reports.as_text(task.id)
+        assert in_text == ("shared_state" in [each["code"] for each in reports.document(task.id)["warnings"]])
+        return bool(tasks.state_warning(task.plan)), in_text
 
     assert warned(shop.agent(hooks=()), repeats=2) == warned(shop.agent("a", hooks=()), shop.agent("b")) == (True, True)
     assert warned(shop.agent(hooks=())) == warned(shop.agent(), repeats=2) == (False, False)
