@@ -37,8 +37,9 @@ def new_evaluator_panel(key: str, feed: Feed | None = None) -> int | None:
     """
     suggested = evaluators.suggested(feed) if feed else []
     with Form(key, offers.first_values(suggested)) as form:
-        top = st.container(horizontal=True, vertical_alignment="bottom", key=f"evaluator-top:{key}")
-        problems = st.container()
+        with st.container(key=f"evaluator-top:{key}", gap="xsmall"):
+            top = st.container(horizontal=True, vertical_alignment="bottom")
+            problems = st.container()
         kind = form.field(
             top.segmented_control,
             "kind",
