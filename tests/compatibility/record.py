@@ -45,7 +45,7 @@ evaluators:
     report_only: true
 repeats: 2
 """
-SCORER = "def evaluate(output, category):\n    return {'score': len(output) < 6, 'reason': category}\n"
+SCORER = 'def evaluate(output, category):\n    return {"score": len(output) < 6, "reason": category}\n'
 
 
 def assay(*arguments, folder):

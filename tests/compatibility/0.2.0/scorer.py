@@ -1,2 +1,2 @@
 def evaluate(output, category):
-    return {'score': len(output) < 6, 'reason': category}
+    return {"score": len(output) < 6, "reason": category}
