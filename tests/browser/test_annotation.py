@@ -103,7 +103,7 @@ def test_no_way_of_editing_or_leaving_loses_an_edit(finished, annotator, app):
     keyboard.type("pff")
     until(lambda: said(task, "Ann", "verdict") == dict(zip(ids, ["pass", "fail", "fail"], strict=False)))
 
-    tab.sees("Pass rate (Corrected by people): current 50.0% (4 of 8")
+    tab.sees("Pass rate (Corrected by people): “current” 50.0% (4 of 8")
 
     def compose(pinyin, text):
         for length in range(1, len(pinyin) + 1):

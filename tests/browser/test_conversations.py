@@ -33,7 +33,7 @@ def test_a_scripted_conversation_gets_one_verdict_and_a_new_expectation(finished
     tab.page.get_by_text("State", exact=True).first.click()
     tab.sees('"order": "cancelled"').shot("conversation-end")
     tab.page.keyboard.press("p")
-    tab.sees("2 / 6").sees("old 33.3% (1 of 3")
+    tab.sees("2 / 6").sees("“old” 33.3% (1 of 3")
     assert said(task, "Ann", "verdict") == dict.fromkeys(first, "pass")
     tab.page.go_back()
     tab.sees("1 / 6").idle().page.keyboard.press("f")

@@ -1,3 +1,5 @@
+import sys
+
 from streamlit.testing.v1 import AppTest
 
 
@@ -18,5 +20,7 @@ def page():
     st.text(form.changed)
 
 
-def test_a_callback_from_before_a_save_does_not_fill_the_empty_form(tables):
+def test_a_callback_from_before_a_save_does_not_fill_the_empty_form(tables, monkeypatch):
+    # AppTest leaves its script as the main module, which every later fork would run.
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
     assert AppTest.from_function(page, default_timeout=60).run().run().text[0].value == "False"

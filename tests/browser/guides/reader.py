@@ -19,7 +19,13 @@ RETAKING = bool(os.environ.get("ASSAY_TEST_RETAKE"))
 #: What a reader would look for on the page. Pixels would differ with the fonts of each machine.
 _WORDS = """() => [...document.querySelectorAll('button, summary, label, h1, h2, h3, thead th, [role="tab"]')]
     .filter((each) => each.checkVisibility() && !each.closest('header, .st-key-bell, [data-testid="stToast"]'))
-    .map((each) => each.textContent)"""
+    .map((each) => {
+        // An icon is the text of its name, and some change under the pointer.
+        const copy = each.cloneNode(true);
+        copy.querySelectorAll('[data-testid^="stIcon"], [data-testid="stExpanderIcon"], [role="img"]')
+            .forEach((icon) => icon.remove());
+        return copy.textContent;
+    })"""
 
 
 class Reader(Tab):
@@ -79,7 +85,7 @@ class Reader(Tab):
         then, deadline = set(json.loads(Image.open(path).info["words"])), time.monotonic() + PATIENCE_MS / 1000
         while (changed := then ^ self._words()) and time.monotonic() < deadline:
             self.page.wait_for_timeout(200)
-        assert not changed, f"{path.relative_to(ROOT)} is stale. Run `make screenshots`, and read its guide."
+        assert not changed, f"{path.relative_to(ROOT)} is stale in {changed}. Run `make screenshots`."
         return self
 
     def _words(self):
