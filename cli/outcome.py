@@ -80,7 +80,7 @@ class CommandEnding:
             say(found.message)
         for line in reports.gate_lines(task_id, gates):
             say(line)
-        if not self._as_json:
+        if must_be_complete and not self._as_json:
             say(reports.url_of(task_id))
         if (must_be_complete or gates) and task.status != "completed":
             say(f"{tasks.STATUS_NAMES[task.status]}: {task.reason}" if task.reason else tasks.STATUS_NAMES[task.status])

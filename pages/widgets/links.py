@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 import streamlit as st
 
 from pages.streamlit_private import Page as Page
+from pages.streamlit_private import came_by_history
 
 _PAGES, _HERE, _GOING = "links:pages", "links:here", "links:going"
 #: A move older than this is not repeated.
@@ -20,9 +21,11 @@ def run(page: Page) -> None:
     """Draw the page, or repeat a move that was lost.
 
     A rerun that the browser sent before it heard of a move names the old page, and Streamlit lets it win. It carries
-    the old query, or the new one, which reaches the browser first.
+    the old query, or the new one, which reaches the browser first. Back names the old page too, and is meant.
     """
     st.session_state[_HERE] = page.url_path
+    if came_by_history():
+        st.session_state.pop(_GOING, None)
     if going := st.session_state.get(_GOING):
         left, at, target, query = going
         halfway = left[0] != target and place() == (left[0], query)

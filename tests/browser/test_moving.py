@@ -79,3 +79,14 @@ def test_rescoring_leads_to_a_new_evaluator(visit, tmp_path):
     tab.page.get_by_role("link", name="Make a new evaluator").click()
     tab.sees("Save evaluator").shot("rescore-new-evaluator")
     assert tab.page.get_by_role("dialog").count() == 0
+
+
+def test_back_before_the_next_page_has_been_drawn_stays_back(visit, finished):
+    finished([{"query": "q", "reference": "a", "output": "a"}])
+    tab = visit("tasks")
+    # The first report loads the charts, which takes a moment.
+    tab.button("Report").click()
+    tab.page.wait_for_url("**/reports?task=1")
+    tab.page.go_back()
+    tab.idle().idle().sees("Machine pass rate")
+    assert tab.page.url == f"{tab.app.url}/tasks"

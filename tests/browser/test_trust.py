@@ -68,6 +68,7 @@ def test_improving_a_judge_then_finding_themes(task, visit, chat_server):
     assert evaluators.by_reference("good").spec.prompt.startswith("Mind the tone.")
     tab.click("Re-score this task with it").sees("New scores take the place of the old for: good.")
     tab.page.get_by_role("dialog").get_by_role("button", name="Close").click()
+    tab.idle()
 
     tab.page.get_by_role("tab", name="Why it fails").click()
     tab.sees("32 failures").sees("Where it fails").shot("trust-groups").choose("Model", "Reader").click(

@@ -123,8 +123,10 @@ def with_committed(task: Task, trial: JudgeTrial) -> list[EvaluatorDraft]:
             return draft.name == judge.name
         return evaluators.version(draft.version_id).evaluator_id == judge.evaluator_id
 
+    # A task file's judge has a model of the task's own, which a trial keeps unless it chooses a stored one.
+    own_model = judge.model.inline if judge.model and trial.spec.model_id is None else None
     return [
-        EvaluatorDraft(version_id=version_id, mapping=each.mapping, must_pass=each.must_pass)
+        EvaluatorDraft(model=own_model, version_id=version_id, mapping=each.mapping, must_pass=each.must_pass)
         if is_judge(each)
         else each
         for each in task.draft.evaluators
