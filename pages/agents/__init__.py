@@ -50,8 +50,7 @@ def _list() -> None:
     if not found:
         invitation = _("No agents yet. Choose “New agent”, then paste a curl command or pick your agent's service.")
         st.info(_("No agent matches.") if search else invitation, icon=":material/smart_toy:")
-    first = pagination.window("page", len(found), PAGE_SIZE).offset
-    for agent in found[first : first + PAGE_SIZE]:
+    for agent in pagination.paged("page", found, PAGE_SIZE):
         with st.container(border=True):
             name, service, changed = st.columns([4, 4, 2], vertical_alignment="center")
             with name:
@@ -60,4 +59,3 @@ def _list() -> None:
                     st.caption(escaped(agent.description))
             service.text(f"{agent.connection.service.name} · {shortened(agent.connection.url.split('/')[2], 40)}")
             changed.caption(f"v{agent.number} · {when(agent.created_at)}")
-    pagination.pager("page", len(found), PAGE_SIZE)

@@ -14,8 +14,6 @@ from pages.agents.draft import Draft, values_of
 from pages.widgets import refusals
 from pages.widgets.text import escaped
 
-# The form is long, and Save and the debug chat belong with every part of it.
-KEEP_IN_VIEW = '<style>div:has(> [class*="st-key-agent-side"]) { position: sticky; top: 4rem; }</style>'
 #: The next ones show as these are taken.
 MOST_OFFERS = 3
 
@@ -36,7 +34,6 @@ def under_way(key: str) -> bool:
 def editor(key: str, versions: Sequence[agents.AgentVersion] = ()) -> agents.AgentVersion | None:
     """Draw the form; return what this run saved, so the caller reruns. `versions` are a saved agent's, newest first."""
     draft = Draft(key, versions)
-    st.html(KEEP_IN_VIEW)
     with draft.form:
         left, side = st.columns([11, 9], gap="medium")
         with left:

@@ -22,8 +22,7 @@ def show_all(search: str) -> None:
     if not found:
         empty = _("An agent gets a page here with its first completed task. Repeat that task to follow it over time.")
         st.info(_("No agent matches.") if search else empty, icon=":material/timeline:")
-    first = pagination.window("page", len(found), PAGE_SIZE).offset
-    for agent in found[first : first + PAGE_SIZE]:
+    for agent in pagination.paged("page", found, PAGE_SIZE):
         with st.container(border=True):
             name, lines, last = st.columns([4, 5, 2], vertical_alignment="center")
             with name:
@@ -31,7 +30,6 @@ def show_all(search: str) -> None:
             runs = _("Runs: {n:,}.", n=sum(len(line.runs) for line in agent.lines))
             lines.caption(escaped(" · ".join([*(line.name for line in agent.lines[:3]), runs])))
             last.caption(when(agent.last_run_at))
-    pagination.pager("page", len(found), PAGE_SIZE)
 
 
 def show(key: str) -> None:

@@ -22,14 +22,10 @@ def show(search: str) -> None:
     if not found:
         empty = _("No schedules yet. On a task, choose “More”, then “Repeat”.")
         st.info(_("Nothing to show") if search else empty, icon=":material/event_repeat:")
-    known, first = (
-        {each.id: each for each in channels.listed()},
-        pagination.window("page", len(found), PAGE_SIZE).offset,
-    )
-    for schedule in found[first : first + PAGE_SIZE]:
+    known = {each.id: each for each in channels.listed()}
+    for schedule in pagination.paged("page", found, PAGE_SIZE):
         with st.container(border=True, key=f"schedule-{schedule.id}", gap="xsmall"):
             _card(schedule, [known[each] for each in schedule.settings.channel_ids if each in known])
-    pagination.pager("page", len(found), PAGE_SIZE)
 
 
 def _card(schedule: Schedule, told: list[channels.Channel]) -> None:

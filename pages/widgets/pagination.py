@@ -4,14 +4,17 @@ The page and the search stand in the URL. Their widgets are made anew for each p
 Streamlit's own binding to the URL would carry a value over to the next list whose widget has the same name.
 """
 
+from collections.abc import Iterator, Sequence
 from secrets import token_hex
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import streamlit as st
 
 from core.translations import _
 from pages.streamlit_private import came_by_history
 from pages.widgets import links
+
+Item = TypeVar("Item")
 
 
 class Window(NamedTuple):
@@ -30,6 +33,13 @@ def window(key: str, total: int, size: int = 50) -> Window:
     """Return the page that the URL asks for under `key`. Draw `pager` with the same arguments, below the list."""
     asked = number(key)
     return Window((asked - 1) * size if asked <= _pages(total, size) else 0, size)
+
+
+def paged(key: str, items: Sequence[Item], size: int = 50) -> Iterator[Item]:
+    """Yield the items of the page that is asked for, and then draw the pager. It is for a list that is read whole."""
+    first = window(key, len(items), size).offset
+    yield from items[first : first + size]
+    pager(key, len(items), size)
 
 
 def pager(key: str, total: int, size: int = 50, *, more: bool = False) -> None:
