@@ -60,6 +60,7 @@ class JudgeTrialOutcome(BaseModel):
     held_back: JudgeTrialFigures | None = Field(
         description="On the others, which are never listed, and say how it will do on new results. Null with too few."
     )
+    quoted: int = Field(description="Conversations that are shown only because the prompt quotes them.")
     unexplained: int = Field(description="Fails that are left out, because they may be another evaluator's.")
 
 
@@ -149,6 +150,7 @@ def _outcome(task: tasks.Task, trial: trust.JudgeTrial) -> JudgeTrialOutcome:
     return JudgeTrialOutcome(
         shown=ShownJudgeTrialFigures(**dict(_figures(found.shown)), **listed),
         held_back=_figures(found.held_back) if found.enough else None,
+        quoted=found.quoted,
         unexplained=audit.unexplained(task.id, trial.evaluator),
     )
 

@@ -51,6 +51,7 @@ class Schedule(BaseModel):
     runs: int
     latest_task_id: int | None
     faults: list[str] = Field(description="What has been announced, and has not ended.")
+    blind_spots: list[str] = Field(description="What its runs would not notice.")
 
 
 @router.get("")
@@ -118,5 +119,6 @@ def _shown(found: schedules.Schedule) -> Schedule:
         runs=found.runs,
         latest_task_id=found.latest.id if found.latest else None,
         faults=found.standing.described,
+        blind_spots=[str(each) for each in schedules.blind_spots(found.latest)],
         **{name: getattr(settings, name) for name in _PLAIN},
     )

@@ -17,6 +17,7 @@ def test_a_channel_and_a_schedule_are_made_changed_and_never_show_the_url(client
     given = {"task": "nightly", "cron": "0 2 29 2 *", "timezone": "asia/shanghai", "notify": ["Team"]}
     assert [client.post("/schedules", json=given).status_code for _twice in range(2)] == [201, 409]
     found = client.patch("/schedules/1", json={"keep_days": 30}).json()
+    assert "this task has 1." in found["blind_spots"][0]
     assert [found[key] for key in ("timezone", "notify", "keep_days", "token_budget", "pinned")] == [
         *("Asia/Shanghai", ["Team"], 30, 500, "nightly")
     ]

@@ -83,6 +83,7 @@ def test_a_changed_judge_is_tried_committed_and_discarded(client, tmp_path, chat
     assert (outcome["shown"]["before"]["agreement"], outcome["shown"]["after"]["agreement"]) == (0, 1)
     assert column(outcome["shown"]["fixed"], "result_id") == [each.result_id for each in expected.shown.fixed]
     assert expected.held_back.fixed and outcome["held_back"] is None
+    assert outcome["quoted"] == expected.quoted
 
     assert refusal(client.delete(f"/tasks/{other.id}/judge-trials/{started['id']}")) == (404, "trial_not_found")
     saved = ok(client.post(f"{trial}/commit"))
