@@ -8,7 +8,7 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 
 from core import sets
 from tests.support.tasks import start_task
-from tests.support.waiting import until
+from tests.support.waiting import freeze, until
 
 
 class SlowLine:
@@ -55,7 +55,7 @@ def test_a_late_timer_neither_blanks_nor_undoes_a_move(visit, arrives):
 
 def test_each_click_counts_when_the_app_is_slow_to_start_a_run(visit, app):
     tab = visit("tasks?new=1").sees("Concurrency").idle()
-    app.process.send_signal(signal.SIGSTOP)
+    freeze(app.process)
     threading.Timer(2, app.process.send_signal, [signal.SIGCONT]).start()
     tab.click("Next")
     assert "step=2" in tab.page.url

@@ -13,7 +13,7 @@ from core.settings import ROOT
 from tests.support.browser import App
 from tests.support.servers import last_message
 from tests.support.tasks import chat_agent, numbered, write_task
-from tests.support.waiting import until
+from tests.support.waiting import freeze, until
 
 TWO = {"variants": [{"column": "old"}, {"column": "new"}], "stop_when_clear": True}
 
@@ -33,8 +33,7 @@ def test_recorded_cases_load_nothing_that_calls_queues_or_migrates(assay, tmp_pa
 def test_a_clock_that_was_held_up_is_told_beside_the_latency(assay, tmp_path, chat_server):
     async def while_frozen(body):
         if len(server.requests) == 2:
-            await asyncio.sleep(0.1)
-            running.send_signal(signal.SIGSTOP)
+            freeze(running)
             asyncio.get_running_loop().call_later(1, running.send_signal, signal.SIGCONT)
         return last_message(body)
 

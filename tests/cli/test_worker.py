@@ -13,7 +13,7 @@ from core.store import database, facts
 from core.store.tables.results import ResultRow, ScoreRow
 from tests.support.servers import free_port, last_message
 from tests.support.tasks import chat_agent, numbered, start_task
-from tests.support.waiting import until
+from tests.support.waiting import freeze, until
 
 pytestmark = pytest.mark.postgresql
 
@@ -49,7 +49,7 @@ def freeze_holding_the_task(process, agent):
     And with all its calls at the agent: one that was begun but not yet written would go out when it wakes.
     """
     for _ in range(2000):
-        process.send_signal(signal.SIGSTOP)
+        freeze(process)
         time.sleep(0.01)
         all_sent = agent.in_flight == CAP
         time.sleep(0.04)
