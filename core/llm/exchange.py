@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 KEPT_REQUEST, KEPT_REPLY = 6_000, 14_000
 #: A stream is parsed this often, in pieces of at most this many characters, and for this long at a time.
 PARSE_SECONDS, LONGEST_PIECE, SLICE_SECONDS = 0.25, 4_096, 0.001
+#: When this much arrives at once, more may be waiting behind it.
+BACKLOG_BYTES = 2**15
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,8 @@ class Response:
             if (room := room - len(chunk)) < 0:
                 raise CallError(Fault.reply, limits.refusal("max_reply_mb", msg("Megabytes in a reply")).message)
             ms = self.watch.elapsed_ms()
+            if len(chunk) >= BACKLOG_BYTES:
+                self.watch.note_backlog()
             self._pieces.append(piece := decoder.decode(chunk))
             for start in range(0, len(piece) if self._receiver else 0, LONGEST_PIECE):
                 self._arrived.append((ms, piece[start : start + LONGEST_PIECE]))

@@ -12,7 +12,7 @@ LEAST_MS, LEAST_SHARE = 20, 0.05
 class Stopwatch:
     def __init__(self) -> None:
         self.started_at, self.total_ms = monotonic(), 0.0
-        self.late_ms = 0.0
+        self.late_ms = self._backlog_ms = 0.0
         self._pulse: _Pulse | None = None
 
     def start(self) -> None:
@@ -24,11 +24,17 @@ class Stopwatch:
     def elapsed_ms(self) -> float:
         return (monotonic() - self.started_at) * 1000
 
+    def note_backlog(self) -> None:
+        """Remember how long the reply may have waited so far, since reading the rest can take several ticks."""
+        if self._pulse:
+            self._backlog_ms = max(self._backlog_ms, self._pulse.waited_ms(self))
+
     def stop(self) -> None:
         """Stop it. Doing so again does nothing."""
         if self._pulse:
             self.total_ms = self.elapsed_ms()
-            self.late_ms = min(self.late_ms + self._pulse.remove(self), self.total_ms)
+            self.late_ms = min(self.late_ms + max(self._backlog_ms, self._pulse.waited_ms(self)), self.total_ms)
+            self._pulse.remove(self)
             self._pulse = None
 
     @property
@@ -51,12 +57,13 @@ class _Pulse:
         if self._due is None:
             self._wind()
 
-    def remove(self, watch: Stopwatch) -> float:
-        """Return for how many milliseconds a reply may have waited to be noticed."""
+    def remove(self, watch: Stopwatch) -> None:
         self._running -= 1
-        late = max(0, monotonic() - (self._due or 0)) + (0 if watch in self._new else self._late)
         self._new.discard(watch)
-        return late * 1000
+
+    def waited_ms(self, watch: Stopwatch) -> float:
+        """Return for how long what is read now may have waited to be noticed."""
+        return (max(0, monotonic() - (self._due or 0)) + (0 if watch in self._new else self._late)) * 1000
 
     def _wind(self) -> None:
         self._due = monotonic() + TICK_SECONDS
