@@ -1,6 +1,6 @@
 """People's choice of the better of two variants' outputs, with the variants' names hidden."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
@@ -10,14 +10,12 @@ from api.names import By, named
 from api.results import index_of, variants_of
 from api.shapes import Body, Id
 from core import annotation, tasks
-from core.annotation import results
+from core.annotation import Better, results
 from core.errors import AssayError, NotFound
 from core.translations import msg
 from core.written import LARGEST, Number
 
 router = APIRouter(prefix="/tasks/{task_id}/choices", tags=["results"])
-
-Better = Literal["a", "b", "tie"]
 
 
 class Pair(BaseModel):
@@ -70,23 +68,15 @@ def get_pair(
     if len(pair := sorted({index_of(name, known) for name in variant or list(known)[:2]})) < 2:
         raise AssayError("choice_invalid", msg("A choice is between two variants' outputs for one case."))
     with named(by):
-        step = annotation.pair_step(task_id, results.EVERY, (pair[0], pair[1]), at)
-        if step is None or at not in (None, step.result_id):
-            raise NotFound("result_not_found", msg("No case has both outputs and matches."))
-        ids = (annotation.read_case(task_id, step.result_id).sides[pair[0]].result.id, step.result_id)
-        is_swapped, winner = annotation.swapped(*ids), annotation.my_choice(*ids)
-    a, b = read_blind(task_id, ids[::-1] if is_swapped else ids)
-    better = next((side for side, its in _winners(is_swapped).items() if its == winner), None)
-    return Pair(a=a, b=b, better=better, **vars(step))
+        found = annotation.blind_pair(task_id, results.EVERY, (pair[0], pair[1]), at)
+    if found is None or at not in (None, found.step.result_id):
+        raise NotFound("result_not_found", msg("No case has both outputs and matches."))
+    a, b = read_blind(task_id, [found.a.result.id, found.b.result.id])
+    return Pair(a=a, b=b, better=found.better, **vars(found.step))
 
 
 @router.put("", status_code=204)
 def choose_better(task_id: Id, given: Choice, by: By = None) -> None:
     a, b = (annotation.read_case(task_id, each).own.result for each in (given.a, given.b))
-    first, second = sorted((a, b), key=lambda each: each.variant)
     with named(by):
-        annotation.choose(task_id, first.id, second.id, given.better and _winners(first is b)[given.better])
-
-
-def _winners(is_swapped: bool) -> dict[Better, str]:
-    return {"a": "second" if is_swapped else "first", "b": "first" if is_swapped else "second", "tie": "tie"}
+        annotation.choose_better(task_id, a, b, given.better)

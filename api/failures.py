@@ -66,7 +66,7 @@ def get_themes(task_id: Id) -> Themes:
 @router.post("/themes", status_code=202)
 def find_themes(task_id: Id, given: NewThemes | None = None) -> Themes:
     """A model groups the failures in the background, in the language of `Accept-Language`. The old themes then go."""
-    trust.group_failures(task_id, llm.model_named(given.model).id if given and given.model else llm.DEFAULT_MODEL_ID)
+    trust.group_failures(task_id, llm.named_or_default(given.model if given else None))
     return get_themes(task_id)
 
 

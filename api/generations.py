@@ -7,7 +7,7 @@ from pydantic import Base64Bytes, BaseModel, Field
 
 from api.errors import Error, as_core
 from api.shapes import Body, Id
-from core import agents, generation, knowledge, llm, sets
+from core import generation, knowledge, llm
 from core.written import Number, Part
 
 router = APIRouter(prefix="/generations", tags=["generations"])
@@ -50,14 +50,9 @@ class Generation(BaseModel):
 @router.post("", status_code=202)
 def start_generation(given: NewGeneration) -> Generation:
     """It runs in the background, and commits a version at its end."""
-    existing = sets.named(given.into)
-    fields = given.model_dump(include={"scenario", "mode", "count", "language", "conversations", "concurrency"}) | {
-        "model_id": llm.model_named(given.model).id if given.model else llm.DEFAULT_MODEL_ID,
-        "set_id": existing.id if existing else None,
-        "name": given.into,
-        "knowledge_ids": list(dict.fromkeys(knowledge.by_name(name).id for name in given.knowledge)),
-        "agent_version_id": agents.by_reference(given.agent).id if given.agent else None,
-    }
+    fields = given.model_dump(include={"scenario", "mode", "count", "language", "conversations", "concurrency"})
+    fields["model_id"] = llm.named_or_default(given.model)
+    fields |= generation.request_fields(given.into, given.knowledge, given.agent)
     documents = [knowledge.read(document.name, document.content) for document in given.documents]
     return get_generation(generation.start(as_core(generation.GenerationRequest, fields), documents))
 

@@ -9,7 +9,6 @@ from pydantic import BaseModel, Field
 from api.errors import Error, Fault
 from core import sets
 from core.errors import AssayError
-from core.translations import msg
 from core.written import Part
 
 router = APIRouter(prefix="/sets", tags=["sets"])
@@ -129,12 +128,9 @@ def _sheet(found: sets.ParsedSheet) -> PreviewedSheet:
 
 
 def _read(given: Import) -> tuple[list[sets.Sheet], sets.ImportTarget, sets.ImportOptions]:
-    pairs = [pair.partition("=") for pair in given.map if pair]
-    if not all(equals for _role, equals, _header in pairs):
-        raise AssayError("invalid_request", msg("Write each map as ROLE=HEADER."))
     options = sets.ImportOptions(
         sheets=tuple(filter(None, given.sheet)),
-        mapping={role.strip(): header.strip() or None for role, _equals, header in pairs},
+        mapping=sets.read_mapping(filter(None, given.map), "invalid_request"),
         skip_invalid=given.skip_invalid,
         rename_sessions=given.rename_sessions,
         encoding=given.encoding,

@@ -48,7 +48,7 @@ def add_to_set(task_id: Id, given: NewTurns) -> AddedTurns:
 @router.post("/draft-briefs", status_code=202)
 def draft_briefs(task_id: Id, given: NewBriefs) -> Generation:
     """Have a model draft a scenario from each of these results' conversations. Follow it under `/generations`."""
-    model_id = llm.model_named(given.model).id if given.model else llm.DEFAULT_MODEL_ID
+    model_id = llm.named_or_default(given.model)
     ids, target = known_results(task_id, given.results), _target(given)
     return get_generation(
         annotation.draft_briefs(task_id, ids, target, model_id, keep_duplicates=given.keep_duplicates)

@@ -34,22 +34,18 @@ def generate(
 ) -> None:
     """Generate cases into a set, and commit a version. Run it again to resume one that paused."""
     with refusals(as_json):
-        from core import agents, generation, knowledge, llm, runtime, sets
+        from core import generation, knowledge, llm, runtime
         from core.translations import _
 
-        existing = sets.named(into)
         request = generation.GenerationRequest(
             scenario=scenario,
             mode=mode,
             count=count,
             model_id=llm.model_named(model).id if model else _only_model(),
-            set_id=existing.id if existing else None,
-            name=into,
-            knowledge_ids=tuple(dict.fromkeys(knowledge.by_name(name).id for name in bases or ())),
-            agent_version_id=agents.by_reference(agent).id if agent else None,
             language=language,
             conversations=conversations,
             concurrency=concurrency,
+            **generation.request_fields(into, bases or (), agent),
         )
         request.check()
         documents = [knowledge.read(path.name, path.read_bytes()) for path in doc or ()]

@@ -52,16 +52,10 @@ def import_files(
 
         if append and overwrite:
             raise AssayError("usage", msg("Give either --append or --overwrite, not both."))
-        roles: dict[str, str | None] = {}
-        for pair in mapping or []:
-            role, equals, header = pair.partition("=")
-            if not equals:
-                raise AssayError("usage", msg("Write --map as ROLE=HEADER, not “{text}”.", text=pair))
-            roles[role.strip()] = header.strip() or None
         wanted = {"since": since, "until": until, "feedback": feedback or (), "sample": sample, "seed": seed}
         options = sets.ImportOptions(
             sheets=tuple(sheet or ()),
-            mapping=roles,
+            mapping=sets.read_mapping(mapping or (), "usage"),
             skip_invalid=skip_invalid,
             rename_sessions=rename_sessions,
             encoding=encoding,

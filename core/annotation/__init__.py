@@ -11,7 +11,18 @@ from core import lazy
 if TYPE_CHECKING:
     from core.annotation.assignments import Share, assign, shares, unassign
     from core.annotation.case_view import CaseView, Side, column_values, most_turns, read_case, tags
-    from core.annotation.choices import Chosen, choose, chosen, my_choice, pair_step, swapped
+    from core.annotation.choices import (
+        Better,
+        BlindPair,
+        Chosen,
+        blind_pair,
+        choose,
+        choose_better,
+        chosen,
+        my_choice,
+        pair_step,
+        swapped,
+    )
     from core.annotation.conversation_view import ConversationView, conversations
     from core.annotation.earlier import Offer, accept_offers, offers
     from core.annotation.edits import annotate, person_named, withdraw

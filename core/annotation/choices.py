@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from hashlib import blake2b
+from typing import Literal
 
 from sqlalchemy import ColumnElement, and_, exists
 from sqlalchemy.orm import aliased
@@ -11,10 +12,10 @@ from sqlmodel import Session, col, select
 from core import caller
 from core.access import requires
 from core.annotation import edits, navigation
-from core.annotation.case_view import verdict_row
+from core.annotation.case_view import Side, read_case, verdict_row
 from core.annotation.conditions import matching
 from core.annotation.filters import ResultFilter
-from core.annotation.results import scope_of
+from core.annotation.results import ResultView, scope_of
 from core.caller import Role
 from core.errors import AssayError
 from core.store import names
@@ -23,6 +24,19 @@ from core.store.database import reading, writing
 from core.store.tables.annotations import ChoiceRow
 from core.store.tables.results import VerdictRow
 from core.translations import msg
+
+Better = Literal["a", "b", "tie"]
+
+
+@dataclass(frozen=True)
+class BlindPair:
+    """Two variants' outputs for one case, in the order in which the caller sees them."""
+
+    step: navigation.Step
+    a: Side
+    b: Side
+    #: The caller's choice so far.
+    better: Better | None
 
 
 @dataclass(frozen=True)
@@ -65,6 +79,27 @@ def my_choice(first_id: int, second_id: int) -> str | None:
 def swapped(first_id: int, second_id: int) -> bool:
     """Return whether the caller sees the second output on the left: as good as random, but the same on each visit."""
     return bool(blake2b(f"{first_id} {second_id} {names.known_as(caller.current().name)}".encode()).digest()[0] & 1)
+
+
+def blind_pair(task_id: int, wanted: ResultFilter, pair: tuple[int, int], result_id: int | None) -> BlindPair | None:
+    """Read the pair at which `pair_step` arrives."""
+    if (step := pair_step(task_id, wanted, pair, result_id)) is None:
+        return None
+    view = read_case(task_id, step.result_id)
+    first, second = view.sides[pair[0]], view.own
+    is_swapped, winner = swapped(first.result.id, second.result.id), my_choice(first.result.id, second.result.id)
+    a, b = (second, first) if is_swapped else (first, second)
+    return BlindPair(step, a, b, next((side for side, its in _winners(is_swapped).items() if its == winner), None))
+
+
+def choose_better(task_id: int, a: ResultView, b: ResultView, better: Better | None) -> None:
+    """Store a choice between two results as they were shown, or withdraw it."""
+    first, second = sorted((a, b), key=lambda each: each.variant)
+    choose(task_id, first.id, second.id, better and _winners(first is b)[better])
+
+
+def _winners(is_swapped: bool) -> dict[Better, str]:
+    return {"a": "second" if is_swapped else "first", "b": "first" if is_swapped else "second", "tie": "tie"}
 
 
 def pair_step(

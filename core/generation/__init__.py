@@ -7,6 +7,7 @@ from core.generation.lifecycle import (
     get,
     latest,
     paused,
+    request_fields,
     resume,
     start,
     start_here,

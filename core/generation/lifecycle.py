@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from sqlmodel import Session, col, select
 
@@ -48,6 +49,17 @@ class GenerationProgress:
     @property
     def active(self) -> bool:
         return self.status in ("queued", "running")
+
+
+def request_fields(into: str, bases: Sequence[str], agent: str | None) -> dict[str, Any]:
+    """Return a request's fields for what a command or a route names: the set, knowledge bases, and an agent."""
+    existing = sets.named(into)
+    return {
+        "set_id": existing.id if existing else None,
+        "name": into,
+        "knowledge_ids": tuple(dict.fromkeys(knowledge.by_name(name).id for name in bases)),
+        "agent_version_id": agents.by_reference(agent).id if agent else None,
+    }
 
 
 @requires(Role.EDITOR)

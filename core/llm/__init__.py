@@ -18,5 +18,6 @@ from core.llm.stored import (
     model_access,
     model_named,
     models,
+    named_or_default,
     save_model,
 )

@@ -68,6 +68,11 @@ def model_named(name: str) -> Model:
         return _model(MODELS.by_name(session, name))
 
 
+def named_or_default(name: str | None) -> int:
+    """Return the id of the model of this name or, with no name, of the default one."""
+    return model_named(name).id if name else DEFAULT_MODEL_ID
+
+
 def model_access(model_id: int, endpoint: Endpoint) -> Access:
     """Return a model's current limits, and the key that was entered for this endpoint's host, if there is one."""
     if model_id == DEFAULT_MODEL_ID:

@@ -51,7 +51,7 @@ if TYPE_CHECKING:
     )
     from core.sets.masks import shows_personal_data
     from core.sets.overlap import Origin, export_origin
-    from core.sets.parser import ImportOptions, ParsedSheet, RowFault, SheetChoice, understand
+    from core.sets.parser import ImportOptions, ParsedSheet, RowFault, SheetChoice, read_mapping, understand
     from core.sets.previews import Duplicate, ImportRefused, Preview, preview, read_files
     from core.sets.queries import CaseChange, VersionDifference, cases, conversation, difference, has_conversations
     from core.sets.remarks import Remark, remarks_on

@@ -1,6 +1,6 @@
 """Parses sheets into cases, and finds every fault in each row. Nothing here touches the database."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from pydantic import BaseModel
@@ -189,6 +189,17 @@ def _with_advice(refusal: AssayError, sheet: Sheet) -> AssayError:
         if advice
         else refusal
     )
+
+
+def read_mapping(pairs: Iterable[str], code: str) -> dict[str, str | None]:
+    """Read pairs written as ROLE=HEADER. A blank header gives the role no column."""
+    mapping: dict[str, str | None] = {}
+    for pair in pairs:
+        role, equals, header = pair.partition("=")
+        if not equals:
+            raise AssayError(code, msg("Write each map as ROLE=HEADER, not “{text}”.", text=pair))
+        mapping[role.strip()] = header.strip() or None
+    return mapping
 
 
 def _check_mapping(mapping: Mapping[str, str | None]) -> None:

@@ -17,26 +17,26 @@ from pages.widgets.text import escaped
 
 
 def show(task: Task, wanted: ResultFilter) -> None:
-    keys, pair = Keys(), _pair(task)
-    step = annotation.pair_step(task.id, wanted, pair, asked := place.result())
-    if step is None:
+    keys, pair = Keys(), annotation.blind_pair(task.id, wanted, _pair(task), asked := place.result())
+    if pair is None:
         st.info(_("No case has both outputs and matches."))
         return
+    step, a, b, given = pair.step, pair.a, pair.b, pair.better
     if asked != step.result_id:
         place.move(result=step.result_id)
-    view = annotation.read_case(task.id, step.result_id)
-    sides = {"first": view.sides[pair[0]], "second": view.own}
-    ids = (sides["first"].result.id, step.result_id)
-    left, right = ("second", "first") if annotation.swapped(*ids) else ("first", "second")
-    given, may_choose = annotation.my_choice(*ids), access.may(Role.ANNOTATOR)
+    ids, may_choose = (a.result.id, b.result.id), access.may(Role.ANNOTATOR)
 
-    def choose(winner: str | None) -> None:
-        annotation.choose(task.id, *ids, winner)
+    def choose(winner: annotation.Better | None) -> None:
+        annotation.choose_better(task.id, a.result, b.result, winner)
         place.move(result=step.next if winner else None)
 
     case.stepper(step, keys)
     with st.container(horizontal=True, gap="xsmall"):
-        labels = {left: _("{name} is better", name="A"), "tie": _("Tie"), right: _("{name} is better", name="B")}
+        labels: dict[annotation.Better, str] = {
+            "a": _("{name} is better", name="A"),
+            "tie": _("Tie"),
+            "b": _("{name} is better", name="B"),
+        }
         for (winner, label), shortcut in zip(labels.items(), "ATB", strict=True) if may_choose else ():
             keys.button(
                 label,
@@ -51,14 +51,14 @@ def show(task: Task, wanted: ResultFilter) -> None:
         if may_choose:
             withdraw = refusals.guarded(choose, None)
             st.button(_("Withdraw"), f"choice:{ids}", type="tertiary", on_click=withdraw, disabled=not given)
-    case_text.question(task, view.own.result)
-    for column, name, own, other in zip(st.columns(2, gap="xsmall"), "AB", (left, right), (right, left), strict=True):
+    case_text.question(task, a.result)
+    for column, name, own, other in zip(st.columns(2, gap="xsmall"), "AB", (a, b), (b, a), strict=True):
         with column, st.container(border=True, gap="xsmall"):
             st.markdown(f"**{name}**")
-            if task.plan.user or sides[own].earlier:
-                conversation.so_far(sides[own], sides[other].result.output)
+            if task.plan.user or own.earlier:
+                conversation.so_far(own, other.result.output)
             else:
-                case_text.output(sides[own], sides[other].result.output)
+                case_text.output(own, other.result.output)
     _tally(task)
     keys.ready(step.result_id)
 
