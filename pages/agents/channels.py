@@ -10,7 +10,7 @@ from core.caller import Role
 from core.errors import AssayError
 from core.translations import _
 from pages.widgets import dialogs, refusals
-from pages.widgets.channel_form import channel_form
+from pages.widgets.channel_form import channel_form, send_test
 from pages.widgets.confirm import confirm
 from pages.widgets.dependents import with_dependents
 from pages.widgets.text import escaped, when
@@ -68,9 +68,7 @@ def _actions(channel: channels.Channel) -> None:
     key = f"channel:{channel.id}"
     if st.button(_("Send a test"), key=f"{key}:test", icon=":material/send:"):
         try:
-            with st.spinner(_("Calling…")):
-                channels.send_test(channel.id)
-            refusals.toast_next(_("Sent. Look for it in “{name}”.", name=channel.name))
+            refusals.toast_next(send_test(channel.id, channel.name))
         except AssayError as error:
             refusals.toast_next(str(error), icon=":material/error:")
         st.rerun()

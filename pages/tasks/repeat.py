@@ -9,11 +9,11 @@ import streamlit as st
 from core import channels, schedules, tasks
 from core.access import may
 from core.caller import Role
-from core.errors import AssayError
+from core.errors import AssayError, within
 from core.schedules import DAY_NAMES, Schedule, ScheduleSettings, Timetable, read_time
 from core.translations import _, msg
 from pages.widgets import dialogs, links, refusals
-from pages.widgets.channel_form import channel_form
+from pages.widgets.channel_form import channel_form, send_test
 from pages.widgets.forms import Form
 from pages.widgets.text import escaped, when
 
@@ -116,13 +116,19 @@ def _channels(form: Form, draft: tasks.TaskDraft) -> None:
         empty = _("Only the bell") if names else _("No channels yet, so only the bell")
         options = {"options": names, "format_func": names.__getitem__, "placeholder": empty, "select_all": False}
         form.field(st.multiselect, "channels", _("Channels to tell"), **options)
+        testing = False
         if may(Role.ADMIN):
+            if form["channels"] and not adding:
+                testing = st.button(_("Send a test"), form.key("test"), icon=":material/send:")
             label, icon = (_("Cancel"), "close") if adding else (_("Add a channel"), "add")
             st.button(label, form.key("add"), icon=f":material/{icon}:", on_click=form.set, args=(_ADDING, not adding))
     if adding:
         with st.container(border=True):
             channel_form(None, added, place=form.name)
         return
+    for channel_id in form["channels"] if testing else ():
+        with refusals.shown(), within(names[channel_id]):
+            st.success(escaped(send_test(channel_id, names[channel_id])), icon=":material/check_circle:")
     told = _(
         "Each run takes the latest version of its set. You hear of a clear drop since the run before or the pinned "
         "release, a must-pass failure, and a run that paused, failed or was missed."

@@ -50,6 +50,13 @@ def channel_form(
             on_saved(saved)
 
 
+def send_test(channel_id: int, name: str) -> str:
+    """Send a test message, and return where to look for it."""
+    with st.spinner(_("Calling…")):
+        channels.send_test(channel_id)
+    return _("Sent. Look for it in “{name}”.", name=name)
+
+
 def _address(form: Form, kind: str, stored: channels.Channel | None) -> bool:
     """Draw the fields that say where messages go, and return whether the stored secret is to be erased."""
     kept = _("Stored. Type to replace it.")

@@ -60,7 +60,9 @@ def test_a_channel_is_tested_shows_its_refusal_and_is_deleted_from_under_a_sched
         "只填写邮件服务器"
     )
     tab.open("tasks?tab=schedules").sees("每周一 / 周五 09:00").sees("93000").shot("schedules-zh")
-    tab.click("编辑").page.get_by_text("高级").click()
+    tab.click("编辑").click("发送测试").sees("值班群：").shot("repeat-refused-zh")
+    chat.refusing = False
+    tab.click("发送测试").sees("已发送").page.get_by_text("高级").click()
     tab.shot("repeat-zh")
 
     other = visit("agents?tab=channels").click("Delete").sees("These schedules will go on without it: nightly.")

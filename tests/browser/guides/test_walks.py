@@ -154,12 +154,14 @@ def test_watch(reader, model, serve, tmp_path):
     run_task(tmp_path, logged_questions(reader), set_name="faq", **keys)
     reader.go("link", "Tasks").click("More").go("menuitem", "Repeat…").picture("repeat").click("Add a channel")
     reader.fill("Channel name", reader.either("Team chat", "值班群")).fill("Webhook URL", chat.url).picture("channel")
-    reader.click("Save channel").click("Save schedule")
+    reader.click("Save channel").click("Send a test")
+    until(lambda: chat.texts)
+    reader.click("Save schedule")
 
     (schedule,) = until(schedules.listed)
     for bot.version in (2, 2, 2, 1):
         night(schedule)
-    (alert,) = until(lambda: chat.texts)
+    (alert,) = until(lambda: chat.texts[1:])
     assert alert.startswith(blocks(f"guides/{reader.language}/watch.md", "text")[0])
     with writing() as session:
         for row in session.exec(select(TaskRow)):
