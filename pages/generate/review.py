@@ -11,6 +11,7 @@ from pages.generate import commit, parts
 from pages.generate.corrections import Correction
 from pages.widgets import links, pagination, refusals
 from pages.widgets.confirm import confirm
+from pages.widgets.role_labels import role_labels
 from pages.widgets.text import escaped, plain
 
 PAGE = 10
@@ -108,7 +109,8 @@ def _card(set_id: int, generated: generation.GeneratedCase) -> None:
         left, right = st.columns(2, gap="medium")
         with left:
             _labels(generated)
-            names = (_("Brief"), _("Right outcome")) if generated.is_scenario else (_("Query"), _("Reference"))
+            labels = role_labels(generated.is_scenario)
+            names = (labels["query"], labels["reference"])
             if parts.read_only():
                 _texts(case, names)
             else:

@@ -27,7 +27,7 @@ def show(summary: sets.SetSummary) -> None:
         if editable and st.button(_("Add cases"), type=kind, icon=":material/add:"):  # type: ignore[arg-type]
             forms.open_adding(summary)
     page = _page(summary, search, grid.sorting(key))
-    labels = parts.labels(summary.columns)
+    labels = parts.labels(summary.columns, summary.scenarios)
     if not sets.has_conversations(summary.id):
         del labels["session_id"], labels["turn"]
     has_files = labels.pop(ATTACHMENTS, None)

@@ -9,6 +9,7 @@ from core.translations import _, n_
 from pages.sets import parts
 from pages.widgets import attachments, dialogs, refusals, timeline
 from pages.widgets.forms import Form
+from pages.widgets.role_labels import role_labels
 from pages.widgets.text import escaped
 
 MOST_AT_ONCE = 10
@@ -60,8 +61,9 @@ def _add(summary: sets.SetSummary, session_id: str) -> None:
 def _new_case(form: Form, summary: sets.SetSummary, session_id: str) -> sets.NewCase:
     with st.container(border=True):
         left, middle, right = st.columns([3, 3, 1.3])
-        query = form.field(left.text_area, "query", _("Query"), height=80)
-        reference = form.field(middle.text_area, "reference", _("Reference"), height=80)
+        labels = role_labels(summary.scenarios)
+        query = form.field(left.text_area, "query", labels["query"], height=80)
+        reference = form.field(middle.text_area, "reference", labels["reference"], height=80)
         session_id = form.field(right.text_input, "session_id", _("Session"), session_id)
         attached, cells = attachments.picker(form, ATTACHMENTS), {}
         if _texts(summary):
@@ -82,16 +84,15 @@ def _box(form: Form, column: sets.Column, text: str) -> str:
 
 def _edit(summary: sets.SetSummary, case: sets.SetCase) -> None:
     """Draw the form that edits a case. `case` is as it was when it was opened."""
-    texts = {name: _fed(case.text(name) or "") for name in (*parts.labels(summary.columns), ATTACHMENTS)}
+    labels = parts.labels(summary.columns, summary.scenarios)
+    texts = {name: _fed(case.text(name) or "") for name in (*labels, ATTACHMENTS)}
     locked = parts.read_only()
     with Form(f"set:{summary.id}:case:{case.case_id}") as form:
         boxes, chat = st.columns([3, 2]) if case.session_id else (st.container(), None)
         # The inner container keeps the boxes from being squeezed into the outer one's height.
         with boxes.container(height=470, border=False), st.container():
             typed = {
-                role: form.field(
-                    st.text_area, role, str(parts.ROLE_LABELS[role]), texts[role], height=120, disabled=locked
-                )
+                role: form.field(st.text_area, role, labels[role], texts[role], height=120, disabled=locked)
                 for role in ("query", "reference")
             }
             typed[ATTACHMENTS] = attachments.picker(form, ATTACHMENTS, texts[ATTACHMENTS], disabled=locked)

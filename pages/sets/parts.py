@@ -13,29 +13,23 @@ from core.attachments import Spool
 from core.caller import Role
 from core.evaluators import recorded
 from core.text import folded
-from core.translations import _, msg, n_
+from core.translations import _, n_
 from pages.widgets import dialogs, links, timeline
 from pages.widgets.confirm import confirm
 from pages.widgets.download import download_button
 from pages.widgets.forms import Form
+from pages.widgets.role_labels import role_labels
 from pages.widgets.text import escaped
-
-ROLE_LABELS = {
-    "session_id": msg("Session"),
-    "turn": msg("Turn"),
-    "query": msg("Query"),
-    "reference": msg("Reference"),
-}
 
 
 def read_only() -> bool:
     return not may(Role.EDITOR)
 
 
-def labels(columns: Sequence[sets.Column]) -> dict[str, str]:
+def labels(columns: Sequence[sets.Column], scenarios: bool) -> dict[str, str]:
     """Return the label of every field of a case."""
     own = {column.id: _("Attachments") if column.holds_attachments else column.header for column in columns}
-    return {role: str(label) for role, label in ROLE_LABELS.items()} | own
+    return role_labels(scenarios) | own
 
 
 def chat_turn(

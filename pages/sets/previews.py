@@ -9,10 +9,11 @@ from core import sets
 from core.encodings import ENCODINGS
 from core.text import shortened
 from core.translations import _, n_
-from pages.sets import logs, parts
+from pages.sets import logs
 from pages.sets.work import Work
 from pages.widgets import attachments, grid, pagination
 from pages.widgets.download import download_button
+from pages.widgets.role_labels import role_labels
 from pages.widgets.text import escaped
 
 PAGE_SIZE = 50
@@ -199,7 +200,7 @@ def _layout(work: Work, index: int, sheet: sets.Sheet, layout: sets.Layout) -> N
     def role_changed(role: str) -> None:
         roles = {**layout.roles, role: st.session_state[f"{key}:{layout.header_row}:{role}"]}
         mapping = {
-            name: layout.headers[column] if (column := roles.get(name, -1)) >= 0 else None for name in parts.ROLE_LABELS
+            name: layout.headers[column] if (column := roles.get(name, -1)) >= 0 else None for name in sets.ROLES
         }
         # A column has one role, so the role that had it lets go.
         mapping |= {name: None for name in mapping if name != role and mapping[name] == mapping[role]}
@@ -221,7 +222,7 @@ def _layout(work: Work, index: int, sheet: sets.Sheet, layout: sets.Layout) -> N
     for role in roles:
         box = f"{key}:{layout.header_row}:{role}"
         st.session_state[box] = layout.roles.get(role, -1)
-        label = str(parts.ROLE_LABELS[role])
+        label = role_labels(layout.scenarios)[role]
         st.selectbox(label, headers, format_func=headers.__getitem__, key=box, on_change=role_changed, args=(role,))
 
 
@@ -256,7 +257,7 @@ def _rows(work: Work, index: int, source: sets.ParsedSheet, layout: sets.Layout)
             columns.append(grid.GridColumn("fault", _("Fault"), 240, tones={row["fault"]: "bad" for row in rows}))
         if "session_id" in layout.roles:
             columns += [grid.GridColumn("session_id", _("Session"), 110), grid.GridColumn("turn", _("Turn"), 70)]
-        columns += [grid.GridColumn(role, str(parts.ROLE_LABELS[role])) for role in ("query", "reference")]
+        columns += [grid.GridColumn(role, role_labels(layout.scenarios)[role]) for role in ("query", "reference")]
         if source.sheet.attached:
             columns.append(grid.GridColumn("attachments", _("Attachments"), 180, attachments=True))
         columns += [grid.GridColumn(f"c{column}", header) for column, header in enumerate(source.headers)]

@@ -11,6 +11,7 @@ from pages.widgets import dialogs, pagination, refusals
 from pages.widgets.confirm import confirm
 from pages.widgets.forms import Form
 from pages.widgets.history import version_table
+from pages.widgets.role_labels import role_labels
 from pages.widgets.text import escaped
 
 PAGE_SIZE = 50
@@ -91,8 +92,9 @@ def _compare(summary: sets.SetSummary, numbers: list[int]) -> None:
     _summarise(difference)
     if total:
         kinds = {"added": "+ " + _("Added"), "changed": "~ " + _("Changed"), "removed": "− " + _("Removed")}
-        headers = {"kind": " ", "query": _("Query"), "before": _name(before), "after": _name(after)}
-        rows = [dict.fromkeys(headers, "") | row | {"kind": kinds[row["kind"]]} for row in _rows(difference)]
+        query, changes = role_labels(summary.scenarios)["query"], _rows(difference, summary.scenarios)
+        headers = {"kind": " ", "query": query, "before": _name(before), "after": _name(after)}
+        rows = [dict.fromkeys(headers, "") | row | {"kind": kinds[row["kind"]]} for row in changes]
         widths = {"kind": 90, "query": 200, "before": 210, "after": 210}
         columns = {name: st.column_config.TextColumn(label, width=widths[name]) for name, label in headers.items()}
         st.dataframe(rows, column_config=columns, hide_index=True, row_height=54, height=min(310, 38 + 54 * len(rows)))
@@ -116,9 +118,11 @@ def _summarise(difference: sets.VersionDifference) -> None:
     st.markdown(escaped(" ".join(lines)))
 
 
-def _rows(difference: sets.VersionDifference) -> Iterator[dict[str, str]]:
+def _rows(difference: sets.VersionDifference, scenarios: bool) -> Iterator[dict[str, str]]:
     """Yield the table rows of a difference. A changed case has a row for each cell that differs."""
-    old_labels, labels = parts.labels(difference.columns_before), parts.labels(difference.columns_after)
+    old_labels, labels = (
+        parts.labels(each, scenarios) for each in (difference.columns_before, difference.columns_after)
+    )
     for change in difference.changes:
         before, after = change.before, change.after
         if before and after:

@@ -27,7 +27,9 @@ def test_from_a_workbook_of_briefs_to_an_annotated_transcript(visit, serve, chat
 
     tab = visit("tasks?new=1").fill("Name", "Briefs").click("Next").upload(tmp_path / "briefs.xlsx")
     tab.shot("scenario-import").page.get_by_role("button", name="Import 4").click()
-    tab.sees("· Columns").click("Next").sees("This set holds scenarios").shot("scenario-wizard-off")
+    tab.sees("4 scenarios · Columns: Brief, Right outcome, Persona").click("Next").sees(
+        "This set holds scenarios"
+    ).shot("scenario-wizard-off")
     tick(tab, "A model plays the user").click("Next").sees("Choose the model that plays the user")
     tab.click("Add a model").fill("Base URL", player.url).fill("Model ID", "player").click("Save model")
     tick(tab, "Advanced").fill("Turn limit", 6)

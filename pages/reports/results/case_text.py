@@ -17,6 +17,7 @@ from pages.evaluators.calls import draw_difference
 from pages.reports.results import behind, claims, differences, expectation, unit, words
 from pages.streamlit_private import DeltaGenerator
 from pages.widgets import attachments
+from pages.widgets.role_labels import role_labels
 from pages.widgets.text import escaped, formatted
 
 COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red"}
@@ -84,15 +85,15 @@ def rival(view: CaseView, side: Side) -> Side:
 
 def question(task: Task, result: ResultView, output: str | None = None) -> None:
     query, reference = st.columns(2, gap="xsmall")
-    scenario = task.plan.user is not None
+    labels = role_labels(scenario := task.plan.user is not None)
     with query, st.container(border=True, gap="xxsmall", height="stretch", key="brief" if scenario else None):
         where = f" · {result.session_id} · " + _("Turn {turn}", turn=result.turn) if result.session_id else ""
-        st.caption(escaped(f"{_('Brief') if scenario else _('Query')} #{result.place + 1}{where}"))
+        st.caption(escaped(f"{labels['query']} #{result.place + 1}{where}"))
         differences.show(result.query)
         if not scenario:
             attachments.show(result.attachments)
     with reference, st.container(border=True, gap="xxsmall", height="stretch", key="outcome" if scenario else None):
-        st.caption(_("Right outcome") if scenario else _("Reference"))
+        st.caption(labels["reference"])
         differences.show(result.reference or "–", output)
 
 

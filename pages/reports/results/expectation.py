@@ -9,6 +9,7 @@ from core.errors import AssayError
 from core.tasks import Task
 from core.translations import _
 from pages.widgets import dialogs, refusals
+from pages.widgets.role_labels import role_labels
 from pages.widgets.text import escaped
 
 
@@ -33,7 +34,7 @@ def _open(task: Task, result_id: int, evaluator: int) -> None:
 
 
 def _ask(task: Task, result_id: int, evaluator: int, found: annotation.Expectation) -> None:
-    column = _("Reference") if found.field == "reference" else found.header
+    column = role_labels(bool(task.plan.user))["reference"] if found.field == "reference" else found.header
     where = _("This writes to the column “{column}” in the draft of “{name}”.", column=column, name=found.set_name)
     turn = _("The cell is that of turn {turn}.", turn=found.turn) if found.turn else ""
     st.markdown(escaped(f"{where} {turn}"))

@@ -10,6 +10,7 @@ from core.text import shortened
 from core.translations import _, n_
 from pages.reports.results import person, words
 from pages.widgets import dialogs, grid
+from pages.widgets.role_labels import role_labels
 
 #: Finding them reads other tasks, which is too much to do after every edit.
 FRESH_SECONDS = 120
@@ -52,7 +53,7 @@ def _review(task: Task, offers: list[annotation.Offer]) -> None:
     ]
     columns = [
         grid.GridColumn("place", "#", 62),
-        grid.GridColumn("query", _("Query")),
+        grid.GridColumn("query", role_labels(bool(task.plan.user))["query"]),
         grid.GridColumn("said", _("Annotation")),
         grid.GridColumn("task", _("Task"), 160),
     ]

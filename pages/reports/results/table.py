@@ -11,6 +11,7 @@ from core.verdicts import VERDICT_NAMES
 from pages.reports.results import bulk, person, place, rows, unit
 from pages.reports.results.rows import MINE
 from pages.widgets import grid, pagination
+from pages.widgets.role_labels import role_labels
 
 PAGE_SIZE = 50
 #: Pixels: of a window 1,366 wide, what the columns get; and what query, reference and output take together.
@@ -79,7 +80,7 @@ def _columns(task: Task, joined: bool, whole: bool) -> list[grid.GridColumn]:
     files = [grid.GridColumn("attachments", _("Attachments"), 124, attachments=True)] if plan.has_attachments else []
     room = min(max(IN_VIEW - sum(each.width or 0 for each in (*before, *files, *outcome)), LEAST_TEXT), MOST_TEXT)
     names = annotation.field_names(plan)
-    query, reference = (_("Brief"), _("Right outcome")) if plan.user else (_("Query"), _("Reference"))
+    query, reference = (role_labels(bool(plan.user))[role] for role in ("query", "reference"))
     columns = [
         *before,
         grid.GridColumn("query", query, room * (55 if joined else 33) // 100, sortable=True),

@@ -11,6 +11,7 @@ from core.translations import _, n_
 from core.verdicts import Verdict
 from pages.reports.results import person, words
 from pages.widgets import dialogs, grid, refusals
+from pages.widgets.role_labels import role_labels
 from pages.widgets.text import escaped
 
 PREVIEWED = 200
@@ -89,7 +90,7 @@ def _changes(task: Task, changes: list[annotation.Change]) -> None:
     ]
     columns = [
         grid.GridColumn("row", _("Row"), 64, numeric=True),
-        grid.GridColumn("query", _("Query")),
+        grid.GridColumn("query", role_labels(bool(task.plan.user))["query"]),
         *([grid.GridColumn("variant", _("Variant"), 120)] if len(task.plan.variants) > 1 else []),
         grid.GridColumn("field", _("Column"), 160),
         grid.GridColumn("now", _("In Assay now")),

@@ -18,6 +18,7 @@ from pages.reports.trust import job_progress
 from pages.widgets import pagination, refusals
 from pages.widgets.forms import Form
 from pages.widgets.model_picker import model_picker
+from pages.widgets.role_labels import role_labels
 from pages.widgets.text import escaped, plain
 
 EXAMPLES = 2
@@ -116,9 +117,10 @@ def _references(report: Report) -> None:
         return
     if start := pagination.window("references", total, REFERENCES).offset:
         found, total = trust.references_to_check(task_id, start, REFERENCES)
+    labels = role_labels(bool(report.plan.user))
     columns = [
-        TableColumn(_("Query"), "text"),
-        TableColumn(_("Reference"), "text"),
+        TableColumn(labels["query"], "text"),
+        TableColumn(labels["reference"], "text"),
         TableColumn(_("Tasks")),
         TableColumn(_("Times failed")),
     ]

@@ -10,6 +10,7 @@ from core.text import shortened
 from core.translations import _
 from pages.reports import figures
 from pages.widgets import links, pagination, timeline
+from pages.widgets.role_labels import role_labels
 from pages.widgets.text import escaped, plain
 
 PAGE_SIZE = 5
@@ -110,8 +111,9 @@ def _listed(report: Report, tried: list[TrialResult], whole: bool) -> None:
             if result.id not in runs:
                 _texts({_("Query"): result.query, _("Reference"): result.reference, _("Output"): result.output})
             else:
-                brief = {_("Brief"): result.query} if report.plan.user else {}
-                _texts(brief | {_("Reference"): result.reference})
+                labels = role_labels(bool(report.plan.user))
+                brief = {labels["query"]: result.query} if report.plan.user else {}
+                _texts(brief | {labels["reference"]: result.reference})
                 turns = runs[result.id].transcript
                 with st.container(height=320 if len(turns) > 2 else "content", border=False):
                     timeline.draw(turns)

@@ -11,6 +11,7 @@ from core.translations import _, msg, n_
 from pages.sets.imports import import_panel, under_way
 from pages.tasks.wizard.state import Wizard
 from pages.widgets import links, refusals
+from pages.widgets.role_labels import role_labels
 from pages.widgets.text import escaped
 
 USUAL_SAMPLE = 50
@@ -75,8 +76,7 @@ def _one_set(wizard: Wizard, summary: sets.SetSummary, was: sets.SetVersion | No
             st.link_button(_("Open set"), f"sets?set={summary.id}", icon=":material/open_in_new:", type="tertiary")
         version = versions.get(version_id)
         if version:
-            columns = ", ".join([_("Query"), _("Reference"), *(column.header for column in version.columns)])
-            st.caption(escaped(f"{n_('{n} case', '{n} cases', version.cases)} · {_('Columns')}: {columns}"))
+            st.caption(escaped(_about(version)))
             if unreviewed := generation.unreviewed(version.id):
                 st.warning(
                     _("Generated cases that nobody has reviewed: {n:,}. They may be wrong.", n=unreviewed),
@@ -95,6 +95,14 @@ def _one_set(wizard: Wizard, summary: sets.SetSummary, was: sets.SetVersion | No
                         wizard.uncommitted = [id_ for id_ in wizard.uncommitted if id_ != summary.id]
                         wizard.redraw()
     return version
+
+
+def _about(version: sets.SetVersion) -> str:
+    labels, size = role_labels(version.scenarios), n_("{n} case", "{n} cases", version.cases)
+    if version.scenarios:
+        size = n_("{n} scenario", "{n} scenarios", version.cases)
+    columns = ", ".join([labels["query"], labels["reference"], *(column.header for column in version.columns)])
+    return f"{size} · " + _("{label}: {value}", label=_("Columns"), value=columns)
 
 
 def _narrow(wizard: Wizard, headers: list[str]) -> None:
