@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from core.reports.differences import Difference
     from core.reports.document import document
     from core.reports.downloads import FORMATS, check_format, write
-    from core.reports.gate_text import gate_lines
+    from core.reports.gate_text import gate_failure, gate_lines
     from core.reports.gates import Gate, check_gates, shown_gates
     from core.reports.headline import SOURCE_NAMES, Figure, headline_figures
     from core.reports.junit import write_junit

@@ -7,10 +7,10 @@ from core.annotation import results
 from core.annotation.results import ResultFilter, ResultView
 from core.reports import phrases
 from core.reports.faults import idle_evaluators
-from core.reports.gates import MUST_PASS, Gate
+from core.reports.gates import MUST_PASS, Gate, failed_gates
 from core.reports.report import Report, report
 from core.reports.verdict_counts import Basis
-from core.tasks import Plan
+from core.tasks import Plan, Task
 from core.text import in_a_line
 from core.translations import _, msg
 from core.verdicts import Verdict
@@ -45,6 +45,12 @@ def lines_of(found: Report, gate: Gate) -> list[str]:
         return lines + broken_lines(found.task.id, gate.broken)
     listed = results.get(found.task.id, gate.broken[:LISTED_BROKEN])
     return lines + _not_passed(found.plan, listed, len(gate.broken) - LISTED_BROKEN)
+
+
+def gate_failure(task: Task) -> str:
+    """Say in a few words which gates a task failed. Blank if it failed none."""
+    names = " / ".join(str(_NAMES[name]) for name in failed_gates(task))
+    return names and _("Gate failed: {gates}", gates=names)
 
 
 def broken_lines(task_id: int, result_ids: Sequence[int], most: int = LISTED_BROKEN) -> list[str]:

@@ -16,6 +16,7 @@ from core.errors import AssayError, NotFound
 from core.reports import phrases
 from core.reports.between import TaskSide, differing_evaluators, differing_user, paired_verdicts, shared_units
 from core.reports.differences import Difference, differences
+from core.reports.memo import memoised
 from core.reports.nouns import Nouns
 from core.reports.rates import Rate, rates
 from core.reports.report import Report, report
@@ -74,6 +75,20 @@ def check_gates(
 def shown_gates(task: Task) -> list[Gate]:
     """Check the gates that a completed task's report shows: its own, and those of the command that ran it."""
     return _checked(task, task.plan.gates.overlaid(task.plan.flags)) if task.status == "completed" else []
+
+
+def failed_gates(task: Task) -> tuple[str, ...]:
+    """Name those of `shown_gates` that failed, quickly enough for a list of tasks."""
+    if task.status != "completed":
+        return ()
+    gates = task.plan.gates.overlaid(task.plan.flags)
+    other_id = _baseline_id(task, gates)
+    return memoised(_failed, task, gates, (other_id and _found(other_id)) or 0)
+
+
+def _failed(task: Task, gates: PlannedGates, _baseline: Task | int) -> tuple[str, ...]:
+    """The baseline is given so that what is remembered is forgotten when that one is deleted or runs again."""
+    return tuple(dict.fromkeys(gate.name for gate in _checked(task, gates) if not gate.passed))
 
 
 def _checked(task: Task, gates: PlannedGates) -> list[Gate]:

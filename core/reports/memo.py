@@ -5,12 +5,12 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 from core import tasks
-from core.tasks import Task
+from core.tasks import PlannedGates, Task
 
 T = TypeVar("T")
 
 
-def memoised(work: Callable[..., T], *given: Task | int) -> T:
+def memoised(work: Callable[..., T], *given: Task | PlannedGates | int) -> T:
     """Return `work(*given)`, which the caller must not change."""
     if any(isinstance(each, Task) and each.status != "completed" for each in given):
         return work(*given)

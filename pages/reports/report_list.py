@@ -46,6 +46,8 @@ def _row(report: reports.Report) -> None:
     with st.container(border=True):
         about, scores, actions = st.columns([4, 4, 3], vertical_alignment="center")
         status = f" :orange-badge[{_('Partial')} · {tasks.STATUS_NAMES[task.status]}]" if report.partial else ""
+        if failure := reports.gate_failure(task):
+            status += f" :red-badge[{escaped(failure)}]"
         facts = escaped(f"{phrases.facts(task)} · {when(task.started_at or task.created_at)}")
         about.markdown(f"**{escaped(task.name)}**{status}  \n:small[:gray[{facts}]]")
         figures = reports.headline_figures(report)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import streamlit as st
 
-from core import tasks
+from core import reports, tasks
 from core.access import may
 from core.caller import Role
 from core.errors import NotFound
@@ -16,6 +16,7 @@ from core.verdicts import VERDICT_NAMES
 from pages.tasks.actions import task_actions
 from pages.tasks.figures import duration, usage_text
 from pages.widgets import dialogs, links
+from pages.widgets.role_labels import role_labels
 from pages.widgets.text import escaped, when
 
 REFRESH_SECONDS = 2
@@ -38,6 +39,8 @@ def card(task: tasks.Task, with_results: bool = False) -> None:
                 st.markdown(f"**{escaped(task.name)}**", width="content")
                 colour, icon = BADGES[task.status]
                 st.badge(str(tasks.STATUS_NAMES[task.status]), color=colour, icon=f":material/{icon}:")
+                if failure := reports.gate_failure(task):
+                    st.badge(escaped(failure), color="red", icon=":material/error:")
                 if task.draft.label:
                     st.badge(escaped(task.draft.label), color="violet", icon=":material/sell:")
             task_actions(task)
@@ -146,11 +149,11 @@ def _done(task: tasks.Task, progress: tasks.Progress) -> str:
 
 
 def _latest(task: tasks.Task, latest: list[tasks.Latest]) -> None:
-    variants = task.plan.variants
+    variants, query = task.plan.variants, role_labels(bool(task.plan.user))["query"]
     rows = [
         ({_("Variant"): variants[each.variant].name} if len(variants) > 1 else {})
         | {
-            _("Query"): in_a_line(each.query, 200),
+            query: in_a_line(each.query, 200),
             _("Output"): in_a_line(str(each.output), 400),
             _("Verdict"): str(VERDICT_NAMES[each.verdict]) if each.verdict else "…",
             _("Reason"): in_a_line(str(each.why), 400),
@@ -158,7 +161,7 @@ def _latest(task: tasks.Task, latest: list[tasks.Latest]) -> None:
         for each in latest
     ]
     st.caption(_("Latest results"))
-    widths = {name: st.column_config.TextColumn(width="medium") for name in (_("Query"), _("Output"), _("Reason"))}
+    widths = {name: st.column_config.TextColumn(width="medium") for name in (query, _("Output"), _("Reason"))}
     st.dataframe(rows, hide_index=True, column_config=widths)
 
 

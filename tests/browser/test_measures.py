@@ -135,6 +135,8 @@ def test_a_gate_whose_baseline_was_deleted_says_so_and_can_be_mended_in_a_copy(v
     task = run_task(tmp_path, cases, gates={"baseline": "release"})
     tasks.delete(release.id)
     tab = visit(f"reports?task={task.id}").sees("The baseline has been deleted")
+    for page in ("tasks", "reports"):
+        tab.open(page).sees("Gate failed: baseline").shot(f"gate-{page}")
     tab.open(f"tasks?copy={task.id}").click("6 Last check").click("Start").sees("Gates: There is no task")
     tab.page.get_by_test_id("stSelectbox").get_by_role("button", name="Clear").click()
     tab.idle().click("Start").page.wait_for_url("**/reports?task=*")

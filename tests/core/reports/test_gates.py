@@ -2,7 +2,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from core import reports, tasks
+from core import caller, reports, tasks
 from core.errors import AssayError
 from tests.support.reports import label, spelled
 
@@ -92,3 +92,15 @@ def test_junit_tells_apart_cases_with_one_query(tmp_path):
 def test_the_report_quotes_an_evaluators_first_error(tmp_path):
     text = reports.as_text(spelled(tmp_path, {"a": "pee"}).id)
     assert "Errors of “number”: 2. The first: " in text and "ValueError" in text
+
+
+def test_the_failed_gates_are_named_once_and_follow_the_baseline_and_the_language(tmp_path):
+    release = spelled(tmp_path, {"a": "pf"}, name="release")
+    task = spelled(tmp_path, {"a": "pf", "b": "pf", "c": "pf"}, gates={"fail_under": 0.9, "baseline": "release"})
+    assert (reports.gate_failure(release), reports.gate_failure(task)) == ("", "Gate failed: fail-under")
+    tasks.keep_flags(task.id, tasks.PlannedGates(fail_under=0.5))
+    task = tasks.get(task.id)
+    assert reports.gate_failure(task) == ""
+    tasks.delete(release.id)
+    with caller.speaking("zh"):
+        assert reports.gate_failure(task) == "门禁未通过：不差于基线"
