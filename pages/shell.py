@@ -9,6 +9,7 @@ from pathlib import Path
 import streamlit as st
 
 from core import runtime
+from core.errors import NotFound
 from core.translations import _, msg
 from pages import account, bell, manual
 from pages.account import visits
@@ -27,6 +28,7 @@ MENU = {
     "reports": (msg("Reports"), ":material/monitoring:"),
 }
 LANGUAGES = {"zh": "中文", "en": "EN"}
+_REDRAWN = "shell:redrawn"
 _PARTS = (Path(__file__), Path(attachments.__file__))
 _STYLE, _SCRIPT = (
     "".join(part.with_suffix(kind).read_text(encoding="utf-8") for part in _PARTS) for kind in (".css", ".js")
@@ -81,6 +83,15 @@ def show_error(error: Exception) -> bool:
 
 def _page(name: str, title: str, icon: str, default: bool = False) -> links.Page:
     def draw() -> None:
-        import_module(f"pages.{name}").page()
+        is_redrawn = st.session_state.pop(_REDRAWN, False)
+        try:
+            import_module(f"pages.{name}").page()
+        except NotFound as error:
+            # What the page listed was deleted before it was read. Drawn again, the page is whole without it.
+            if is_redrawn:
+                raise
+            st.session_state[_REDRAWN] = True
+            refusals.toast_next(str(error), icon=":material/info:")
+            st.rerun()
 
     return st.Page(draw, title=title, icon=icon, url_path=name, default=default)
