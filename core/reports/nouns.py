@@ -20,6 +20,11 @@ class Nouns(Enum):
             return Nouns.SCENARIOS
         return Nouns.CASES if tasks.unit_of(*plans) == "result" else Nouns.CONVERSATIONS
 
+    @staticmethod
+    def of_cases(scenarios: bool) -> "Nouns":
+        """Return those for counting a set's or a task's cases, whatever unit it is judged in."""
+        return Nouns.SCENARIOS if scenarios else Nouns.CASES
+
     @property
     def cases(self) -> str:
         if self is Nouns.SCENARIOS:

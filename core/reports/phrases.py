@@ -242,7 +242,7 @@ def partial_note(report: Report) -> str:
     """Say how much of a partial report is done. Blank for a completed task."""
     if not report.partial:
         return ""
-    nouns = Nouns.SCENARIOS if report.plan.user else Nouns.CASES
+    nouns = Nouns.of_cases(bool(report.plan.user))
     return _(
         "Partial report ({status}): {done:,} of {total} so far.",
         status=tasks.STATUS_NAMES[report.task.status],

@@ -6,7 +6,8 @@ import streamlit as st
 
 from core import generation, sets, tasks
 from core.evaluators import recorded
-from core.translations import Message, _, msg, n_
+from core.reports.nouns import Nouns
+from core.translations import Message, _, msg
 from pages.sets import cases, columns, parts, versions
 from pages.widgets import dialogs, links, refusals, tabs
 from pages.widgets.forms import Form
@@ -36,9 +37,7 @@ def show(summary: sets.SetSummary) -> None:
         _actions(summary)
     # One container, so that what comes and goes here doesn't move the grid, which would close its editor.
     with st.container():
-        size = n_("{n} case", "{n} cases", summary.cases)
-        if summary.scenarios:
-            size = n_("{n} scenario", "{n} scenarios", summary.cases)
+        size = Nouns.of_cases(summary.scenarios).n_cases(summary.cases)
         facts = [size, parts.version_text(summary), summary.description]
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption(escaped(" · ".join(filter(None, [*facts, ", ".join(summary.sources[:5])]))))

@@ -10,6 +10,7 @@ from core import reports, tasks
 from core.access import may
 from core.caller import Role
 from core.errors import NotFound
+from core.reports.nouns import Nouns
 from core.text import in_a_line
 from core.translations import _, n_
 from core.verdicts import VERDICT_NAMES
@@ -71,9 +72,7 @@ def _about(task: tasks.Task) -> str:
 
 
 def _cases(task: tasks.Task) -> str:
-    return (
-        n_("{n} scenario", "{n} scenarios", task.cases) if task.plan.user else n_("{n} case", "{n} cases", task.cases)
-    )
+    return Nouns.of_cases(bool(task.plan.user)).n_cases(task.cases)
 
 
 class _Figures(NamedTuple):

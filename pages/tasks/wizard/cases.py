@@ -6,8 +6,9 @@ import streamlit as st
 
 from core import generation, sets, tasks
 from core.errors import AssayError, NotFound
+from core.reports.nouns import Nouns
 from core.text import shortened
-from core.translations import _, msg, n_
+from core.translations import _, msg
 from pages.sets.imports import import_panel, under_way
 from pages.tasks.wizard.state import Wizard
 from pages.widgets import links, refusals
@@ -98,9 +99,7 @@ def _one_set(wizard: Wizard, summary: sets.SetSummary, was: sets.SetVersion | No
 
 
 def _about(version: sets.SetVersion) -> str:
-    labels, size = role_labels(version.scenarios), n_("{n} case", "{n} cases", version.cases)
-    if version.scenarios:
-        size = n_("{n} scenario", "{n} scenarios", version.cases)
+    labels, size = role_labels(version.scenarios), Nouns.of_cases(version.scenarios).n_cases(version.cases)
     columns = ", ".join([labels["query"], labels["reference"], *(column.header for column in version.columns)])
     return f"{size} · " + _("{label}: {value}", label=_("Columns"), value=columns)
 
